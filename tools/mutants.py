@@ -38,7 +38,7 @@ MUTANTS = (
     *(
         Mutant(
             f"A {kind} needs its own Pods, not any available ones",
-            f"workloads/{kind.lower()}.py",
+            f"workloads/kinds/{kind.lower()}.py",
             "snapshot",
             _AVAILABILITY_ALONE,
             "complete=",
@@ -81,7 +81,7 @@ MUTANTS = (
     Mutant("A witnessed completion counts", "evaluation/evaluate.py", "_as_last_seen"),
     Mutant(
         "A new list sweeps what was deleted unseen",
-        "runtime/mirrors.py",
+        "engine/informers.py",
         "end_list",
         "()",
         "objects.keys() - self._listed_uids",

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from release_observer.runtime.history import ADOPTIONS_PER_SECOND
+from release_observer.controller.automatic_records import ADOPTIONS_PER_SECOND
 from tests.harness.verdicts import SELF_REPAIRING, every_kind, wait_pod
 from tests.harness.waiting import consistently, eventually
 

@@ -6,7 +6,7 @@ from itertools import count
 from types import SimpleNamespace
 
 from release_observer.api.phases import FINAL_PHASES
-from release_observer.runtime.records import store
+from release_observer.engine.cached_record import store
 from tests.harness.namespace import merged
 
 START = 1_800_000_000

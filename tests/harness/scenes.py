@@ -6,7 +6,7 @@ from itertools import count
 
 from release_observer.api.base import format_time
 from release_observer.diagnosis.blockers import describe, diagnose
-from release_observer.diagnosis.scene import Scene
+from release_observer.diagnosis.observations import Observations
 from release_observer.workloads.kinds import project_revision, project_workload, take_snapshot
 from release_observer.workloads.objects import WarningEvent
 from release_observer.workloads.pods import project_pod
@@ -117,7 +117,7 @@ class Stage:
         revisions = [project_revision(self.revision(name, *facts)) for name, facts in self.revisions.items()]
         snapshot = take_snapshot(workload, revisions, map(project_pod, self.pods.values()), at(seconds))
         unobserved = None if self.unobserved_since is None else at(self.unobserved_since)
-        scene = Scene(snapshot, at(self.bound), unobserved, self.warnings, self.unready_nodes)
+        scene = Observations(snapshot, at(self.bound), unobserved, self.warnings, self.unready_nodes)
         self.blockers, self.next_change = diagnose(scene, self.blockers)
         assert diagnose(scene, self.blockers)[0] == self.blockers
         assert self.next_change is None or self.next_change > snapshot.time

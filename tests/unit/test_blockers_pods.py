@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from release_observer.api.phases import BlockerKind
 from release_observer.api.status import MAX_BLOCKERS
 from release_observer.diagnosis.blockers import deactivate, describe, diagnose
-from release_observer.diagnosis.scene import Scene
+from release_observer.diagnosis.observations import Observations
 from release_observer.workloads.kinds import project_revision, project_workload, take_snapshot
 from release_observer.workloads.objects import project_warning
 from release_observer.workloads.pods import project_pod
@@ -32,7 +32,7 @@ def diagnose_sample(name):
     workload, revision = project_workload("Deployment", stage.workload()), project_revision(stage.revision("new", 1, 0))
     snapshot = take_snapshot(workload, [revision], [pod], pod.created + timedelta(seconds=45))
     warnings = [project_warning(event) for event in samples["events"] if event["type"] == "Warning"]
-    return diagnose(Scene(snapshot, pod.created, None, warnings, {}), ())[0]
+    return diagnose(Observations(snapshot, pod.created, None, warnings, {}), ())[0]
 
 
 @pytest.mark.parametrize(

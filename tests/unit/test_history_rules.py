@@ -13,7 +13,7 @@ from release_observer.evaluation.automatic import (
     record_name,
 )
 from release_observer.evaluation.intent import pinned_intent
-from release_observer.evaluation.retention import Retention, expiries
+from release_observer.history.retention import Retention, expiries
 from release_observer.workloads.objects import Settings
 from release_observer.workloads.snapshot import Attempt
 from tests.harness.scenes import START, at, stamp

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from release_observer.runtime.metrics import Metrics
-from release_observer.runtime.records import StoredRecord
+from release_observer.controller.metrics import Metrics
+from release_observer.engine.cached_record import CachedRecord
 from tests.harness.metrics_source import START, Cache, at, record
 from tests.harness.monitoring import samples
 
@@ -205,8 +205,8 @@ def test_an_owner_stays_text():
 def test_a_scrape_parses_no_history_and_nothing_twice(monkeypatch):
     history = [record(f"old-{n}", f"{n} Succeeded", revision=n, current=False) for n in range(1, 50)]
     cache = Cache(*history, record("gate", "60 Progressing", revision=60), record("auto", "60 Paused", revision=60))
-    parsed, load = [], StoredRecord.load
-    monkeypatch.setattr(StoredRecord, "load", lambda stored: parsed.append(stored.name) or load(stored))
+    parsed, load = [], CachedRecord.load
+    monkeypatch.setattr(CachedRecord, "load", lambda stored: parsed.append(stored.name) or load(stored))
     metrics = Metrics(cache)
     metrics.render()
     metrics.render()

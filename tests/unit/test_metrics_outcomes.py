@@ -3,7 +3,7 @@
 import pytest
 
 from release_observer.api.status import Status
-from release_observer.runtime.metrics import Metrics
+from release_observer.controller.metrics import Metrics
 from tests.harness.metrics_source import Cache, record
 from tests.harness.monitoring import samples
 

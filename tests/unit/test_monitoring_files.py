@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from release_observer.runtime.metrics import Metrics
+from release_observer.controller.metrics import Metrics
 from tests.harness.cluster import ROOT
 from tests.harness.metrics_source import Cache
 from tests.harness.monitoring import MONITORING, dashboard_queries, debian_program, load, shipped_rules

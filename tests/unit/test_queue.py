@@ -2,7 +2,7 @@
 
 import asyncio
 
-from release_observer.runtime.queue import WorkQueue
+from release_observer.engine.queue import WorkQueue
 from release_observer.workloads.objects import WorkloadKey
 
 

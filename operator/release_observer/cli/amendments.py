@@ -2,11 +2,11 @@
 
 from release_observer.api.record import Record
 from release_observer.cli.connection import Connection
-from release_observer.cli.outcomes import Outcome
-from release_observer.cli.records import related_releases
-from release_observer.cli.releases import release_of
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import warn
+from release_observer.client.outcomes import Outcome
+from release_observer.client.records import related_releases
+from release_observer.history.releases import release_of
 
 
 async def report_amendment(connection: Connection, record: Record, note: str, output: str) -> int:

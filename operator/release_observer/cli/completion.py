@@ -1,42 +1,24 @@
-"""`relobs completion`, and the names that it completes from the cluster."""
+"""Shell completion: the entry point for kubectl, and the names that come from the cluster."""
 
 import contextlib
 import sys
 from collections.abc import Iterable
 
 import click
-from click.shell_completion import ShellComplete, get_completion_class
+from click.shell_completion import ShellComplete
 
-from release_observer.cli.main import relobs
+from release_observer.cli.main import COMPLETION_VARIABLE, relobs
 from release_observer.errors import ExplainedError
 
-_VARIABLE = "_RELOBS_COMPLETE"
 _LOOKUP_SECONDS = 3
 # kubectl's directives: fall back to file names, or do not.
 _WITH_FILES, _WITHOUT_FILES = ":0", ":4"
 
 
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print the completion script for a shell.
-
-    \b
-    bash  source <(relobs completion bash)
-    zsh   source <(relobs completion zsh)
-    fish  relobs completion fish | source
-
-    `kubectl relobs` is completed by kubectl's own completion, through the program kubectl_complete-relobs.
-    """
-    completer = get_completion_class(shell)
-    assert completer is not None
-    click.echo(completer(relobs, {}, "relobs", _VARIABLE).source())
-
-
 def complete_for_kubectl() -> None:
     """kubectl passes the words after `kubectl relobs`, the last being the one to complete."""
     *words, incomplete = sys.argv[1:] or [""]
-    items = ShellComplete(relobs, {}, "relobs", _VARIABLE).get_completions(words, incomplete)
+    items = ShellComplete(relobs, {}, "relobs", COMPLETION_VARIABLE).get_completions(words, incomplete)
     for item in items:
         if item.type == "plain":
             click.echo(f"{item.value}\t{item.help}" if item.help else item.value)

@@ -14,7 +14,7 @@ from click.shell_completion import CompletionItem
 from release_observer import __version__
 from release_observer.errors import ExplainedError
 
-# Each is the click command of that name in the module of that name.
+# Each is the click command of that name in the module of that name under commands/.
 SECTIONS = {
     "Release": {
         "preflight": "Name the gates that would refuse manifests, changing nothing.",
@@ -40,6 +40,7 @@ SECTIONS = {
 }
 SUMMARIES = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
 
+COMPLETION_VARIABLE = "_RELOBS_COMPLETE"
 EXIT_ERROR = 1
 # What a shell reports for a process that the signal ended.
 EXIT_INTERRUPTED = 130
@@ -55,7 +56,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in SUMMARIES:
             return None
-        command: click.Command = getattr(importlib.import_module(f"release_observer.cli.{cmd_name}"), cmd_name)
+        command: click.Command = getattr(importlib.import_module(f"release_observer.cli.commands.{cmd_name}"), cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -99,4 +100,4 @@ def program_name() -> str:
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    relobs.main(args, prog_name=program_name(), complete_var="_RELOBS_COMPLETE")
+    relobs.main(args, prog_name=program_name(), complete_var=COMPLETION_VARIABLE)

@@ -11,8 +11,8 @@ import click
 from release_observer.api.base import MAX_INT32, whole_second
 from release_observer.cli.completion import complete_records
 from release_observer.cli.connection import Cluster
-from release_observer.cli.drafts import MAX_CHECKS, Terms
 from release_observer.cli.parameters import CHECK, OWNER, TEXT, Duration, FutureTime, ObjectName
+from release_observer.client.drafts import MAX_CHECKS, Terms
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -6,22 +6,22 @@ from datetime import datetime
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.creation import find_refusal
-from release_observer.diagnosis.holdups import controller_findings, holdup_findings
-from release_observer.diagnosis.ledger import deactivate, merge
+from release_observer.diagnosis.external import controller_findings, external_findings
+from release_observer.diagnosis.merging import deactivate, merge
+from release_observer.diagnosis.observations import Observations
 from release_observer.diagnosis.own_pods import own_pod_findings, stale_pod_findings
 from release_observer.diagnosis.refusals import classify_refusal
-from release_observer.diagnosis.scene import Scene
 
 __all__ = ["deactivate", "describe", "diagnose", "from_refusal"]
 
 
-def diagnose(scene: Scene, previous: Sequence[Blocker]) -> tuple[tuple[Blocker, ...], datetime | None]:
+def diagnose(observations: Observations, previous: Sequence[Blocker]) -> tuple[tuple[Blocker, ...], datetime | None]:
     """The record's next blockers, foremost first, and when time alone could change them."""
-    context = Context(scene, previous)
-    refusal = find_refusal(scene, previous, context.clock)
+    context = Context(observations, previous)
+    refusal = find_refusal(observations, previous, context.clock)
     # A controller whose ReplicaSet is refused does not observe the generation either.
     findings = [refusal] if refusal else [*controller_findings(context)]
-    findings += [*own_pod_findings(context), *stale_pod_findings(context), *holdup_findings(context)]
+    findings += [*own_pod_findings(context), *stale_pod_findings(context), *external_findings(context)]
     return merge(findings, previous, context.clock.now), context.clock.next_change
 
 

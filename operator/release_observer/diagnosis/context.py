@@ -1,26 +1,26 @@
-"""What the diagnoses of one scene's Pods share."""
+"""What the diagnoses of one observations's Pods share."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.findings import Clock
-from release_observer.diagnosis.scene import Scene
+from release_observer.diagnosis.observations import Observations
 from release_observer.workloads.objects import WarningEvent
 from release_observer.workloads.pods import Pod
 
 
 class Context:
-    def __init__(self, scene: Scene, previous: Sequence[Blocker]) -> None:
-        self.scene = scene
-        self.snapshot = scene.snapshot
-        self.clock = Clock(scene.snapshot.time)
+    def __init__(self, observations: Observations, previous: Sequence[Blocker]) -> None:
+        self.observations = observations
+        self.snapshot = observations.snapshot
+        self.clock = Clock(observations.snapshot.time)
         self.active = [blocker for blocker in previous if blocker.active]
 
     @cached_property
     def _events(self) -> dict[str, list[WarningEvent]]:
         by_uid: dict[str, list[WarningEvent]] = {}
-        for event in self.scene.warnings:
+        for event in self.observations.warnings:
             by_uid.setdefault(event.object_uid, []).append(event)
         return by_uid
 

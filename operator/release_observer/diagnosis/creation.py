@@ -14,9 +14,9 @@ from release_observer.api.base import whole_second
 from release_observer.api.phases import BlockerKind
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.findings import Clock, Finding, still
-from release_observer.diagnosis.quota import is_exceeded, quota_hint
+from release_observer.diagnosis.observations import Observations
+from release_observer.diagnosis.quota.hints import is_exceeded, quota_hint
 from release_observer.diagnosis.refusals import classify_refusal
-from release_observer.diagnosis.scene import Scene
 from release_observer.workloads.objects import Revision, WarningEvent
 from release_observer.workloads.snapshot import Snapshot
 
@@ -30,22 +30,22 @@ _MISSING_POD = re.compile(r"(?:\(combined from similar events\): )?[Cc]reate (?:
 _classify = lru_cache(maxsize=512)(classify_refusal)
 
 
-def find_refusal(scene: Scene, previous: Sequence[Blocker], clock: Clock) -> Finding | None:
+def find_refusal(observations: Observations, previous: Sequence[Blocker], clock: Clock) -> Finding | None:
     """The gate that refused last. One request only ever meets one."""
-    snapshot, current = scene.snapshot, scene.snapshot.current
+    snapshot, current = observations.snapshot, observations.snapshot.current
     source = f"{snapshot.workload.key.kind}/{snapshot.workload.key.name}"
     if current and current.kind == "ReplicaSet":
         source = f"ReplicaSet/{current.name}"
     before = next((blocker for blocker in previous if _is_refusal(blocker, source)), None)
     if current is None:
-        evidence = _replica_set_refused(scene, before, clock)
+        evidence = _replica_set_refused(observations, before, clock)
     elif snapshot.awaits_number:
         # What a reused revision reports before it has its new number is about the earlier attempt.
         evidence = None
     elif current.kind == "ReplicaSet":
-        evidence = _reported_by_replica_set(scene, current, before)
+        evidence = _reported_by_replica_set(observations, current, before)
     else:
-        evidence = _reported_by_event(scene, current, before, clock)
+        evidence = _reported_by_event(observations, current, before, clock)
     if evidence is None:
         return None
     if isinstance(evidence, Blocker):
@@ -61,16 +61,16 @@ def find_refusal(scene: Scene, previous: Sequence[Blocker], clock: Clock) -> Fin
     return finding
 
 
-def attempt_start(scene: Scene, revision: Revision) -> datetime:
+def attempt_start(observations: Observations, revision: Revision) -> datetime:
     """A revision's creation dates the attempt, unless the revision may have been used before."""
-    others = [other for other in scene.snapshot.revisions if other is not revision]
+    others = [other for other in observations.snapshot.revisions if other is not revision]
     fresh = revision.number == 1 or (
         any(other.number == revision.number - 1 for other in others)
         and all(other.created < revision.created for other in others)
     )
     if fresh and not revision.former_numbers:
         return revision.created
-    return max(revision.created, whole_second(scene.bound_time) - _LEAD)
+    return max(revision.created, whole_second(observations.bound_time) - _LEAD)
 
 
 def _is_refusal(blocker: Blocker, source: str) -> bool:
@@ -82,8 +82,8 @@ def _without_random_names(text: str, prefix: str) -> str:
     return re.sub(rf"({re.escape((prefix + '-')[:58])})[bcdfghjklmnpqrstvwxz2456789]{{5}}(?![\w-])", r"\1*", text)
 
 
-def _latest(scene: Scene, uid: str, reason: str, since: datetime) -> WarningEvent | None:
-    events = (e for e in scene.warnings if e.object_uid == uid and e.reason == reason and e.last_time >= since)
+def _latest(observations: Observations, uid: str, reason: str, since: datetime) -> WarningEvent | None:
+    events = (e for e in observations.warnings if e.object_uid == uid and e.reason == reason and e.last_time >= since)
     return max(events, key=lambda event: (event.last_time, event.sequence), default=None)
 
 
@@ -96,33 +96,35 @@ def _nothing_created_since(snapshot: Snapshot, moment: datetime) -> bool:
     return newest is None or newest <= moment
 
 
-def _reported_by_replica_set(scene: Scene, current: Revision, before: Blocker | None) -> str | Blocker | None:
-    snapshot, failure = scene.snapshot, current.create_failure
+def _reported_by_replica_set(
+    observations: Observations, current: Revision, before: Blocker | None
+) -> str | Blocker | None:
+    snapshot, failure = observations.snapshot, current.create_failure
     if max(current.total, sum(pod.active for pod in snapshot.pods)) >= current.desired:
         return None
     if failure is None or not current.observed:
         # The condition is dropped by any sync that attempts nothing, and is out of date until the next one.
         return before if before and _nothing_created_since(snapshot, before.last_seen_time) else None
     # The condition keeps the first error of an unbroken run of them. Events have the later ones, until they expire.
-    began = failure.time or attempt_start(scene, current)
-    if event := _latest(scene, current.uid, "FailedCreate", began):
+    began = failure.time or attempt_start(observations, current)
+    if event := _latest(observations, current.uid, "FailedCreate", began):
         return event.message
     return before if before and before.last_seen_time >= began else failure.message
 
 
-def _replica_set_refused(scene: Scene, before: Blocker | None, clock: Clock) -> str | Blocker | None:
-    workload = scene.snapshot.workload
+def _replica_set_refused(observations: Observations, before: Blocker | None, clock: Clock) -> str | Blocker | None:
+    workload = observations.snapshot.workload
     if workload.key.kind != "Deployment" or workload.observed:
         return None
     report = workload.progressing
     if report and report.reason != "ReplicaSetCreateError":
         report = None
-    bound = whole_second(scene.bound_time)
+    bound = whole_second(observations.bound_time)
     # A refused generation is never observed. If only this one is outstanding, the refusal can be of no other.
     alone = workload.generation == workload.observed_generation + 1
     certain = alone and report is not None
     since = (report.time or bound) if report and certain else bound - _LEAD
-    if event := _latest(scene, workload.uid, "ReplicaSetCreateError", since):
+    if event := _latest(observations, workload.uid, "ReplicaSetCreateError", since):
         time, message = event.last_time, event.message
     elif before:
         return before
@@ -133,13 +135,15 @@ def _replica_set_refused(scene: Scene, before: Blocker | None, clock: Clock) -> 
     return message if certain or before or (alone and time > bound) or clock.reached(bound + _DOUBT) else None
 
 
-def _reported_by_event(scene: Scene, current: Revision, before: Blocker | None, clock: Clock) -> str | Blocker | None:
+def _reported_by_event(
+    observations: Observations, current: Revision, before: Blocker | None, clock: Clock
+) -> str | Blocker | None:
     """StatefulSets and DaemonSets have no condition for it."""
-    snapshot = scene.snapshot
+    snapshot = observations.snapshot
     if not _has_vacancy(snapshot):
         return None
-    start = attempt_start(scene, current)
-    event = _latest(scene, snapshot.workload.uid, "FailedCreate", start)
+    start = attempt_start(observations, current)
+    event = _latest(observations, snapshot.workload.uid, "FailedCreate", start)
     if event is None or not _still_unmet(event, snapshot, known=before is not None):
         expired = event is None and before is not None and _nothing_created_since(snapshot, before.last_seen_time)
         return before if expired else None
@@ -148,7 +152,7 @@ def _reported_by_event(scene: Scene, current: Revision, before: Blocker | None, 
     if start == current.created and event.last_time > start:
         return event.message
     # Nothing dates the reuse of a revision, and a lagging controller may have retried the previous template since.
-    began = start if start == current.created else whole_second(scene.bound_time)
+    began = start if start == current.created else whole_second(observations.bound_time)
     return event.message if snapshot.workload.observed and clock.reached(began + _DOUBT) else None
 
 

@@ -8,8 +8,8 @@ from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.containers import RECOVERY, container_findings
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.creation import attempt_start
+from release_observer.diagnosis.external import node_finding
 from release_observer.diagnosis.findings import Finding, still
-from release_observer.diagnosis.holdups import node_finding
 from release_observer.diagnosis.preparation import preparation_findings
 from release_observer.diagnosis.scheduling import scheduling_findings
 from release_observer.workloads.pods import Pod, Stage, Trouble
@@ -34,7 +34,7 @@ def own_pod_findings(context: Context) -> Iterator[Finding]:
 def stale_pod_findings(context: Context) -> Iterator[Finding]:
     """What is wrong with that Pod is the earlier revision's fault. That it stands in the way is this one's problem."""
     pod = context.snapshot.stale_pod
-    if pod is None or pod.trouble is None or pod.node in context.scene.unready_nodes:
+    if pod is None or pod.trouble is None or pod.node in context.observations.unready_nodes:
         return
     known = any((blocker.kind, blocker.name) == (BlockerKind.STALE_POD, pod.name) for blocker in context.active)
     # One that is only starting will be replaced as soon as it is ready.
@@ -50,7 +50,7 @@ def stale_pod_findings(context: Context) -> Iterator[Finding]:
 
 
 def _diagnose(context: Context, pod: Pod, trouble: Trouble) -> Iterator[Finding]:
-    if pod.node and pod.node in context.scene.unready_nodes:
+    if pod.node and pod.node in context.observations.unready_nodes:
         # The Pod's status is as old as the node's last word.
         yield node_finding(context, pod.node)
     elif trouble.stage is Stage.UNSCHEDULED:
@@ -96,7 +96,7 @@ def _evictions(context: Context) -> Iterator[Finding]:
     if len(active) >= wanted and all(pod.ready_since for pod in active):
         return
     made_good = max((pod.created for pod in active if pod.ready_since), default=None)
-    start = attempt_start(context.scene, snapshot.current)
+    start = attempt_start(context.observations, snapshot.current)
     for pod, trouble in failed:
         if trouble.since >= start and (made_good is None or made_good < trouble.since):
             yield Finding(

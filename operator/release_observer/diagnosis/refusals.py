@@ -10,7 +10,7 @@ from collections.abc import Callable
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.findings import Finding
 from release_observer.diagnosis.policies import policy_denial
-from release_observer.diagnosis.quota import quota_hint
+from release_observer.diagnosis.quota.hints import quota_hint
 from release_observer.text import cap, clean
 
 MAX_TEXT = 512

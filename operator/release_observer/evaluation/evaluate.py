@@ -40,17 +40,17 @@ _NOT_WITNESSED = Claim(None, "NotWitnessed", "the operator did not see whether t
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Evaluation:
     status: Status
     wake_at: datetime | None = None
 
 
-def evaluate(record: Record, evidence: Evidence, now: datetime) -> Outcome:
+def evaluate(record: Record, evidence: Evidence, now: datetime) -> Evaluation:
     """`now` is the snapshot's own time, if there is a snapshot."""
     if record.status.final:
-        return Outcome(_follow_up(record, evidence, now))
+        return Evaluation(_follow_up(record, evidence, now))
     if closed := _closed_by_spec(record, evidence.snapshot, now):
-        return Outcome(closed)
+        return Evaluation(closed)
 
     snapshot, attempt = evidence.snapshot, watched_attempt(record, evidence)
     identity = identify(record, snapshot, attempt)
@@ -64,9 +64,9 @@ def evaluate(record: Record, evidence: Evidence, now: datetime) -> Outcome:
         rollout = examine(record, identity.binding, identity.baseline, snapshot, evidence)
         claims = {**_claims(rollout), ConditionType.CURRENT: _CURRENT}
         status = next_status(record, judge(rollout), snapshot, now, claims, **_facts(rollout))
-        return Outcome(status, None if status.final else rollout.next_deadline)
+        return Evaluation(status, None if status.final else rollout.next_deadline)
     if verdict.phase in (Phase.SUPERSEDED, Phase.TARGET_LOST):
-        return Outcome(_ended(record, identity, verdict, snapshot, attempt, now))
+        return Evaluation(_ended(record, identity, verdict, snapshot, attempt, now))
     return _unbound(record, identity, verdict, snapshot, now)
 
 
@@ -90,7 +90,9 @@ def _seen_replaced(record: Record, attempt: Attempt | None) -> bool:
     return attempt is not None and attempt.replaced and not follows
 
 
-def _unbound(record: Record, identity: Identity, verdict: Verdict, snapshot: Snapshot | None, now: datetime) -> Outcome:
+def _unbound(
+    record: Record, identity: Identity, verdict: Verdict, snapshot: Snapshot | None, now: datetime
+) -> Evaluation:
     deadline = budget_deadline(record, Clocks())
     if verdict.phase not in FINAL_PHASES and deadline <= now:
         intent = record.spec.intent
@@ -99,7 +101,7 @@ def _unbound(record: Record, identity: Identity, verdict: Verdict, snapshot: Sna
         message = f"the release was not seen within {record.spec.timeout_seconds} s: {verdict.message}"
         verdict = Verdict(Phase.NOT_OBSERVED, "MatchedOldRevision" if matched else "NeverMatched", message)
     status = next_status(record, verdict, snapshot, now, {}, baseline=identity.baseline)
-    return Outcome(status, None if status.final else deadline)
+    return Evaluation(status, None if status.final else deadline)
 
 
 def _ended(

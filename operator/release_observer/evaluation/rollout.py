@@ -7,7 +7,7 @@ from release_observer.api.base import whole_second
 from release_observer.api.record import Record
 from release_observer.api.status import Baseline, Binding, Blocker, Clocks, Pause, Replicas, Verification
 from release_observer.diagnosis.blockers import deactivate, diagnose
-from release_observer.diagnosis.scene import Scene
+from release_observer.diagnosis.observations import Observations
 from release_observer.evaluation import clocks, pauses
 from release_observer.evaluation.acceptance import track_verification
 from release_observer.evaluation.artifact import verify_artifact
@@ -92,7 +92,7 @@ def examine(
     if complete and not draining:
         blockers, diagnosis_deadline = deactivate(status.blockers, now), None
     else:
-        scene = Scene(snapshot, binding.time, unobserved, evidence.warnings, evidence.unready_nodes)
+        scene = Observations(snapshot, binding.time, unobserved, evidence.warnings, evidence.unready_nodes)
         blockers, diagnosis_deadline = diagnose(scene, status.blockers)
 
     return Rollout(

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from release_observer.cli import rollback
+from release_observer.cli.commands import rollback
 from release_observer.kube.resources import REVISIONS
 from release_observer.sandbox.operator_process import RELOBS
 from tests.harness.commands import KINDS, Commands, image_of

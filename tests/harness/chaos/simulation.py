@@ -17,9 +17,9 @@ from random import Random
 from unittest import mock
 
 from release_observer.api.names import OBSERVE_LABEL
-from release_observer.evaluation.retention import Retention
+from release_observer.controller import app
+from release_observer.history.retention import Retention
 from release_observer.kube.client import ApiError
-from release_observer.runtime import app
 from tests.harness.chaos import model_deployments, model_pods, model_sets
 from tests.harness.chaos.history import KINDS, RELEASE, History
 from tests.harness.chaos.model_api import NAMESPACE, ModelApi, ModelClient
@@ -51,7 +51,7 @@ def simulate(kind, seed):
         mock.patch.object(app, "Watches", simulation.new_watches),
         mock.patch.object(app, "check_access", mock.AsyncMock()),
         mock.patch.object(app, "serve", lambda *_, **__: contextlib.nullcontext()),
-        mock.patch.object(app, "collector"),
+        mock.patch.object(app, "gc_tuning"),
         mock.patch.object(logging.getLogger("release_observer"), "handlers", [_Complaints(simulation.crashes)]),
         mock.patch.object(logging.getLogger("release_observer"), "propagate", False),
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
@@ -95,8 +95,10 @@ class _Simulation:
         violations += (Violation("operator error", "log", text) for text in self.crashes[:1])
         return Result(history, user.meanings, violations, self._story)
 
-    def new_watches(self, _client, mirrors, on_listed):
-        self._feeds = {mirror.resource.kind: _Feed(self._api, mirror, self._random("watch")) for mirror in mirrors}
+    def new_watches(self, _client, informers, on_listed):
+        self._feeds = {
+            informer.resource.kind: _Feed(self._api, informer, self._random("watch")) for informer in informers
+        }
         return _Watches(list(self._feeds.values()), on_listed)
 
     def _random(self, purpose):
@@ -170,12 +172,12 @@ class _Simulation:
 class _Feed:
     """One kind's list and watch. While it is interrupted, the operator is not told so."""
 
-    def __init__(self, api, mirror, random):
-        self.mirror = mirror
+    def __init__(self, api, informer, random):
+        self.informer = informer
         self._api, self._random = api, random
         self._waiting, self._arrived = [], asyncio.Event()
         self._silent_until, self._expired = 0.0, False
-        api.listen([mirror.resource.kind], self._receive)
+        api.listen([informer.resource.kind], self._receive)
 
     def interrupt(self, seconds, *, lose):
         self._silent_until, self._expired = unix_time() + seconds, self._expired or lose
@@ -183,13 +185,13 @@ class _Feed:
 
     async def run(self, on_listed):
         while True:
-            self.mirror.begin_list()
+            self.informer.begin_list()
             await self._lag()
             self._waiting, self._expired = [], False
-            items, version = self._api.items(self.mirror.resource.kind), self._api.version
+            items, version = self._api.items(self.informer.resource.kind), self._api.version
             await self._lag()
-            self.mirror.add_listed(items, version)
-            self.mirror.end_list()
+            self.informer.add_listed(items, version)
+            self.informer.end_list()
             on_listed()
             while await self._await_events():
                 self._deliver()
@@ -209,7 +211,7 @@ class _Feed:
         self._waiting = []
         for turn in itertools.zip_longest(*by_object.values()):
             for event in filter(None, turn):
-                self.mirror.receive("DELETED" if event.deleted else "MODIFIED", event.body)
+                self.informer.receive("DELETED" if event.deleted else "MODIFIED", event.body)
 
     def _receive(self, event):
         self._waiting.append(event)
@@ -225,7 +227,7 @@ class _Watches:
 
     @property
     def listed(self):
-        return all(feed.mirror.listed for feed in self.all)
+        return all(feed.informer.listed for feed in self.all)
 
     def troubles(self):
         return [] if self.listed else ["listing"]

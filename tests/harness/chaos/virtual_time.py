@@ -54,7 +54,7 @@ def product_on_virtual_time():
     clocks = SimpleNamespace(time=unix_time, monotonic=lambda: asyncio.get_running_loop().time())
     with contextlib.ExitStack() as stack:
         for name, module in list(sys.modules.items()):
-            if name.startswith(("release_observer.runtime.", "release_observer.kube.")):
+            if name.startswith(("release_observer.controller.", "release_observer.engine.", "release_observer.kube.")):
                 for attribute, real, virtual in (("datetime", datetime, _Datetime), ("time", time, clocks)):
                     if getattr(module, attribute, None) is real:
                         stack.enter_context(mock.patch.object(module, attribute, virtual))

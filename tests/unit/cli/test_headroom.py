@@ -4,8 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from release_observer.cli.gates.headroom import Demand, Quota
-from release_observer.cli.gates.usage import is_in_scope, pod_usage, with_defaults
+from release_observer.diagnosis.quota.headroom import Demand, Quota
+from release_observer.diagnosis.quota.usage import is_in_scope, pod_usage, with_defaults
 
 
 def container(cpu, **more):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from release_observer.cli.releases import Summary, last_good, releases_of, summarise, way_back
+from release_observer.history.releases import Summary, last_good, releases_of, rollback_target, summarise
 from tests.harness.made_records import at, made_record
 
 AUTOMATIC = {"origin": "Automatic"}
@@ -96,5 +96,5 @@ def test_the_way_back_is_an_earlier_good_release_of_this_workload_with_another_t
         made_record("other-workload", revision=4, start=40, status={"binding": {"uid": "another"}}),
         made_record("later", revision=6, start=60),
     ]
-    assert way_back(stuck, releases_of([stuck, *others])).metadata.name == "wanted"
-    assert way_back(stuck, releases_of([stuck, *others[1:]])) is None
+    assert rollback_target(stuck, releases_of([stuck, *others])).metadata.name == "wanted"
+    assert rollback_target(stuck, releases_of([stuck, *others[1:]])) is None

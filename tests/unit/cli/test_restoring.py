@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from release_observer.cli.restoring import Plan
+from release_observer.client.rollback import Plan
 
 ROLLING = {"paused": False, "strategy": "RollingUpdate", "partition": 0, "ordered": False}
 

@@ -6,13 +6,13 @@ from typing import Any
 from rich.text import Text
 
 from release_observer.api.phases import EXIT_CODES
-from release_observer.cli.explanation import Explanation, Serving
-from release_observer.cli.following import has_verdict
-from release_observer.cli.outcomes import Outcome
 from release_observer.cli.views import words
+from release_observer.cli.views.explanation_content import Explanation, Serving
 from release_observer.cli.views.markdown import code, code_block
 from release_observer.cli.views.results import outcome_json
 from release_observer.cli.views.terminal import Part, columns, line, phase_style
+from release_observer.client.following import has_verdict
+from release_observer.client.outcomes import Outcome
 
 
 def explanation_lines(explanation: Explanation) -> Iterator[Text]:
@@ -48,13 +48,13 @@ def explanation_markdown(explanation: Explanation) -> str:
 
 
 def explanation_json(explanation: Explanation) -> dict[str, Any]:
-    record, serving, way_back = explanation.record, explanation.serving, explanation.way_back
+    record, serving, rollback_target = explanation.record, explanation.serving, explanation.rollback_target
     exit_code = EXIT_CODES[record.status.phase] if record.status.phase and has_verdict(record) else None
     return outcome_json(Outcome(record, exit_code)) | {
         "current": explanation.current,
         "cautions": explanation.cautions,
         "serving": None if serving is None else [_serving_json(entry) for entry in serving],
-        "rollbackTo": way_back and way_back.metadata.name,
+        "rollbackTo": rollback_target and rollback_target.metadata.name,
         "next": [step._asdict() for step in explanation.steps],
         "spec": record.spec.to_json(),
         "status": record.status.to_json(),

@@ -9,9 +9,9 @@ from rich.text import Text
 
 from release_observer.api.base import format_time
 from release_observer.api.spec import Target
-from release_observer.cli.releases import Release, Summary
 from release_observer.cli.views import words
 from release_observer.cli.views.terminal import Part, columns, line, phase_style
+from release_observer.history.releases import Release, Summary
 
 _HEADINGS = ("REVISION", "RECORD", "VERDICT", "STARTED", "ROLLOUT", "IMAGE", "OWNER", "NOTE")
 

@@ -11,9 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from release_observer.api.record import Record
-from release_observer.cli.records import is_answered
 from release_observer.cli.views import words
 from release_observer.cli.views.terminal import console, line, phase_style, show
+from release_observer.client.records import is_answered
 
 
 class Progress:

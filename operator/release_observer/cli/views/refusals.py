@@ -5,10 +5,10 @@ from typing import Any
 
 from rich.text import Text
 
-from release_observer.cli.manifests.reading import Manifest
-from release_observer.cli.submission.refusals import Refusal
 from release_observer.cli.views import words
 from release_observer.cli.views.terminal import line
+from release_observer.client.manifests.reading import Manifest
+from release_observer.client.submission.refusals import Refusal
 from release_observer.diagnosis.findings import Finding
 
 

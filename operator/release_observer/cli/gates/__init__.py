@@ -1,1 +1,0 @@
-"""What `preflight` looks at."""

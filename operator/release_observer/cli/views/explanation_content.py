@@ -1,0 +1,225 @@
+"""Pure: what `explain` says about a record, whatever the format."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from release_observer.api.phases import PAUSE_PHASES, WAITING_PHASES, ConditionType, Phase
+from release_observer.api.record import Record
+from release_observer.api.status import Blocker
+from release_observer.cli.connection import Cluster
+from release_observer.cli.views import words
+from release_observer.client.attestations import awaits_checks
+from release_observer.client.following import is_overdue
+from release_observer.client.live_workload import moved_on
+from release_observer.evaluation.acceptance import counted_attestations
+from release_observer.history.releases import Release, release_of, rollback_target
+from release_observer.workloads.snapshot import Snapshot
+
+Rows = list[tuple[str, str]]
+
+_NEEDS_DECISION = (Phase.STALLED, Phase.TIMED_OUT, Phase.PAUSE_EXPIRED, Phase.INCONCLUSIVE)
+
+
+class Serving(NamedTuple):
+    revision: int | None
+    available: int
+    images: tuple[tuple[str, str], ...]
+
+
+class Step(NamedTuple):
+    purpose: str
+    command: str
+
+
+class Section(NamedTuple):
+    title: str
+    rows: Rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    record: Record
+    cluster: Cluster
+    now: datetime
+    releases: Sequence[Release] = ()
+    # Whether the user may read the workload; its snapshot is None if not, or if it is gone.
+    live: bool = False
+    snapshot: Snapshot | None = None
+
+    @property
+    def current(self) -> bool | None:
+        if self.live:
+            return not moved_on(self.record, self.snapshot)
+        return self.record.status.holds(ConditionType.CURRENT)
+
+    @property
+    def serving(self) -> list[Serving] | None:
+        """The available Pods now, by revision, newest first."""
+        if self.snapshot is None:
+            return [] if self.live else None
+        snapshot = self.snapshot
+        pods = [pod for pod in (*snapshot.pods, *snapshot.old_pods) if snapshot.is_available(pod)]
+        counts = [
+            (revision, sum(snapshot.revision_of(pod) is revision for pod in pods)) for revision in snapshot.revisions
+        ]
+        known = [Serving(revision.number, count, revision.template.images) for revision, count in counts[::-1] if count]
+        unknown = len(pods) - sum(entry.available for entry in known)
+        return known + ([Serving(None, unknown, ())] if unknown else [])
+
+    @property
+    def rollback_target(self) -> Record | None:
+        return rollback_target(self.record, self.releases)
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader of the verdict alone would get wrong."""
+        record, cautions = self.record, []
+        if is_overdue(record, self.now):
+            cautions.append("No operator has answered lately, so this may be out of date.")
+        if record.status.phase == Phase.SUCCEEDED and self.current is False:
+            cautions.append("This release succeeded, but is no longer the workload's current one.")
+        other = release_of(record, self.releases).record
+        if other.status.phase != record.status.phase:
+            cautions.append(f"Record {other.metadata.name} of the same release is {words.verdict(other)}.")
+        return cautions
+
+    @property
+    def sections(self) -> list[Section]:
+        sections = [
+            Section("Release", list(self._identity())),
+            Section("Serving now" if self.live else "Serving when last observed", self._serving()),
+            Section(
+                "Blockers",
+                [row for blocker in self.record.status.blockers for row in _blocker(blocker)] or [("", "none")],
+            ),
+            Section("Checks", list(self._checks())),
+            Section("Timeline", self._timeline()),
+            Section("Owner", list(self._owner())),
+        ]
+        return [section for section in sections if section.rows]
+
+    @property
+    def steps(self) -> list[Step]:
+        record, status = self.record, self.record.status
+        name, target = record.metadata.name, words.workload(record.spec.target).lower()
+        steps = []
+
+        def add(purpose: str, *arguments: str, program: str | None = None) -> None:
+            steps.append(Step(purpose, self.cluster.command(record.metadata.namespace, *arguments, program=program)))
+
+        blocker = next((blocker for blocker in status.blockers if blocker.active and blocker.object), None)
+        if blocker and blocker.object:
+            add("Look closer", "describe", blocker.object.lower(), program="kubectl")
+        if awaits_checks(record) and status.verification:
+            for check in status.verification.checks:
+                if check.result == "Open":
+                    add(f"Run check {check.name}", "verify", name, "--check", check.name, "--url", "URL")
+        if status.phase in PAUSE_PHASES:
+            if status.reason == "Paused":
+                add("Resume", "rollout", "resume", target, program="kubectl")
+            add("Extend the pause", "pause", name, "--for", "1h", "--reason", "WHY")
+        if status.phase is None or status.phase in WAITING_PHASES:
+            add("Wait for the verdict", "wait", name)
+        if status.phase in _NEEDS_DECISION:
+            add("Say that you are repairing it", "decide", name, "repair", "--reason", "WHY")
+            add("Silence its alerts", "decide", name, "hold", "--for", "1h", "--reason", "WHY")
+        if status.phase in (*_NEEDS_DECISION, Phase.REJECTED) and self.current and (good := self.rollback_target):
+            add("Return to the last good release", "rollback", name, "--to", good.metadata.name, "--reason", "WHY")
+        add("See the workload's releases", "history", target)
+        return steps
+
+    def _identity(self) -> Iterator[tuple[str, str]]:
+        record, status, binding = self.record, self.record.status, self.record.status.binding
+        uid = binding.uid if binding else record.spec.target.uid
+        yield "Record", f"{record.metadata.namespace}/{record.metadata.name} ({record.spec.origin.lower()})"
+        yield "Workload", words.workload(record.spec.target) + (f", UID {uid}" if uid else "")
+        if binding and binding.revision:
+            standing = {True: ", current", False: ", no longer current", None: ""}[self.current]
+            yield "Revision", f"{binding.revision} ({binding.revision_name}){standing}"
+        else:
+            yield "Revision", "not numbered" if binding else "not bound"
+        for image in words.release_images(record):
+            yield "Image", words.images([image])
+        for ran in status.image_ids:
+            yield "Ran as", f"{ran.container}={ran.image_id}"
+        for key, value in (record.spec.intent.template_annotations or {}).items():
+            yield "Annotation", f"{key}={value}"
+        if digest := binding.template_digest if binding else None:
+            yield "Template", digest
+        if replacement := status.superseded_by:
+            revision = f"revision {replacement.revision}" if replacement.revision else "a template with no revision"
+            yield "Replaced by", f"{revision} {words.images(replacement.images)}"
+
+    def _serving(self) -> Rows:
+        if self.serving is not None:
+            return [
+                (
+                    f"Revision {entry.revision or 'unknown'}",
+                    f"{entry.available} available " + ", ".join(map("=".join, entry.images)),
+                )
+                for entry in self.serving
+            ] or [("", "no Pod is available" if self.snapshot else "the workload does not exist")]
+        if replicas := self.record.status.replicas:
+            return [
+                ("This release", f"{replicas.available} of {replicas.desired} available"),
+                ("Others", f"{replicas.old_available} available, {replicas.old_terminating} terminating"),
+            ]
+        return []
+
+    def _checks(self) -> Iterator[tuple[str, str]]:
+        record, binding, verification = self.record, self.record.status.binding, self.record.status.verification
+        counted = counted_attestations(record, binding, verification) if binding and verification else []
+        states = {check.name: check.result for check in verification.checks} if verification else {}
+        for check in record.spec.acceptance.checks if record.spec.acceptance else ():
+            yield check.name, states.get(check.name, "Not started")
+            for entry in record.spec.attestations:
+                if entry.check == check.name:
+                    ignored = (
+                        ""
+                        if any(entry is other for other in counted)
+                        else " (too early or for another revision, so not counted)"
+                    )
+                    yield (
+                        "",
+                        f"{entry.result} by {entry.by or 'unknown'}{ignored}"
+                        + (f": {entry.message}" if entry.message else ""),
+                    )
+
+    def _timeline(self) -> Rows:
+        start = self.record.metadata.creation_timestamp
+        return [(words.moment(start), "created")] + [
+            (
+                words.moment(entry.time),
+                f"{words.phase(entry.phase, entry.reason)}, after {words.span((entry.time - start).total_seconds())}",
+            )
+            for entry in self.record.status.timeline
+        ]
+
+    def _owner(self) -> Iterator[tuple[str, str]]:
+        yield "Release", self.record.spec.owner
+        if (pause := self.record.status.pause) and self.record.status.phase in PAUSE_PHASES:
+            yield (
+                "Pause",
+                f"{pause.owner}, until {words.moment(pause.expiry_time)}"
+                + (f": {pause.reason}" if pause.reason else ""),
+            )
+        if decision := self.record.spec.decision:
+            yield "Decision", words.decision(decision)
+
+
+def _blocker(blocker: Blocker) -> Iterator[tuple[str, str]]:
+    yield words.gate(blocker.kind, blocker.name), blocker.message
+    period = f"since {words.moment(blocker.first_seen_time)}"
+    if not blocker.active:
+        period = f"from {words.moment(blocker.first_seen_time)} until {words.moment(blocker.last_seen_time)}"
+    yield "", ("active " if blocker.active else "held ") + period + (f", on {blocker.object}" if blocker.object else "")
+    failures = {"first exit": blocker.first_failure}
+    if blocker.last_failure != blocker.first_failure:
+        failures["last exit"] = blocker.last_failure
+    for label, failure in failures.items():
+        if failure:
+            yield "", " ".join(filter(None, (f"{label}: code {failure.exit_code}", failure.reason, failure.message)))
+    if blocker.hint:
+        yield "", f"hint: {blocker.hint}"

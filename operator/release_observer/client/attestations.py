@@ -1,0 +1,106 @@
+"""Reporting a check's result, and learning whether it counted."""
+
+import asyncio
+import contextlib
+
+from release_observer.api.phases import EXIT_CODES, Phase
+from release_observer.api.record import Record
+from release_observer.api.spec import MAX_ATTESTATIONS, Attestation
+from release_observer.cli.connection import Connection
+from release_observer.cli.views.progress import Progress
+from release_observer.client.following import Follower
+from release_observer.client.live_workload import moved_on, read_if_allowed, workload_key
+from release_observer.client.outcomes import EXIT_CLIENT_TIMEOUT, Outcome
+from release_observer.client.records import amend_record, is_answered, read_again
+from release_observer.errors import ExplainedError
+from release_observer.evaluation.binding import target_absent
+from release_observer.kube.client import Json
+
+
+def require_check(record: Record, check: str) -> None:
+    names = [entry.name for entry in record.spec.acceptance.checks] if record.spec.acceptance else []
+    if check not in names:
+        known = f"its checks are {', '.join(names)}" if names else "checks are declared at its creation, with --check"
+        raise ExplainedError(f"record {record.metadata.name} has no check {check}; {known}")
+
+
+def check_state(record: Record, check: str) -> str | None:
+    checks = record.status.verification.checks if record.status.verification else ()
+    return next((entry.result for entry in checks if entry.name == check), None)
+
+
+def awaits_checks(record: Record) -> bool:
+    status = record.status
+    return is_answered(record) and (status.phase == Phase.VERIFYING or status.reason == "ChecksMissing")
+
+
+def attestation_for(record: Record, check: str, *, passed: bool, message: str | None, by: str | None) -> Attestation:
+    """Raises if the operator would not count it."""
+    binding = record.status.binding
+    if record.status.verification is None or binding is None or not binding.revision or not binding.revision_uid:
+        raise ExplainedError(
+            f"record {record.metadata.name} is {record.status.phase or 'unanswered'}, and a result from before"
+            " Verifying does not count; `relobs verify` waits for that phase and then runs the check"
+        )
+    return Attestation(
+        check=check,
+        result="Passed" if passed else "Failed",
+        by=by,
+        message=message,
+        revision=binding.revision,
+        revision_uid=binding.revision_uid,
+    )
+
+
+def too_late(record: Record, attestation: Attestation) -> Outcome:
+    """The outcome for a result that a final record can no longer take."""
+    note = "the verdict was already final, so this result is not recorded"
+    if record.status.phase == Phase.SUCCEEDED and attestation.result == "Failed":
+        raise ExplainedError(
+            f"check {attestation.check} failed, but record {record.metadata.name} had already succeeded"
+        )
+    return Outcome(record, EXIT_CODES[record.status.phase or Phase.REJECTED], note)
+
+
+async def submit(connection: Connection, record: Record, attestation: Attestation, deadline: float | None) -> Outcome:
+    """Append it to this very record, and wait until the operator has weighed it. `deadline` is in loop time."""
+    client = connection.client
+    record = await read_again(client, record)
+    if record.status.final:
+        return too_late(record, attestation)
+    # The operator may be away, and a check that ran against the next release says nothing about this one.
+    allowed, snapshot = await read_if_allowed(client, workload_key(record))
+    if allowed and (change := moved_on(record, snapshot)):
+        code = EXIT_CODES[Phase.TARGET_LOST if target_absent(record, snapshot) else Phase.SUPERSEDED]
+        return Outcome(record, code, f"the result is not recorded: {change}")
+
+    def appended(latest: Record) -> Json | None:
+        if latest.status.final:
+            return None
+        if len(latest.spec.attestations) >= MAX_ATTESTATIONS:
+            raise ExplainedError(f"record {latest.metadata.name} holds its limit of {MAX_ATTESTATIONS} attestations")
+        return {"attestations": [entry.to_json() for entry in (*latest.spec.attestations, attestation)]}
+
+    record = await amend_record(client, record, appended)
+    if record.status.final:
+        return too_late(record, attestation)
+    with Progress() as progress, contextlib.suppress(TimeoutError):
+        follower = Follower(client, record, progress, patient=deadline is not None)
+        async with asyncio.timeout_at(deadline):
+            return weighed(await follower.until(is_answered), attestation)
+    return Outcome(record, EXIT_CLIENT_TIMEOUT, "the result is stored, but no operator weighed it before --timeout")
+
+
+def weighed(record: Record, attestation: Attestation) -> Outcome:
+    phase = record.status.phase
+    if phase == Phase.SUCCEEDED and attestation.result == "Failed":
+        return too_late(record, attestation)
+    if phase and record.status.final:
+        return Outcome(record, EXIT_CODES[phase])
+    if attestation.result == "Passed" and check_state(record, attestation.check) == "Passed":
+        return Outcome(record, 0, f"check {attestation.check} passed; the record is still open")
+    raise ExplainedError(f"the result of check {attestation.check} is stored, but the operator did not count it")
+
+
+def deadline_after(timeout: int | None) -> float | None:
+    return None if timeout is None else asyncio.get_running_loop().time() + timeout

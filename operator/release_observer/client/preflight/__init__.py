@@ -1,0 +1,1 @@
+"""The dry runs and reads of `preflight`."""

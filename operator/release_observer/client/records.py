@@ -1,0 +1,147 @@
+"""Reading and writing records."""
+
+import asyncio
+from collections.abc import Callable
+
+from pydantic import ValidationError
+
+from release_observer.api.record import Record
+from release_observer.api.spec import Target
+from release_observer.cli.views.terminal import warn
+from release_observer.errors import ExplainedError
+from release_observer.history.releases import Release, releases_of
+from release_observer.kube.client import MERGE_PATCH, ApiError, Client, Json
+from release_observer.kube.resources import RECORDS
+
+_CREATE_PAUSES_SECONDS = (0.5, 1, 2, 4, 8, 15)
+_AMEND_ATTEMPTS = 20
+
+
+class RecordGoneError(ExplainedError):
+    def __init__(self, record: Record, *, recreated: bool) -> None:
+        fate = "deleted, and another was created under its name" if recreated else "deleted"
+        super().__init__(f"record {record.metadata.namespace}/{record.metadata.name} was {fate}")
+
+
+def parse_record(body: Json) -> Record:
+    try:
+        return Record.model_validate(body)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ExplainedError(
+            f"cannot read record {body['metadata']['name']}: {'.'.join(map(str, first['loc']))}: {first['msg']};"
+            " is relobs older than the operator?"
+        ) from None
+
+
+def is_answered(record: Record) -> bool:
+    """Whether the status describes the present spec. A final verdict holds whatever is edited later."""
+    status = record.status
+    return status.final or (status.phase is not None and status.observed_generation == record.metadata.generation)
+
+
+async def read_record(client: Client, namespace: str, name: str) -> Record:
+    try:
+        return parse_record(await client.request("GET", RECORDS.path(namespace, name)))
+    except ApiError as error:
+        if error.code == 404 and not _lacks_definition(error):
+            raise ExplainedError(
+                f"no record {name} in namespace {namespace}; `kubectl get relobs -n {namespace}` lists them"
+            ) from None
+        raise _explained(error) from None
+
+
+async def list_records(client: Client, namespace: str, target: Target) -> list[Record]:
+    """One workload's records. One that cannot be read is left out, with a warning."""
+    try:
+        bodies = await client.items(RECORDS.path(namespace), {"fieldSelector": f"spec.target.name={target.name}"})
+    except ApiError as error:
+        if error.code != 400:
+            raise _explained(error) from None
+        # Kubernetes 1.30 has no selectable fields.
+        bodies = await client.items(RECORDS.path(namespace))
+    records = []
+    for body in bodies:
+        if (body["spec"]["target"]["kind"], body["spec"]["target"]["name"]) == (target.kind, target.name):
+            try:
+                records.append(parse_record(body))
+            except ExplainedError as error:
+                warn(str(error))
+    return records
+
+
+async def related_releases(client: Client, record: Record) -> list[Release]:
+    """The releases of the record's workload; none for a user who may not list records."""
+    try:
+        return releases_of(await list_records(client, record.metadata.namespace, record.spec.target))
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        return []
+
+
+async def dry_run_record(client: Client, draft: Json) -> None:
+    """Fail now if the record could not be created after the release is under way."""
+    try:
+        await client.request("POST", RECORDS.path(draft["metadata"]["namespace"]), params={"dryRun": "All"}, body=draft)
+    except ApiError as error:
+        raise _explained(error) from None
+
+
+async def create_record(client: Client, draft: Json) -> Record:
+    """Outlasts a short outage, because the release is already under way."""
+    namespace, name = draft["metadata"]["namespace"], draft["metadata"]["name"]
+    pauses, retried = list(_CREATE_PAUSES_SECONDS), False
+    while True:
+        try:
+            return parse_record(await client.request("POST", RECORDS.path(namespace), body=draft))
+        except ApiError as error:
+            if error.code == 409 and retried:
+                stored = await read_record(client, namespace, name)
+                if all(stored.spec.to_json()[field] == draft["spec"][field] for field in ("target", "intent")):
+                    return stored
+            if not error.transient or not pauses:
+                raise _explained(error) from None
+        await asyncio.sleep(pauses.pop(0))
+        retried = True
+
+
+async def amend_record(client: Client, record: Record, change: Callable[[Record], Json | None]) -> Record:
+    """Merge `change(latest)` into the spec of this very record. If it returns None, nothing is written."""
+    path = RECORDS.path(record.metadata.namespace, record.metadata.name)
+    for _ in range(_AMEND_ATTEMPTS):
+        latest = await read_again(client, record)
+        spec = change(latest)
+        if spec is None:
+            return latest
+        patch = {"metadata": {"resourceVersion": latest.metadata.resource_version}, "spec": spec}
+        try:
+            return parse_record(await client.request("PATCH", path, body=patch, content_type=MERGE_PATCH))
+        except ApiError as error:
+            if error.code not in (404, 409):
+                raise
+    raise ExplainedError(f"record {record.metadata.name} keeps changing; try again")
+
+
+async def read_again(client: Client, record: Record) -> Record:
+    return same_record(record, await client.find(RECORDS.path(record.metadata.namespace, record.metadata.name)))
+
+
+def same_record(record: Record, body: Json | None) -> Record:
+    """What is now stored under the record's name, provided that it is still the same object."""
+    if body is None or body["metadata"]["uid"] != record.metadata.uid:
+        raise RecordGoneError(record, recreated=body is not None)
+    return parse_record(body)
+
+
+def _lacks_definition(error: ApiError) -> bool:
+    # The answer for a missing object names it, and the one for a missing resource does not.
+    return error.code == 404 and not (error.status.get("details") or {}).get("name")
+
+
+def _explained(error: ApiError) -> ApiError:
+    if _lacks_definition(error):
+        return ApiError(404, "this cluster has no ReleaseObservation resource; install release-observer first")
+    if error.code == 409:
+        return ApiError(409, f"{error.message}; a record is one attempt, so give this one another --name")
+    return error

@@ -1,0 +1,1 @@
+"""The operator: Kopf, writes, automatic records, Events, health and metrics."""

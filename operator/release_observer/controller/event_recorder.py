@@ -1,0 +1,79 @@
+"""A Kubernetes Event for each change of phase, posted in the background so that no verdict waits for one."""
+
+import asyncio
+import contextlib
+import logging
+
+from release_observer.api.base import format_time
+from release_observer.api.names import API_VERSION, GROUP, KIND
+from release_observer.api.phases import WAITING_PHASES, Phase
+from release_observer.api.record import Record
+from release_observer.errors import ExplainedError
+from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.resources import EVENTS
+
+log = logging.getLogger(__name__)
+
+_MOST_WAITING = 5000
+_RETRY_DELAYS = (0.5, 2, 5, None)
+_LONGEST_NAME = 253
+
+
+class EventRecorder:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._waiting: asyncio.Queue[Json] = asyncio.Queue(_MOST_WAITING)
+
+    def announce(self, record: Record) -> None:
+        with contextlib.suppress(asyncio.QueueFull):
+            self._waiting.put_nowait(_event_for(record))
+
+    async def run(self) -> None:
+        while True:
+            event = await self._waiting.get()
+            await self._post(event)
+            self._waiting.task_done()
+
+    async def drain(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._waiting.join(), seconds)
+
+    async def _post(self, event: Json) -> None:
+        namespace = event["metadata"]["namespace"]
+        for delay in _RETRY_DELAYS:
+            try:
+                await self._client.request("POST", EVENTS.path(namespace), body=event, timeout=10)
+                return
+            except ExplainedError as error:
+                if delay is None or not (isinstance(error, ApiError) and error.transient):
+                    log.info("no Event for %s/%s: %s", namespace, event["involvedObject"]["name"], error)
+                    return
+                await asyncio.sleep(delay)
+
+
+def _event_for(record: Record) -> Json:
+    metadata, status = record.metadata, record.status
+    # Named after the write, so that a retry cannot double it.
+    suffix = f".{int(metadata.resource_version):x}"
+    time = format_time(status.timeline[-1].time)
+    return {
+        "metadata": {
+            "name": metadata.name[: _LONGEST_NAME - len(suffix)].rstrip(".-") + suffix,
+            "namespace": metadata.namespace,
+        },
+        "involvedObject": {
+            "apiVersion": API_VERSION,
+            "kind": KIND,
+            "namespace": metadata.namespace,
+            "name": metadata.name,
+            "uid": metadata.uid,
+        },
+        "type": "Normal" if status.phase in WAITING_PHASES or status.phase == Phase.SUCCEEDED else "Warning",
+        "reason": status.phase,
+        "message": status.message,
+        "source": {"component": "release-observer"},
+        "reportingComponent": f"{GROUP}/operator",
+        "firstTimestamp": time,
+        "lastTimestamp": time,
+        "count": 1,
+    }

@@ -1,0 +1,24 @@
+"""What the metrics read from the running operator."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Protocol
+
+from release_observer.engine.cached_record import CachedRecord
+from release_observer.workloads.objects import Workload, WorkloadKey
+
+
+class Source(Protocol):
+    def leading(self) -> bool: ...
+
+    def ready(self) -> bool: ...
+
+    def records_by_workload(self) -> Iterable[tuple[WorkloadKey, Collection[CachedRecord]]]: ...
+
+    def workload(self, key: WorkloadKey, /) -> Workload | None: ...
+
+    def queue_depth(self) -> int: ...
+
+    def watch_states(self) -> Iterable[tuple[str, bool, float]]:
+        """For each resource: its plural, whether its watch is healthy, and the Unix time of its last good contact."""
+
+    def cache_sizes(self) -> Mapping[str, int]: ...

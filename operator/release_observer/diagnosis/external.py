@@ -1,0 +1,79 @@
+"""What holds a release up from outside: old Pods, nodes and the controller itself."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+from release_observer.api.phases import BlockerKind
+from release_observer.diagnosis.context import Context
+from release_observer.diagnosis.findings import Finding
+from release_observer.workloads.pods import Pod, Stage
+from release_observer.workloads.snapshot import Snapshot
+
+_CONTROLLER_PATIENCE = timedelta(seconds=10)
+# The kubelet kills at the deadline, and needs a moment to clean up and say so.
+_CLEAN_UP = timedelta(seconds=10)
+
+
+def controller_findings(context: Context) -> Iterator[Finding]:
+    since, key = context.observations.unobserved_since, context.snapshot.workload.key
+    if since and context.clock.reached(since + _CONTROLLER_PATIENCE):
+        yield Finding(
+            BlockerKind.CONTROLLER_SILENT,
+            None,
+            f"the {key.kind} controller has not observed the change",
+            "Check that kube-controller-manager is running and has a leader, and read its log for this workload: "
+            "a refused update of a revision is reported nowhere else.",
+            f"{key.kind}/{key.name}",
+        )
+
+
+def external_findings(context: Context) -> Iterator[Finding]:
+    snapshot, unready_nodes = context.snapshot, context.observations.unready_nodes
+    # These controllers have one place for each Pod, and cannot fill it until the Pod in it is gone.
+    in_place = snapshot.workload.key.kind != "Deployment"
+    leaving = [pod for pod in snapshot.pods if pod.deletion_deadline] if in_place else []
+    if in_place or _waits_for_old_pods(snapshot):
+        leaving += [pod for pod in snapshot.old_pods if pod.deletion_deadline]
+    for pod in leaving:
+        if pod.finished and snapshot.workload.key.kind != "StatefulSet":
+            continue
+        if pod.node and pod.node in unready_nodes:
+            yield replace(node_finding(context, pod.node), object=f"Pod/{pod.name}")
+        if pod.deletion_deadline and context.clock.reached(pod.deletion_deadline + _CLEAN_UP):
+            yield _stuck(context, pod)
+    if in_place and snapshot.hold is None:
+        for pod in snapshot.old_pods:
+            if pod.active and pod.ready_since is None and pod.node and pod.node in unready_nodes:
+                yield replace(node_finding(context, pod.node), object=f"Pod/{pod.name}")
+
+
+def node_finding(context: Context, node: str) -> Finding:
+    reason = context.observations.unready_nodes.get(node)
+    message = f"node {node} does not report on the Pod"
+    if reason is not None:
+        message = f"node {node} is not Ready: {reason}" if reason else f"node {node} is not Ready"
+    hint = f"Bring the node back or, if the machine is gone for good, remove it: kubectl delete node {node}"
+    return Finding(BlockerKind.NODE_NOT_READY, node, message, hint)
+
+
+def _waits_for_old_pods(snapshot: Snapshot) -> bool:
+    """A rolling update does not. Once it is complete, acceptance checks do."""
+    draining = snapshot.workload.strategy == "Recreate" and not snapshot.pods and snapshot.hold is None
+    return draining or snapshot.complete
+
+
+def _stuck(context: Context, pod: Pod) -> Finding:
+    namespace = context.snapshot.workload.key.namespace
+    message = f"Pod {pod.name} is still terminating after its grace period"
+    if pod.node:
+        message += f", on node {pod.node}"
+    if pod.trouble and pod.trouble.stage is Stage.FINALIZING:
+        message += f", with the finalizers {', '.join(pod.trouble.awaited)}"
+        hint = "Check the controller that owns the finalizer. Removing it by hand skips that controller's clean-up."
+    else:
+        hint = (
+            "Check the node's kubelet and container runtime. Only once the containers are known to have stopped: "
+            f"kubectl delete pod -n {namespace} {pod.name} --force --wait=false"
+        )
+    return Finding(BlockerKind.STUCK_TERMINATING, pod.node, message, hint, f"Pod/{pod.name}")

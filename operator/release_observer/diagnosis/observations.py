@@ -1,0 +1,23 @@
+"""Everything that a diagnosis may look at."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from release_observer.workloads.objects import WarningEvent
+from release_observer.workloads.snapshot import Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Observations:
+    """The snapshot's present template is the record's own release, and `snapshot.time` is now."""
+
+    snapshot: Snapshot
+    # When the record was bound. The release itself can be older than that.
+    bound_time: datetime
+    # When the record was first seen waiting for the controller to observe the workload, if it still is.
+    unobserved_since: datetime | None
+    # Warning Events about the workload, its revisions and its Pods, oldest first.
+    warnings: Sequence[WarningEvent]
+    # Nodes that are not Ready, with the reason. Empty when the operator may not read nodes.
+    unready_nodes: Mapping[str, str]

@@ -1,0 +1,1 @@
+"""All quota arithmetic: what Pods count for, and whether a rollout fits."""

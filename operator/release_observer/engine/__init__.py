@@ -1,0 +1,1 @@
+"""What any observer needs: the cache, attempt tracking, live confirmation and the queue."""

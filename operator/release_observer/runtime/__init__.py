@@ -1,1 +1,0 @@
-"""The running operator: watches, cache, queue, writes, health and metrics."""

@@ -1,0 +1,55 @@
+"""The adapter for DaemonSets."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from release_observer.workloads.kinds.common import (
+    common_fields,
+    newest_match,
+    next_change,
+    pod_count,
+    split_pods,
+    waits_for_deletion,
+)
+from release_observer.workloads.objects import Json, Revision, Workload
+from release_observer.workloads.pods import Pod
+from release_observer.workloads.snapshot import Snapshot, is_available
+
+
+def project(body: Json) -> Workload:
+    strategy, status = body["spec"]["updateStrategy"], body.get("status", {})
+    rolling = strategy.get("rollingUpdate") or {}
+    desired = status.get("desiredNumberScheduled", 0)
+    return Workload(
+        **common_fields("DaemonSet", body),
+        desired=desired,
+        total=status.get("currentNumberScheduled", 0),
+        updated=status.get("updatedNumberScheduled", 0),
+        available=status.get("numberAvailable", 0),
+        strategy=strategy["type"],
+        max_surge=pod_count(rolling.get("maxSurge", 0), desired, round_up=True),
+        max_unavailable=pod_count(rolling.get("maxUnavailable", 1), desired, round_up=True),
+    )
+
+
+def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[Pod], now: datetime) -> Snapshot:
+    current = newest_match(workload, revisions)
+    mine, old = split_pods((pod for pod in pods if pod.owner_uid == workload.uid), current)
+    # The counters speak for each node's oldest Pod alone, which during a surge is the old one.
+    nodes_served = {pod.node for pod in mine if is_available(pod, workload, now)}
+    withholding = workload.strategy == "OnDelete" and bool(old)
+    return Snapshot(
+        time=now,
+        workload=workload,
+        revisions=tuple(revisions),
+        current=current,
+        pods=mine,
+        old_pods=old,
+        complete=current is not None
+        and workload.reports_complete
+        and len(nodes_served) >= workload.desired
+        and not any(pod.active for pod in old),
+        hold="OnDelete" if withholding and waits_for_deletion(workload, mine, old, now) else None,
+        withholding=withholding,
+        changes_at=next_change(workload, mine, now),
+    )

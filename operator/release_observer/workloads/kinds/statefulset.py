@@ -1,0 +1,73 @@
+"""The adapter for StatefulSets."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from release_observer.workloads.kinds.common import (
+    common_fields,
+    is_steady,
+    newest_match,
+    next_change,
+    split_pods,
+    waits_for_deletion,
+)
+from release_observer.workloads.objects import Json, Revision, Workload
+from release_observer.workloads.pods import Pod
+from release_observer.workloads.snapshot import Snapshot, is_available
+
+
+def project(body: Json) -> Workload:
+    spec, status = body["spec"], body.get("status", {})
+    return Workload(
+        **common_fields("StatefulSet", body),
+        desired=spec["replicas"],
+        total=status.get("replicas", 0),
+        updated=status.get("updatedReplicas", 0),
+        available=status.get("availableReplicas", 0),
+        strategy=spec["updateStrategy"]["type"],
+        partition=(spec["updateStrategy"].get("rollingUpdate") or {}).get("partition", 0),
+        first_ordinal=(spec.get("ordinals") or {}).get("start", 0),
+        ordered=spec.get("podManagementPolicy") != "Parallel",
+        revision_marker=status.get("updateRevision"),
+    )
+
+
+def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[Pod], now: datetime) -> Snapshot:
+    if workload.observed:
+        current = next((revision for revision in revisions if revision.name == workload.revision_marker), None)
+    else:
+        current = newest_match(workload, revisions)
+    mine, old = split_pods((pod for pod in pods if pod.owner_uid == workload.uid), current)
+
+    def position(pod: Pod) -> int:
+        ordinal = pod.name.rpartition("-")[2]
+        return int(ordinal) - workload.first_ordinal if ordinal.isdecimal() else -1
+
+    if workload.strategy == "OnDelete":
+        withheld = list(old)
+        hold = "OnDelete" if waits_for_deletion(workload, mine, old, now) else None
+    else:
+        withheld = [pod for pod in old if 0 <= position(pod) < min(workload.partition, workload.desired)]
+        canaries = sum(
+            workload.partition <= position(pod) < workload.desired and is_steady(pod, workload, now) for pod in mine
+        )
+        hold = "Partitioned" if withheld and canaries >= workload.desired - workload.partition else None
+    serving = sum(0 <= position(pod) < workload.desired and is_available(pod, workload, now) for pod in mine)
+    # In order, the controller waits for an unready Pod before it replaces any, even that one.
+    broken = (pod for pod in old if pod.active and pod.ready_since is None and pod not in withheld)
+    return Snapshot(
+        time=now,
+        workload=workload,
+        revisions=tuple(revisions),
+        current=current,
+        pods=mine,
+        old_pods=old,
+        complete=current is not None
+        and workload.reports_complete
+        and serving == workload.desired
+        and not any(pod.active for pod in old),
+        hold=hold,
+        withholding=bool(withheld),
+        stale_pod=next(broken, None) if workload.ordered and workload.observed and current else None,
+        changes_at=next_change(workload, mine, now),
+    )

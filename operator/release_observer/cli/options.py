@@ -10,9 +10,11 @@ import click
 
 from release_observer.api.base import MAX_INT32, whole_second
 from release_observer.cli.completion import complete_records
-from release_observer.cli.connection import Cluster
+from release_observer.cli.main import program_name
 from release_observer.cli.parameters import CHECK, OWNER, TEXT, Duration, FutureTime, ObjectName
+from release_observer.client.connection import Cluster
 from release_observer.client.drafts import MAX_CHECKS, Terms
+from release_observer.client.outcomes import Waiting
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -46,6 +48,26 @@ def _terms(**values: Any) -> Terms:
     if len(set(values["checks"])) > MAX_CHECKS:
         raise click.UsageError(f"A record takes at most {MAX_CHECKS} checks.")
     return Terms(**values)
+
+
+def _cluster(**values: Any) -> Cluster:
+    return Cluster(**values, program=program_name())
+
+
+def _waiting(**values: Any) -> Waiting:
+    waiting = Waiting(**values)
+    if waiting.timeout is not None and not waiting.wait:
+        raise click.UsageError("--timeout limits --wait. The record's own budget is --record-timeout.")
+    return waiting
+
+
+def wait_flags(*, default: bool = False) -> Decorator:
+    """For a command that creates records. It gets them as `waiting`."""
+    return _stacked(
+        click.option("--wait/--no-wait", default=default, help="Wait for the verdict, and exit with its code."),
+        timeout,
+        _gathered("waiting", _waiting, ["wait", "timeout"]),
+    )
 
 
 def output(*formats: str) -> Decorator:
@@ -89,7 +111,7 @@ cluster = _stacked(
     click.option("-n", "--namespace", type=ObjectName(), help="The namespace.  [default: the context's]"),
     click.option("--context", help="The kubeconfig context."),
     click.option("--kubeconfig", type=click.Path(), help="The kubeconfig file."),
-    _gathered("cluster", Cluster, [field.name for field in fields(Cluster)]),
+    _gathered("cluster", _cluster, ["namespace", "context", "kubeconfig"]),
 )
 files = _stacked(
     click.option(

@@ -6,8 +6,7 @@ import contextlib
 from release_observer.api.phases import EXIT_CODES, Phase
 from release_observer.api.record import Record
 from release_observer.api.spec import MAX_ATTESTATIONS, Attestation
-from release_observer.cli.connection import Connection
-from release_observer.cli.views.progress import Progress
+from release_observer.client.connection import Connection
 from release_observer.client.following import Follower
 from release_observer.client.live_workload import moved_on, read_if_allowed, workload_key
 from release_observer.client.outcomes import EXIT_CLIENT_TIMEOUT, Outcome
@@ -84,8 +83,8 @@ async def submit(connection: Connection, record: Record, attestation: Attestatio
     record = await amend_record(client, record, appended)
     if record.status.final:
         return too_late(record, attestation)
-    with Progress() as progress, contextlib.suppress(TimeoutError):
-        follower = Follower(client, record, progress, patient=deadline is not None)
+    with connection.listener.waiting(), contextlib.suppress(TimeoutError):
+        follower = Follower(client, record, connection.listener, patient=deadline is not None)
         async with asyncio.timeout_at(deadline):
             return weighed(await follower.until(is_answered), attestation)
     return Outcome(record, EXIT_CLIENT_TIMEOUT, "the result is stored, but no operator weighed it before --timeout")

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from release_observer.api.phases import WAITING_PHASES, Phase
 from release_observer.api.record import Record
-from release_observer.cli.views.progress import Progress
+from release_observer.client.listener import Listener
 from release_observer.client.records import RecordGoneError, is_answered, same_record
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client
@@ -40,13 +40,13 @@ def is_overdue(record: Record, now: datetime) -> bool:
 class Follower:
     """`record` is always the latest version seen of the object that it started with."""
 
-    def __init__(self, client: Client, record: Record, progress: Progress, *, patient: bool) -> None:
+    def __init__(self, client: Client, record: Record, listener: Listener, *, patient: bool) -> None:
         self.record = record
-        self._client, self._progress, self._patient = client, progress, patient
+        self._client, self._listener, self._patient = client, listener, patient
         self._outage: ApiError | None = None
 
     async def until(self, reached: Callable[[Record], bool]) -> Record:
-        self._progress.show(self.record)
+        self._listener.progress(self.record)
         if not reached(self.record):
             tasks = [asyncio.create_task(self._follow(reached)), asyncio.create_task(self._mind_silence())]
             try:
@@ -85,7 +85,7 @@ class Follower:
 
     def _see(self, record: Record) -> Record:
         self.record = record
-        self._progress.show(record)
+        self._listener.progress(record)
         return record
 
     def _survive(self, error: ApiError) -> None:
@@ -96,12 +96,12 @@ class Follower:
         if not error.transient and not starting:
             raise error
         if self._outage is None:
-            self._progress.notice(f"{error}; trying again")
+            self._listener.notice(f"{error}; trying again")
         self._outage = error
 
     def _reconnected(self) -> None:
         if self._outage:
-            self._progress.notice("the API server answers again")
+            self._listener.notice("the API server answers again")
         self._outage = None
 
     async def _mind_silence(self) -> None:
@@ -114,7 +114,7 @@ class Follower:
             if silence >= PATIENCE_SECONDS and not self._patient:
                 raise ExplainedError(f"gave up after {silence:.0f}s: {self._outage or self._no_operator()}")
             if silence >= SILENCE_NOTICE_SECONDS and not said and not self._outage:
-                self._progress.notice(self._no_operator())
+                self._listener.notice(self._no_operator())
                 said = True
 
     def _no_operator(self) -> str:

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from release_observer.cli.views.terminal import warn
+from release_observer.client.listener import Listener
 
 
 @contextmanager
-def interruption_deferred() -> Iterator[None]:
+def interruption_deferred(listener: Listener | None = None) -> Iterator[None]:
     """The first Ctrl-C or SIGTERM takes effect when the block ends, and a second one at once."""
     loop = asyncio.get_running_loop()
     handlers = _present_handlers(signal.SIGINT, signal.SIGTERM)
@@ -20,7 +21,9 @@ def interruption_deferred() -> Iterator[None]:
     def defer(number: int, _: object) -> None:
         _install(handlers)
         deferred.append(number)
-        loop.call_soon_threadsafe(warn, "stopping once this write is recorded; interrupt again to stop now")
+        loop.call_soon_threadsafe(
+            listener.notice if listener else warn, "stopping once this write is recorded; interrupt again to stop now"
+        )
 
     _install(dict.fromkeys(handlers, defer))
     try:

@@ -7,14 +7,21 @@ from dataclasses import dataclass
 
 from release_observer.api.phases import EXIT_CODES
 from release_observer.api.record import Record
-from release_observer.cli.connection import Connection
-from release_observer.cli.main import EXIT_ERROR
-from release_observer.cli.views.progress import Progress
+from release_observer.client.connection import Connection
 from release_observer.client.following import Follower, has_verdict
 from release_observer.client.records import is_answered
 from release_observer.errors import ExplainedError
 
+EXIT_ERROR = 1
 EXIT_CLIENT_TIMEOUT = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Waiting:
+    """The flags that say whether a command waits, and for what. Durations are seconds."""
+
+    wait: bool = True
+    timeout: int | None = None
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,8 @@ def exit_code_of(outcomes: Sequence[Outcome]) -> int:
 
 
 async def await_verdicts(connection: Connection, records: Sequence[Record], timeout: int | None) -> list[Outcome]:
-    async def one(record: Record, progress: Progress) -> Outcome:
-        follower = Follower(connection.client, record, progress, patient=timeout is not None)
+    async def one(record: Record) -> Outcome:
+        follower = Follower(connection.client, record, connection.listener, patient=timeout is not None)
         try:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(timeout):
@@ -55,8 +62,8 @@ async def await_verdicts(connection: Connection, records: Sequence[Record], time
             return Outcome(follower.record, EXIT_ERROR, str(error))
         return verdict_of(follower.record)
 
-    with Progress() as progress:
-        return list(await asyncio.gather(*(one(record, progress) for record in records)))
+    with connection.listener.waiting():
+        return list(await asyncio.gather(*(one(record) for record in records)))
 
 
 async def outcomes_of(

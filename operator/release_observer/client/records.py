@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from release_observer.api.record import Record
 from release_observer.api.spec import Target
-from release_observer.cli.views.terminal import warn
+from release_observer.client.listener import Listener
 from release_observer.errors import ExplainedError
 from release_observer.history.releases import Release, releases_of
 from release_observer.kube.client import MERGE_PATCH, ApiError, Client, Json
@@ -51,7 +51,9 @@ async def read_record(client: Client, namespace: str, name: str) -> Record:
         raise _explained(error) from None
 
 
-async def list_records(client: Client, namespace: str, target: Target) -> list[Record]:
+async def list_records(
+    client: Client, namespace: str, target: Target, listener: Listener | None = None
+) -> list[Record]:
     """One workload's records. One that cannot be read is left out, with a warning."""
     try:
         bodies = await client.items(RECORDS.path(namespace), {"fieldSelector": f"spec.target.name={target.name}"})
@@ -66,14 +68,14 @@ async def list_records(client: Client, namespace: str, target: Target) -> list[R
             try:
                 records.append(parse_record(body))
             except ExplainedError as error:
-                warn(str(error))
+                (listener or Listener()).notice(str(error))
     return records
 
 
-async def related_releases(client: Client, record: Record) -> list[Release]:
+async def related_releases(client: Client, record: Record, listener: Listener | None = None) -> list[Release]:
     """The releases of the record's workload; none for a user who may not list records."""
     try:
-        return releases_of(await list_records(client, record.metadata.namespace, record.spec.target))
+        return releases_of(await list_records(client, record.metadata.namespace, record.spec.target, listener))
     except ApiError as error:
         if error.code != 403:
             raise

@@ -6,14 +6,14 @@ import shlex
 import pytest
 from markdown_it import MarkdownIt
 
-from release_observer.cli.connection import Cluster
 from release_observer.cli.views.explanation import explanation_json, explanation_lines, explanation_markdown
 from release_observer.cli.views.explanation_content import Explanation
 from release_observer.cli.views.history import History, history_lines
-from release_observer.cli.views.progress import Progress
+from release_observer.cli.views.progress import TerminalListener
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import difference_lines, show, show_json
 from release_observer.cli.views.words import span
+from release_observer.client.connection import Cluster
 from release_observer.client.following import is_overdue
 from release_observer.client.outcomes import Outcome, exit_code_of
 from release_observer.history.releases import releases_of, summarise
@@ -63,7 +63,7 @@ VIEWS = {
     "explain": lambda record: show(explanation_lines(explained(record))),
     "history": show_history,
     "result": lambda record: report([Outcome(record, 3, HOSTILE)], Cluster(), "text"),
-    "progress": lambda record: Progress().show(record),
+    "progress": lambda record: TerminalListener().progress(record),
     "difference": lambda record: show(difference_lines([f"+  {HOSTILE}"])),
 }
 
@@ -167,14 +167,14 @@ def test_an_automatic_success_does_not_hide_a_rejection():
 
 
 def test_a_log_gets_one_line_per_change(capsys):
-    progress = Progress()
+    progress = TerminalListener()
     for status in (
         {},
         {},
         {"blockers": [BLOCKER | {"message": "gone"}]},
         {"observedGeneration": 0, "message": "stale"},
     ):
-        progress.show(made_record("web", "Progressing", status=status))
+        progress.progress(made_record("web", "Progressing", status=status))
     lines = [line.partition("] ")[2] for line in capsys.readouterr().err.splitlines()]
     assert lines == ["web Progressing: it happened", "web blocked by ImagePull: gone"]
 

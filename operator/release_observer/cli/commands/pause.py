@@ -11,8 +11,8 @@ from release_observer.cli import options
 from release_observer.cli.amendments import report_amendment
 from release_observer.cli.connection import Cluster, Connection, run
 from release_observer.cli.parameters import OWNER, TEXT
-from release_observer.cli.views import words
 from release_observer.cli.views.terminal import warn
+from release_observer.client import words
 from release_observer.client.records import amend_record, read_record
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import Json

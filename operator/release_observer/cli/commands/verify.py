@@ -11,7 +11,6 @@ from release_observer.api.record import Record
 from release_observer.cli import options
 from release_observer.cli.connection import Cluster, Connection, run
 from release_observer.cli.parameters import Duration, Header, HttpUrl
-from release_observer.cli.views.progress import Progress
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import tell
 from release_observer.client.attestations import (
@@ -108,11 +107,10 @@ async def _verify(
     deadline = deadline_after(timeout)
     record = await read_record(connection.client, connection.namespace, name)
     require_check(record, check)
-    progress = Progress()
-    follower = Follower(connection.client, record, progress, patient=deadline is not None)
+    follower = Follower(connection.client, record, connection.listener, patient=deadline is not None)
     try:
         async with asyncio.timeout_at(deadline):
-            with progress:
+            with connection.listener.waiting():
                 record = await follower.until(lambda latest: awaits_checks(latest) or has_verdict(latest))
             if not awaits_checks(record):
                 return Outcome(record, verdict_of(record).exit_code, f"check {check} was not run")

@@ -9,7 +9,7 @@ from release_observer.api.phases import PAUSE_PHASES, WAITING_PHASES, ConditionT
 from release_observer.api.record import Record
 from release_observer.api.status import Blocker
 from release_observer.cli.connection import Cluster
-from release_observer.cli.views import words
+from release_observer.client import words
 from release_observer.client.attestations import awaits_checks
 from release_observer.client.following import is_overdue
 from release_observer.client.live_workload import moved_on

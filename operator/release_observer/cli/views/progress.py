@@ -1,7 +1,8 @@
 """Progress while waiting, on standard error: a live display on a terminal, and one line per change elsewhere."""
 
 import time
-from typing import Self
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -11,12 +12,13 @@ from rich.table import Table
 from rich.text import Text
 
 from release_observer.api.record import Record
-from release_observer.cli.views import words
 from release_observer.cli.views.terminal import console, line, phase_style, show
+from release_observer.client import words
+from release_observer.client.listener import Listener
 from release_observer.client.records import is_answered
 
 
-class Progress:
+class TerminalListener(Listener):
     def __init__(self) -> None:
         self._start = time.monotonic()
         self._records: dict[str, Record] = {}
@@ -24,7 +26,8 @@ class Progress:
         self._spinner = Spinner("dots")
         self._live: Live | None = None
 
-    def __enter__(self) -> Self:
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
         target = console(stderr=True)
         # CI systems force colour, but would keep every frame in their logs.
         if target.file.isatty() and target.is_interactive:
@@ -37,13 +40,17 @@ class Progress:
                 redirect_stderr=False,
             )
             self._live.start()
-        return self
+        try:
+            yield
+        finally:
+            if self._live:
+                self._live.stop()
+            self._live = None
 
-    def __exit__(self, *_: object) -> None:
-        if self._live:
-            self._live.stop()
+    def step(self, message: str) -> None:
+        show([line(message)], stderr=True)
 
-    def show(self, record: Record) -> None:
+    def progress(self, record: Record) -> None:
         uid = record.metadata.uid
         self._records[uid] = record
         if self._live is None and is_answered(record):

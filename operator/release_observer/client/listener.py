@@ -1,0 +1,22 @@
+"""How the commands' work reports to whoever shows it, since nothing in this package prints."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from release_observer.api.record import Record
+
+
+class Listener:
+    """Receives warnings, steps and progress. This base class discards them."""
+
+    def notice(self, message: str) -> None:
+        """A warning: something that the user may not expect."""
+
+    def step(self, message: str) -> None:
+        """One thing that was done on the way to the result."""
+
+    def progress(self, record: Record) -> None:
+        """The latest version of a record that is being waited for."""
+
+    def waiting(self) -> AbstractContextManager[object]:
+        """Surrounds a wait, during which a terminal may show a live display."""
+        return nullcontext()

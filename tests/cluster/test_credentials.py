@@ -9,7 +9,7 @@ from release_observer.kube.client import Client
 from release_observer.kube.credentials import load_credentials
 
 
-def who_am_i(cluster, tmp_path, headers=None, **user):
+def who_am_i(cluster, tmp_path, headers=(), **user):
     config = yaml.safe_load(cluster.kubeconfig.read_text())
     config["users"][0]["user"].update(user)
     (tmp_path / "config").write_text(json.dumps(config))

@@ -2,12 +2,18 @@
 
 import asyncio
 import json
+import math
+import re
+import ssl
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from email.utils import mktime_tz, parsedate_tz
 from types import TracebackType
 from typing import Any, Self
 
 import aiohttp
+import orjson
+from aiohttp.client_reqrep import ConnectionKey
 
 from release_observer import __version__
 from release_observer.errors import ExplainedError
@@ -15,6 +21,8 @@ from release_observer.kube.credentials import Credentials
 
 Json = dict[str, Any]
 Params = Mapping[str, str]
+# As pairs, a header may repeat.
+Headers = Mapping[str, str] | Iterable[tuple[str, str]]
 
 MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
@@ -25,6 +33,12 @@ _PAGE_SIZE = 100
 _AUTHORIZATION_TTL_SECONDS = 30.0
 # The server ends a healthy watch on time, so one that outlasts this margin has hung.
 _WATCH_MARGIN_SECONDS = 5.0
+_ANSWER_SECONDS = 30.0
+# As in client-go.
+_MAX_RETRIES = 10
+# The server reads an apply patch as YAML, which refuses or folds these unless they are escaped, and which has no
+# escapes for the surrogate pairs that JSON would make of an emoji.
+_ESCAPED_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 class ApiError(ExplainedError):
@@ -42,12 +56,22 @@ class ApiError(ExplainedError):
 
 
 class Client:
-    """Use as `async with Client(credentials) as client`. Nothing is retried here, except once after a 401."""
+    """Use as `async with Client(credentials) as client`.
 
-    def __init__(self, credentials: Credentials, *, headers: Mapping[str, str] | None = None) -> None:
+    A request is sent again once after a 401, and when the server asks for that with Retry-After. Nothing else is
+    retried here. A `timeout` bounds a request with all its retries; without one, each try has 30 seconds.
+    """
+
+    # Seconds to add to this machine's clock to get the API server's, good to within a second.
+    clock_offset = 0.0
+
+    def __init__(self, credentials: Credentials, *, headers: Headers = ()) -> None:
         self.credentials = credentials
-        self._headers = [("User-Agent", f"release-observer/{__version__}"), *(headers or {}).items()]
-        if "Impersonate-User" not in (headers or ()):
+        self._headers = list(headers.items() if isinstance(headers, Mapping) else headers)
+        given = dict(self._headers)
+        if "User-Agent" not in given:
+            self._headers.append(("User-Agent", f"release-observer/{__version__}"))
+        if "Impersonate-User" not in given:
             self._headers += credentials.impersonation
         self._authorization: str | None = None
         self._authorization_expiry = 0.0
@@ -64,11 +88,25 @@ class Client:
 
     def new_session(self, middlewares: Sequence[aiohttp.ClientMiddlewareType] = ()) -> aiohttp.ClientSession:
         """An authenticated session that the caller closes."""
+        credentials = self.credentials
+
+        class Request(aiohttp.ClientRequest):
+            """Uses the present client certificate, and so no pooled connection that was made with an earlier one."""
+
+            @property
+            def ssl(self) -> ssl.SSLContext:
+                return credentials.tls
+
+            @property
+            def connection_key(self) -> ConnectionKey:
+                return super().connection_key._replace(ssl=credentials.tls)
+
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=self.credentials.tls),
+            connector=aiohttp.TCPConnector(limit=0),
+            request_class=Request,
             headers=self._headers,
             proxy=self.credentials.proxy,
-            middlewares=(*middlewares, self._authenticate),
+            middlewares=(*middlewares, self._authenticate, self._read_clock),
         )
 
     async def request(
@@ -79,28 +117,22 @@ class Client:
         params: Params | None = None,
         body: object = None,
         content_type: str = "application/json",
-        timeout: float = 30.0,
+        timeout: float | None = None,
         warnings: list[str] | None = None,
     ) -> Json:
         """Send one request. The server's Warning headers are appended to `warnings`."""
         try:
-            async with self._session.request(
-                method,
-                self.credentials.server + path,
-                params=params,
-                data=None if body is None else json.dumps(body).encode(),
-                headers={"Content-Type": content_type},
-                timeout=aiohttp.ClientTimeout(total=timeout),
-            ) as response:
+            options = {"params": params, "data": _encode(body), "headers": {"Content-Type": content_type}}
+            async with await self._send(method, path, timeout, options) as response:
                 if warnings is not None:
                     warnings.extend(response.headers.getall("Warning", ()))
                 await raise_for_status(response)
-                answer: Json = json.loads(await response.read())
+                answer: Json = orjson.loads(await response.read())
                 return answer
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             raise self._no_answer(error) from error
 
-    async def find(self, path: str, *, timeout: float = 30.0) -> Json | None:
+    async def find(self, path: str, *, timeout: float | None = None) -> Json | None:
         """The object, or None if it does not exist."""
         try:
             return await self.request("GET", path, timeout=timeout)
@@ -110,7 +142,9 @@ class Client:
                 return None
             raise
 
-    async def pages(self, path: str, params: Params | None = None, *, timeout: float = 30.0) -> AsyncIterator[Json]:
+    async def pages(
+        self, path: str, params: Params | None = None, *, timeout: float | None = None
+    ) -> AsyncIterator[Json]:
         """A consistent list, a page at a time. Every page has the same resourceVersion."""
         query = {**(params or {}), "limit": str(_PAGE_SIZE)}
         page = await self.request("GET", path, params=query, timeout=timeout)
@@ -127,7 +161,7 @@ class Client:
                 await asyncio.gather(following, return_exceptions=True)
         yield page
 
-    async def items(self, path: str, params: Params | None = None, *, timeout: float = 30.0) -> list[Json]:
+    async def items(self, path: str, params: Params | None = None, *, timeout: float | None = None) -> list[Json]:
         return [item async for page in self.pages(path, params, timeout=timeout) for item in page["items"] or ()]
 
     async def watch(
@@ -141,21 +175,48 @@ class Client:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": str(seconds),
         }
-        timeout = aiohttp.ClientTimeout(total=seconds + _WATCH_MARGIN_SECONDS)
         try:
-            async with self._session.get(self.credentials.server + path, params=query, timeout=timeout) as response:
+            async with await self._send("GET", path, seconds + _WATCH_MARGIN_SECONDS, {"params": query}) as response:
                 await raise_for_status(response)
                 partial = b""
                 # Not readline(): one object can be larger than its limit.
                 async for chunk in response.content.iter_any():
                     *lines, partial = (partial + chunk).split(b"\n")
                     for line in filter(None, lines):
-                        event = json.loads(line)
+                        event = orjson.loads(line)
                         if event["type"] == "ERROR":
                             raise _from_status(event["object"], 500)
                         yield event["type"], event["object"]
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             raise self._no_answer(error) from error
+
+    async def _send(self, method: str, path: str, timeout: float | None, options: Json) -> aiohttp.ClientResponse:
+        """The first response that does not ask for a retry, or the last one that there is time for."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        limit, retries = timeout or _ANSWER_SECONDS, 0
+        while True:
+            response = await self._session.request(
+                method, self.credentials.server + path, timeout=aiohttp.ClientTimeout(total=limit), **options
+            )
+            wait = _retry_after(response)
+            # A try needs some time too, and the server's answer says more than "it timed out".
+            if wait is None or retries == _MAX_RETRIES or time.monotonic() + wait + 1 > deadline:
+                return response
+            response.release()
+            await asyncio.sleep(wait)
+            limit, retries = min(limit, deadline - time.monotonic()), retries + 1
+
+    async def _read_clock(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        sent = time.time()
+        response = await send(request)
+        if date := parsedate_tz(response.headers.get("Date")):
+            # The header is cut to the second, and was written while the request was out, so it only bounds the offset.
+            # Moving no further than those bounds demand keeps the offset at zero between clocks that agree.
+            second = mktime_tz(date)
+            self.clock_offset = min(max(self.clock_offset, second - time.time()), second + 1 - sent)
+        return response
 
     async def _authenticate(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
@@ -178,8 +239,6 @@ class Client:
         if self._authorization:
             request.headers["Authorization"] = self._authorization
         request.server_hostname = self.credentials.tls_server_name
-        # A reload can bring a renewed client certificate, which the connector's own context lacks.
-        request._ssl = self.credentials.tls
 
     def _no_answer(self, error: Exception) -> ApiError:
         cause = "it timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
@@ -188,12 +247,23 @@ class Client:
         return ApiError(0, f"no answer from the API server at {self.credentials.server}: {cause}")
 
 
+def _encode(body: object) -> bytes | None:
+    if body is None:
+        return None
+    return _ESCAPED_FOR_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(body, ensure_ascii=False)).encode()
+
+
+def _retry_after(response: aiohttp.ClientResponse) -> int | None:
+    seconds = response.headers.get("Retry-After", "")
+    return int(seconds) if seconds.isdecimal() and (response.status == 429 or response.status >= 500) else None
+
+
 async def raise_for_status(response: aiohttp.ClientResponse) -> None:
     if response.status < 400:
         return
     text = await response.text(errors="replace")
     try:
-        status = json.loads(text)
+        status = orjson.loads(text)
     except ValueError:
         status = None
     if not isinstance(status, dict):

@@ -205,6 +205,46 @@ spec:
                 minimum: 0
                 type: integer
                 format: int32
+              followRestarts:
+                description: If true, an edit that changes only a known restart stamp, as kubectl rollout restart does, continues
+                  this attempt. Unset means false.
+                type: boolean
+              watchSeconds:
+                description: How long after success the release's Pods are watched, for the condition Stable. Unset means
+                  1800, and 0 turns it off.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+                format: int32
+              source:
+                description: Where the release came from and who shipped it. These are claims, and nothing checks them. Immutable.
+                properties:
+                  commit:
+                    description: The commit that was released.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  repository:
+                    description: The repository that it is in.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  url:
+                    description: A link to the pipeline run or the change.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                  actor:
+                    description: Who shipped it.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  tool:
+                    description: What shipped it, such as helm or kubectl.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                type: object
               pause:
                 description: Who answers for a pause of this release, and how long it may last.
                 properties:
@@ -371,6 +411,8 @@ spec:
               rule: has(self.acceptance) == has(oldSelf.acceptance) && (!has(self.acceptance) || self.acceptance == oldSelf.acceptance)
             - message: 'spec.refusal is immutable: a record is one attempt, so create a new record under another name'
               rule: has(self.refusal) == has(oldSelf.refusal) && (!has(self.refusal) || self.refusal == oldSelf.refusal)
+            - message: 'spec.source is immutable: a record is one attempt, so create a new record under another name'
+              rule: has(self.source) == has(oldSelf.source) && (!has(self.source) || self.source == oldSelf.source)
             - message: 'spec.target.uid is required with intent.revision or intent.generation: a recreated workload repeats
                 both'
               rule: has(self.target.uid) || !(has(self.intent.revision) || has(self.intent.generation))
@@ -386,7 +428,7 @@ spec:
                 type: integer
                 format: int64
               phase:
-                description: The verdict. Succeeded, Superseded, TargetLost, Rejected, Refused, NotObserved and Abandoned
+                description: The verdict. Succeeded, Failed, Superseded, TargetLost, Rejected, Refused, NotObserved and Abandoned
                   are final.
                 enum:
                 - Pending
@@ -404,6 +446,7 @@ spec:
                 - Refused
                 - NotObserved
                 - Abandoned
+                - Failed
                 type: string
               reason:
                 description: Why, in CamelCase. More reasons may be added.
@@ -475,6 +518,66 @@ spec:
                 - generation
                 - templateDigest
                 - time
+                type: object
+              change:
+                description: What the release changed and who made the edit, as found at binding. Names and commits are claims.
+                properties:
+                  previousRevision:
+                    description: The revision that this release replaced.
+                    type: integer
+                    format: int64
+                  fields:
+                    description: How the Pod template differs from that revision's.
+                    items:
+                      properties:
+                        path:
+                          description: The field, within the Pod template.
+                          maxLength: 200
+                          type: string
+                        from:
+                          description: Its earlier value. Unset if it had none. Values of env, args, command and annotations
+                            are never kept.
+                          maxLength: 200
+                          type: string
+                        to:
+                          description: Its new value. Unset if it has none.
+                          maxLength: 200
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  omittedFields:
+                    description: How many more fields differ than are listed.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                    format: int32
+                  manager:
+                    description: The field manager that made the edit.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  cause:
+                    description: The annotation kubernetes.io/change-cause, unless it was left from an earlier release.
+                    maxLength: 512
+                    type: string
+                  application:
+                    description: The Helm release, Argo CD Application or Flux object that the workload says it belongs to.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  commit:
+                    description: The commit that an annotation names, unless it was left from an earlier release.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  rollbackTo:
+                    description: The earlier revision whose template this release puts back.
+                    type: integer
+                    format: int64
                 type: object
               baseline:
                 description: The workload before this release had a revision. It tells revisions that came later from those
@@ -674,6 +777,34 @@ spec:
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: atomic
+                  manager:
+                    description: The field manager that wrote that template. This is a claim.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  fields:
+                    description: The first few ways in which that template differs from this release's.
+                    items:
+                      properties:
+                        path:
+                          description: The field, within the Pod template.
+                          maxLength: 200
+                          type: string
+                        from:
+                          description: Its earlier value. Unset if it had none. Values of env, args, command and annotations
+                            are never kept.
+                          maxLength: 200
+                          type: string
+                        to:
+                          description: Its new value. Unset if it has none.
+                          maxLength: 200
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - generation
                 type: object
@@ -738,6 +869,33 @@ spec:
                 required:
                 - startTime
                 type: object
+              stability:
+                description: The watch after success. The condition Stable has its result.
+                properties:
+                  startTime:
+                    description: When the window began. Unset until the release has a Pod.
+                    format: date-time
+                    type: string
+                  endTime:
+                    description: When the window ends, or ended.
+                    format: date-time
+                    type: string
+                  restarts:
+                    description: The sum of the containers' restart counts when it began.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                    format: int32
+                  degradedTime:
+                    description: Since when the release's own faults have cost availability, while they do.
+                    format: date-time
+                    type: string
+                type: object
+              deadlineTime:
+                description: When the operator will next change the phase unless something happens. Unset if time alone changes
+                  nothing.
+                format: date-time
+                type: string
               clocks:
                 description: The operator's running clocks.
                 properties:
@@ -849,6 +1007,7 @@ spec:
                       - Refused
                       - NotObserved
                       - Abandoned
+                      - Failed
                       type: string
                     reason:
                       description: The new reason.
@@ -872,8 +1031,8 @@ spec:
                 items:
                   properties:
                     type:
-                      description: Succeeded, Finished, RolloutComplete, ArtifactVerified or Current; on a blocking record
-                        also Ready, Reconciling and Stalled.
+                      description: Succeeded, Finished, RolloutComplete, ArtifactVerified or Current; after success also Stable;
+                        on a blocking record also Ready, Reconciling and Stalled.
                       maxLength: 64
                       minLength: 1
                       type: string
@@ -914,19 +1073,19 @@ spec:
                 x-kubernetes-list-type: map
             type: object
             x-kubernetes-validations:
-            - rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''NotObserved'', ''Refused'', ''Rejected'',
+            - rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
                 ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.phase) == has(oldSelf.phase) && (!has(self.phase)
                 || self.phase == oldSelf.phase))'
               message: 'the verdict is final: status.phase cannot be changed or removed'
-            - rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''NotObserved'', ''Refused'', ''Rejected'',
+            - rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
                 ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.reason) == has(oldSelf.reason) && (!has(self.reason)
                 || self.reason == oldSelf.reason))'
               message: 'the verdict is final: status.reason cannot be changed or removed'
-            - rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''NotObserved'', ''Refused'', ''Rejected'',
+            - rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
                 ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.binding) == has(oldSelf.binding) && (!has(self.binding)
                 || self.binding == oldSelf.binding))'
               message: 'the verdict is final: status.binding cannot be changed or removed'
-            - rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''NotObserved'', ''Refused'', ''Rejected'',
+            - rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
                 ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.finishTime) == has(oldSelf.finishTime) && (!has(self.finishTime)
                 || self.finishTime == oldSelf.finishTime))'
               message: 'the verdict is final: status.finishTime cannot be changed or removed'

@@ -188,6 +188,10 @@ spec:
                 x-kubernetes-validations:
                 - message: the decision Hold needs an expiryTime
                   rule: self.action != 'Hold' || has(self.expiryTime)
+              followRestarts:
+                description: If true, an edit that changes only a known restart stamp, as kubectl rollout restart does, continues
+                  this attempt. Unset means false.
+                type: boolean
               intent:
                 description: The release that is meant. All that is given must hold. Immutable.
                 properties:
@@ -306,6 +310,35 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              source:
+                description: Where the release came from and who shipped it. These are claims, and nothing checks them. Immutable.
+                properties:
+                  actor:
+                    description: Who shipped it.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  commit:
+                    description: The commit that was released.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  repository:
+                    description: The repository that it is in.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  tool:
+                    description: What shipped it, such as helm or kubectl.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  url:
+                    description: A link to the pipeline run or the change.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                type: object
               stallSeconds:
                 description: How long the rollout may make no progress. Unset, it is the Deployment's progress deadline, or
                   else 600 plus the workload's minReadySeconds.
@@ -351,6 +384,13 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              watchSeconds:
+                description: How long after success the release's Pods are watched, for the condition Stable. Unset means
+                  1800, and 0 turns it off.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
             required:
             - target
             - intent
@@ -367,6 +407,8 @@ spec:
               rule: has(self.acceptance) == has(oldSelf.acceptance) && (!has(self.acceptance) || self.acceptance == oldSelf.acceptance)
             - message: 'spec.refusal is immutable: a record is one attempt, so create a new record under another name'
               rule: has(self.refusal) == has(oldSelf.refusal) && (!has(self.refusal) || self.refusal == oldSelf.refusal)
+            - message: 'spec.source is immutable: a record is one attempt, so create a new record under another name'
+              rule: has(self.source) == has(oldSelf.source) && (!has(self.source) || self.source == oldSelf.source)
             - message: 'spec.target.uid is required with intent.revision or intent.generation: a recreated workload repeats
                 both'
               rule: has(self.target.uid) || !(has(self.intent.revision) || has(self.intent.generation))
@@ -541,6 +583,66 @@ spec:
                 maxItems: 8
                 type: array
                 x-kubernetes-list-type: atomic
+              change:
+                description: What the release changed and who made the edit, as found at binding. Names and commits are claims.
+                properties:
+                  application:
+                    description: The Helm release, Argo CD Application or Flux object that the workload says it belongs to.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  cause:
+                    description: The annotation kubernetes.io/change-cause, unless it was left from an earlier release.
+                    maxLength: 512
+                    type: string
+                  commit:
+                    description: The commit that an annotation names, unless it was left from an earlier release.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  fields:
+                    description: How the Pod template differs from that revision's.
+                    items:
+                      properties:
+                        from:
+                          description: Its earlier value. Unset if it had none. Values of env, args, command and annotations
+                            are never kept.
+                          maxLength: 200
+                          type: string
+                        path:
+                          description: The field, within the Pod template.
+                          maxLength: 200
+                          type: string
+                        to:
+                          description: Its new value. Unset if it has none.
+                          maxLength: 200
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  manager:
+                    description: The field manager that made the edit.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  omittedFields:
+                    description: How many more fields differ than are listed.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  previousRevision:
+                    description: The revision that this release replaced.
+                    format: int64
+                    type: integer
+                  rollbackTo:
+                    description: The earlier revision whose template this release puts back.
+                    format: int64
+                    type: integer
+                type: object
               clocks:
                 description: The operator's running clocks.
                 properties:
@@ -638,8 +740,8 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Succeeded, Finished, RolloutComplete, ArtifactVerified or Current; on a blocking record
-                        also Ready, Reconciling and Stalled.
+                      description: Succeeded, Finished, RolloutComplete, ArtifactVerified or Current; after success also Stable;
+                        on a blocking record also Ready, Reconciling and Stalled.
                       maxLength: 64
                       minLength: 1
                       type: string
@@ -654,6 +756,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deadlineTime:
+                description: When the operator will next change the phase unless something happens. Unset if time alone changes
+                  nothing.
+                format: date-time
+                type: string
               finishTime:
                 description: When the verdict became final.
                 format: date-time
@@ -716,7 +823,7 @@ spec:
                 - expiryTime
                 type: object
               phase:
-                description: The verdict. Succeeded, Superseded, TargetLost, Rejected, Refused, NotObserved and Abandoned
+                description: The verdict. Succeeded, Failed, Superseded, TargetLost, Rejected, Refused, NotObserved and Abandoned
                   are final.
                 enum:
                 - Pending
@@ -734,6 +841,7 @@ spec:
                 - Refused
                 - NotObserved
                 - Abandoned
+                - Failed
                 type: string
               reason:
                 description: Why, in CamelCase. More reasons may be added.
@@ -774,6 +882,28 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              stability:
+                description: The watch after success. The condition Stable has its result.
+                properties:
+                  degradedTime:
+                    description: Since when the release's own faults have cost availability, while they do.
+                    format: date-time
+                    type: string
+                  endTime:
+                    description: When the window ends, or ended.
+                    format: date-time
+                    type: string
+                  restarts:
+                    description: The sum of the containers' restart counts when it began.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  startTime:
+                    description: When the window began. Unset until the release has a Pod.
+                    format: date-time
+                    type: string
+                type: object
               summary:
                 description: Text for the columns of kubectl get. Programs should read the other fields.
                 properties:
@@ -794,6 +924,29 @@ spec:
               supersededBy:
                 description: What replaced the release.
                 properties:
+                  fields:
+                    description: The first few ways in which that template differs from this release's.
+                    items:
+                      properties:
+                        from:
+                          description: Its earlier value. Unset if it had none. Values of env, args, command and annotations
+                            are never kept.
+                          maxLength: 200
+                          type: string
+                        path:
+                          description: The field, within the Pod template.
+                          maxLength: 200
+                          type: string
+                        to:
+                          description: Its new value. Unset if it has none.
+                          maxLength: 200
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
                   generation:
                     description: The workload's generation then.
                     format: int64
@@ -819,6 +972,11 @@ spec:
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: atomic
+                  manager:
+                    description: The field manager that wrote that template. This is a claim.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
                   revision:
                     description: The workload's revision when the replacement was seen. Unset until the controller has numbered
                       it.
@@ -849,6 +1007,7 @@ spec:
                       - Refused
                       - NotObserved
                       - Abandoned
+                      - Failed
                       type: string
                     reason:
                       description: The new reason.
@@ -911,19 +1070,19 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: 'the verdict is final: status.phase cannot be changed or removed'
-              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''NotObserved'', ''Refused'', ''Rejected'',
+              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
                 ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.phase) == has(oldSelf.phase) && (!has(self.phase)
                 || self.phase == oldSelf.phase))'
             - message: 'the verdict is final: status.reason cannot be changed or removed'
-              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''NotObserved'', ''Refused'', ''Rejected'',
+              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
                 ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.reason) == has(oldSelf.reason) && (!has(self.reason)
                 || self.reason == oldSelf.reason))'
             - message: 'the verdict is final: status.binding cannot be changed or removed'
-              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''NotObserved'', ''Refused'', ''Rejected'',
+              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
                 ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.binding) == has(oldSelf.binding) && (!has(self.binding)
                 || self.binding == oldSelf.binding))'
             - message: 'the verdict is final: status.finishTime cannot be changed or removed'
-              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''NotObserved'', ''Refused'', ''Rejected'',
+              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
                 ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.finishTime) == has(oldSelf.finishTime) && (!has(self.finishTime)
                 || self.finishTime == oldSelf.finishTime))'
         required:

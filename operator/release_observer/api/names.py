@@ -11,11 +11,20 @@ OBSERVE_LABEL = f"{GROUP}/observe"
 OWNER_ANNOTATION = f"{GROUP}/owner"
 TIMEOUT_ANNOTATION = f"{GROUP}/timeout-seconds"
 STALL_ANNOTATION = f"{GROUP}/stall-seconds"
+SETTLE_ANNOTATION = f"{GROUP}/settle-seconds"
+WATCH_ANNOTATION = f"{GROUP}/watch-seconds"
+MIN_AVAILABLE_ANNOTATION = f"{GROUP}/min-available"
+MAX_UNREACHABLE_ANNOTATION = f"{GROUP}/max-unreachable"
+FOLLOW_RESTARTS_ANNOTATION = f"{GROUP}/follow-restarts"
 
 # On a workload.
 PAUSE_OWNER_ANNOTATION = f"{GROUP}/pause-owner"
 PAUSE_REASON_ANNOTATION = f"{GROUP}/pause-reason"
 PAUSE_EXPIRY_ANNOTATION = f"{GROUP}/pause-expiry"
+COMMIT_ANNOTATION = f"{GROUP}/commit"
+
+# On a record: the labels and annotations that could not be used when it was made, one sentence to a line.
+WARNINGS_ANNOTATION = f"{GROUP}/warnings"
 
 # On an automatic record.
 WORKLOAD_UID_LABEL = f"{GROUP}/workload-uid"

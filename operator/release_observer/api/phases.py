@@ -19,6 +19,7 @@ class Phase(StrEnum):
     REFUSED = "Refused"
     NOT_OBSERVED = "NotObserved"
     ABANDONED = "Abandoned"
+    FAILED = "Failed"
 
 
 WAITING_PHASES = frozenset({Phase.PENDING, Phase.PROGRESSING, Phase.PAUSED, Phase.VERIFYING})
@@ -34,7 +35,6 @@ FINAL_PHASES = (
     }
 )
 
-# 1 (tool or API error), 2 (usage) and 8 (the client's own timeout) belong to no phase.
 EXIT_CODES = {
     Phase.SUCCEEDED: 0,
     Phase.STALLED: 3,
@@ -47,7 +47,15 @@ EXIT_CODES = {
     Phase.TIMED_OUT: 11,
     Phase.NOT_OBSERVED: 12,
     Phase.ABANDONED: 13,
+    Phase.FAILED: 14,
 }
+# The exit codes that belong to no phase.
+EXIT_ERROR = 1
+EXIT_USAGE = 2
+EXIT_WAIT_TIMEOUT = 8
+EXIT_REGRESSED = 15
+EXIT_BLOCKED = 16
+EXIT_PAUSE_REACHED = 17
 
 
 class ConditionType(StrEnum):
@@ -56,6 +64,7 @@ class ConditionType(StrEnum):
     ROLLOUT_COMPLETE = "RolloutComplete"
     ARTIFACT_VERIFIED = "ArtifactVerified"
     CURRENT = "Current"
+    STABLE = "Stable"
     READY = "Ready"
     RECONCILING = "Reconciling"
     STALLED = "Stalled"

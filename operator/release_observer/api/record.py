@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from release_observer.api.base import Model, Time
-from release_observer.api.names import API_VERSION, KIND
+from release_observer.api.names import API_VERSION, KIND, WARNINGS_ANNOTATION
 from release_observer.api.spec import Spec
 from release_observer.api.status import Status
 
@@ -26,6 +26,11 @@ class Record(Model):
     metadata: Metadata
     spec: Spec
     status: Annotated[Status, Field(default_factory=Status)]
+
+    @property
+    def warnings(self) -> list[str]:
+        """The labels and annotations that could not be used when the record was made. The text is untrusted."""
+        return self.metadata.annotations.get(WARNINGS_ANNOTATION, "").splitlines()
 
 
 def manifest(spec: Spec, **metadata: Any) -> dict[str, Any]:

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, WithJsonSchema
 
 from release_observer.api.base import (
+    MAX_INT32,
     Count,
     Digest,
     Model,
@@ -25,12 +26,18 @@ MAX_IMAGES = 64
 MAX_IMAGE_LENGTH = 512
 MAX_ATTESTATIONS = 32
 DEFAULT_TIMEOUT_SECONDS = 1800
+DEFAULT_WATCH_SECONDS = 1800
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 ContainerName = Annotated[str, Field(pattern=f"^{_LABEL}$", max_length=63)]
 CheckName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$", max_length=63)]
 # It becomes a metric label and a table cell, so it is one line with something on it.
 Owner = Annotated[str, Field(pattern=r"^[^\x00-\x20\x7f][^\x00-\x1f\x7f]*$", max_length=253)]
+_PERCENTAGE = r"^(100|[1-9]?[0-9])%$"
+CountOrPercentage = Annotated[
+    Count | Annotated[str, Field(pattern=_PERCENTAGE)],
+    WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": _PERCENTAGE, "minimum": 0, "maximum": MAX_INT32}),
+]
 Expiry = Annotated[
     Time,
     schema(
@@ -147,6 +154,19 @@ class Refusal(Model):
     """The API server's answer."""
 
 
+class Source(Model):
+    commit: Name | None = None
+    """The commit that was released."""
+    repository: Annotated[str, Field(min_length=1, max_length=512)] | None = None
+    """The repository that it is in."""
+    url: Annotated[str, Field(min_length=1, max_length=1024)] | None = None
+    """A link to the pipeline run or the change."""
+    actor: Name | None = None
+    """Who shipped it."""
+    tool: Name | None = None
+    """What shipped it, such as helm or kubectl."""
+
+
 def _immutable(field: str) -> dict[str, Any]:
     # On the parent, because a rule on the field itself does not run when the field is added or removed.
     return rule(
@@ -156,7 +176,7 @@ def _immutable(field: str) -> dict[str, Any]:
 
 
 _SPEC_RULES = [
-    *map(_immutable, ("target", "intent", "origin", "acceptance", "refusal")),
+    *map(_immutable, ("target", "intent", "origin", "acceptance", "refusal", "source")),
     rule(
         "has(self.target.uid) || !(has(self.intent.revision) || has(self.intent.generation))",
         "spec.target.uid is required with intent.revision or intent.generation: a recreated workload repeats both",
@@ -198,6 +218,14 @@ class Spec(Model):
     """How long completion must hold without a container restart."""
     min_available_replicas: Count = 1
     """The fewest available Pods that prove the release. 0 accepts a workload that is scaled to zero."""
+    follow_restarts: bool | None = None
+    """If true, an edit that changes only a known restart stamp, as kubectl rollout restart does, continues this
+    attempt. Unset means false."""
+    watch_seconds: Count | None = None
+    """How long after success the release's Pods are watched, for the condition Stable. Unset means 1800, and 0 turns
+    it off."""
+    source: Source | None = None
+    """Where the release came from and who shipped it. These are claims, and nothing checks them. Immutable."""
     pause: PausePolicy | None = None
     """Who answers for a pause of this release, and how long it may last."""
     acceptance: Acceptance | None = None

@@ -11,6 +11,8 @@ from release_observer.api.spec import MAX_IMAGE_LENGTH, MAX_IMAGES, CheckName, C
 MAX_BLOCKERS = 8
 MAX_TIMELINE_ENTRIES = 20
 MAX_IMAGE_IDS = 8
+MAX_CHANGED_FIELDS = 20
+MAX_CHANGE_TEXT = 200
 
 Images = Annotated[tuple[ContainerImage, ...], Field(max_length=MAX_IMAGES), schema(list_type="atomic")]
 
@@ -99,6 +101,18 @@ class Pause(Model):
     """When the hold was seen to be over."""
 
 
+class FieldChange(Model):
+    path: Annotated[str, Field(max_length=MAX_CHANGE_TEXT)]
+    """The field, within the Pod template."""
+    from_: Annotated[str | None, Field(max_length=MAX_CHANGE_TEXT, alias="from")] = None
+    """Its earlier value. Unset if it had none. Values of env, args, command and annotations are never kept."""
+    to: Annotated[str | None, Field(max_length=MAX_CHANGE_TEXT)] = None
+    """Its new value. Unset if it has none."""
+
+
+FieldChanges = Annotated[tuple[FieldChange, ...], Field(max_length=MAX_CHANGED_FIELDS), schema(list_type="atomic")]
+
+
 class SupersededBy(Model):
     revision: int | None = None
     """The workload's revision when the replacement was seen. Unset until the controller has numbered it."""
@@ -106,6 +120,40 @@ class SupersededBy(Model):
     """The workload's generation then."""
     images: Images = ()
     """The images of its template."""
+    manager: Name | None = None
+    """The field manager that wrote that template. This is a claim."""
+    fields: FieldChanges = ()
+    """The first few ways in which that template differs from this release's."""
+
+
+class Change(Model):
+    previous_revision: int | None = None
+    """The revision that this release replaced."""
+    fields: FieldChanges = ()
+    """How the Pod template differs from that revision's."""
+    omitted_fields: Count | None = None
+    """How many more fields differ than are listed."""
+    manager: Name | None = None
+    """The field manager that made the edit."""
+    cause: Annotated[str, Field(max_length=512)] | None = None
+    """The annotation kubernetes.io/change-cause, unless it was left from an earlier release."""
+    application: Name | None = None
+    """The Helm release, Argo CD Application or Flux object that the workload says it belongs to."""
+    commit: Name | None = None
+    """The commit that an annotation names, unless it was left from an earlier release."""
+    rollback_to: int | None = None
+    """The earlier revision whose template this release puts back."""
+
+
+class Stability(Model):
+    start_time: Time | None = None
+    """When the window began. Unset until the release has a Pod."""
+    end_time: Time | None = None
+    """When the window ends, or ended."""
+    restarts: Count = 0
+    """The sum of the containers' restart counts when it began."""
+    degraded_time: Time | None = None
+    """Since when the release's own faults have cost availability, while they do."""
 
 
 class ImageId(Model):
@@ -184,8 +232,8 @@ class TimelineEntry(Model):
 
 class Condition(Model):
     type: Reason
-    """Succeeded, Finished, RolloutComplete, ArtifactVerified or Current; on a blocking record also Ready, Reconciling
-    and Stalled."""
+    """Succeeded, Finished, RolloutComplete, ArtifactVerified or Current; after success also Stable; on a blocking
+    record also Ready, Reconciling and Stalled."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: Reason
@@ -202,13 +250,16 @@ class Status(Model):
     observed_generation: int = -1
     """The record's generation that this status describes; -1 until the operator has seen the record."""
     phase: Phase | None = None
-    """The verdict. Succeeded, Superseded, TargetLost, Rejected, Refused, NotObserved and Abandoned are final."""
+    """The verdict. Succeeded, Failed, Superseded, TargetLost, Rejected, Refused, NotObserved and Abandoned are
+    final."""
     reason: Reason | None = None
     """Why, in CamelCase. More reasons may be added."""
     message: Text | None = None
     """Why, in a sentence that also says what is serving."""
     binding: Binding | None = None
     """The workload and revision that the record is about."""
+    change: Change | None = None
+    """What the release changed and who made the edit, as found at binding. Names and commits are claims."""
     baseline: Baseline | None = None
     """The workload before this release had a revision. It tells revisions that came later from those already there."""
     replicas: Replicas | None = None
@@ -225,6 +276,10 @@ class Status(Model):
     """The images that ran. They are evidence, and never refute a release."""
     verification: Verification | None = None
     """The acceptance checks, from the moment they may be attested."""
+    stability: Stability | None = None
+    """The watch after success. The condition Stable has its result."""
+    deadline_time: Time | None = None
+    """When the operator will next change the phase unless something happens. Unset if time alone changes nothing."""
     clocks: Clocks | None = None
     """The operator's running clocks."""
     summary: Summary | None = None

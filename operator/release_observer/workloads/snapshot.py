@@ -1,9 +1,10 @@
 """One view of a workload, in the same shape for every kind."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from release_observer.workloads.objects import Report, Revision, Workload
+from release_observer.workloads.objects import Json, Report, Revision, Workload
 from release_observer.workloads.pods import Pod
 
 
@@ -32,6 +33,13 @@ class Snapshot:
     stale_pod: Pod | None = None
     # When time alone will change this snapshot.
     changes_at: datetime | None = None
+    # By UID, the workload and its revisions as a live read returned them. Empty in a snapshot from the cache.
+    bodies: Mapping[str, Json] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def previous(self) -> Revision | None:
+        """The newest revision other than the current one."""
+        return next((revision for revision in reversed(self.revisions) if revision is not self.current), None)
 
     @property
     def newest_number(self) -> int:

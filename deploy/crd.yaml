@@ -37,6 +37,9 @@ spec:
     - jsonPath: .status.summary.ready
       name: Ready
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Stable")].reason
+      name: Stable
+      type: string
     - jsonPath: .status.summary.blocker
       name: Blocker
       type: string

@@ -39,6 +39,9 @@ spec:
     - name: Ready
       jsonPath: .status.summary.ready
       type: string
+    - name: Stable
+      jsonPath: .status.conditions[?(@.type=="Stable")].reason
+      type: string
     - name: Blocker
       jsonPath: .status.summary.blocker
       type: string

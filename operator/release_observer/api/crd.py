@@ -22,6 +22,7 @@ _COLUMNS = [
     ("Phase", ".status.phase", "string", False),
     ("Reason", ".status.reason", "string", False),
     ("Ready", ".status.summary.ready", "string", False),
+    ("Stable", '.status.conditions[?(@.type=="Stable")].reason', "string", False),
     ("Blocker", ".status.summary.blocker", "string", False),
     ("Owner", ".spec.owner", "string", False),
     ("Age", ".metadata.creationTimestamp", "date", False),
@@ -119,7 +120,7 @@ def _structural(model: type[Model], *, with_defaults: bool) -> Schema:
                 result[keyword] = value
             elif keyword != "title":
                 raise ValueError(f"no CRD equivalent of the JSON Schema keyword {keyword!r}")
-        if result["type"] == "integer":
+        if result.get("type") == "integer":
             result["format"] = "int32" if result.get("maximum") == MAX_INT32 else "int64"
         return result
 

@@ -12,6 +12,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from release_observer import __version__
+from release_observer.cli.arguments import normalize, subcommand_first
 from release_observer.errors import ExplainedError
 
 # Each is the click command of that name in the module of that name under commands/.
@@ -58,6 +59,17 @@ class _LazyGroup(click.Group):
             return None
         command: click.Command = getattr(importlib.import_module(f"release_observer.cli.commands.{cmd_name}"), cmd_name)
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, subcommand_first(args))
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            words = normalize(click.Context(command, ctx, name, **command.context_settings), words)
+        return name, command, words
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, SUMMARIES))

@@ -30,7 +30,7 @@ def _gathered(argument: str, build: Callable[..., object], names: list[str]) -> 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gathered(**values: Any) -> Any:
-            built = build(**{name: values.pop(name) for name in names})
+            built = build(**{name: values.pop(name) for name in names if name in values})
             return command(**values, **{argument: built})
 
         return gathered

@@ -24,6 +24,10 @@ _KINDS = {
 _RECORD_PREFIX = re.compile(r"^(relobs|releaseobservations?)(\.relobs\.dev)?/", re.IGNORECASE)
 
 
+def is_kind(word: str) -> bool:
+    return word.lower().removesuffix(".apps") in _KINDS
+
+
 class Duration(click.ParamType[int]):
     """Whole seconds."""
 

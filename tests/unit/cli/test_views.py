@@ -7,15 +7,15 @@ import pytest
 from markdown_it import MarkdownIt
 
 from release_observer.cli.views.explanation import explanation_json, explanation_lines, explanation_markdown
-from release_observer.cli.views.explanation_content import Explanation
 from release_observer.cli.views.history import History, history_lines
 from release_observer.cli.views.progress import TerminalListener
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import difference_lines, show, show_json
-from release_observer.cli.views.words import span
 from release_observer.client.connection import Cluster
+from release_observer.client.explanation import Explanation
 from release_observer.client.following import is_overdue
 from release_observer.client.outcomes import Outcome, exit_code_of
+from release_observer.client.words import span
 from release_observer.history.releases import releases_of, summarise
 from tests.harness.made_records import at, made_record
 

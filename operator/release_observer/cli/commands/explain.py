@@ -1,16 +1,13 @@
 """`relobs explain`."""
 
-from datetime import UTC, datetime
-
 import click
 
 from release_observer.cli import options
 from release_observer.cli.connection import Cluster, Connection, run
 from release_observer.cli.views.explanation import explanation_json, explanation_lines, explanation_markdown
-from release_observer.cli.views.explanation_content import Explanation
 from release_observer.cli.views.terminal import show, show_json, write
-from release_observer.client.live_workload import read_if_allowed, workload_key
-from release_observer.client.records import read_record, related_releases
+from release_observer.client.explanation import explain_record
+from release_observer.client.records import read_record
 
 
 @click.command()
@@ -26,11 +23,7 @@ def explain(name: str, output: str, cluster: Cluster) -> None:
 
     async def work(connection: Connection) -> int:
         record = await read_record(connection.client, connection.namespace, name)
-        live, snapshot = await read_if_allowed(connection.client, workload_key(record))
-        releases = await related_releases(connection.client, record)
-        explanation = Explanation(
-            record=record, cluster=cluster, now=datetime.now(UTC), releases=releases, live=live, snapshot=snapshot
-        )
+        explanation = await explain_record(connection, record)
         if output == "json":
             show_json(explanation_json(explanation))
         elif output == "markdown":

@@ -6,11 +6,11 @@ from typing import Any
 from rich.text import Text
 
 from release_observer.api.phases import EXIT_CODES
-from release_observer.cli.views.explanation_content import Explanation, Serving
 from release_observer.cli.views.markdown import code, code_block
 from release_observer.cli.views.results import outcome_json
 from release_observer.cli.views.terminal import Part, columns, line, phase_style
 from release_observer.client import words
+from release_observer.client.explanation import Explanation, Serving
 from release_observer.client.following import has_verdict
 from release_observer.client.outcomes import Outcome
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from rich.text import Text
 
-from release_observer.cli.connection import Cluster
 from release_observer.cli.main import EXIT_ERROR
 from release_observer.cli.views.terminal import line, phase_style, show, show_json, tell, write
 from release_observer.client import words
+from release_observer.client.connection import Cluster
 from release_observer.client.outcomes import EXIT_CLIENT_TIMEOUT, Outcome, exit_code_of
 from release_observer.client.records import is_answered
 

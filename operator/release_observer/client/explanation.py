@@ -1,18 +1,19 @@
-"""Pure: what `explain` says about a record, whatever the format."""
+"""What `explain` and the board say about a record, whatever the format."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from release_observer.api.phases import PAUSE_PHASES, WAITING_PHASES, ConditionType, Phase
 from release_observer.api.record import Record
 from release_observer.api.status import Blocker
-from release_observer.cli.connection import Cluster
 from release_observer.client import words
 from release_observer.client.attestations import awaits_checks
+from release_observer.client.connection import Cluster, Connection
 from release_observer.client.following import is_overdue
-from release_observer.client.live_workload import moved_on
+from release_observer.client.live_workload import moved_on, read_if_allowed, workload_key
+from release_observer.client.records import related_releases
 from release_observer.evaluation.acceptance import counted_attestations
 from release_observer.history.releases import Release, release_of, rollback_target
 from release_observer.workloads.snapshot import Snapshot
@@ -207,6 +208,20 @@ class Explanation:
             )
         if decision := self.record.spec.decision:
             yield "Decision", words.decision(decision)
+
+
+async def explain_record(connection: Connection, record: Record) -> Explanation:
+    """Read the record's workload and its other records, as far as the user may."""
+    live, snapshot = await read_if_allowed(connection.client, workload_key(record))
+    releases = await related_releases(connection.client, record, connection.listener)
+    return Explanation(
+        record=record,
+        cluster=connection.cluster,
+        now=datetime.now(UTC),
+        releases=releases,
+        live=live,
+        snapshot=snapshot,
+    )
 
 
 def _blocker(blocker: Blocker) -> Iterator[tuple[str, str]]:

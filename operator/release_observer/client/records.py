@@ -2,19 +2,24 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import TypeVar
 
 from pydantic import ValidationError
 
+from release_observer.api.base import Model
 from release_observer.api.record import Record
 from release_observer.api.spec import Target
 from release_observer.client.listener import Listener
 from release_observer.errors import ExplainedError
 from release_observer.history.releases import Release, releases_of
 from release_observer.kube.client import MERGE_PATCH, ApiError, Client, Json
-from release_observer.kube.resources import RECORDS
+from release_observer.kube.resources import RECORDS, Resource
 
 _CREATE_PAUSES_SECONDS = (0.5, 1, 2, 4, 8, 15)
 _AMEND_ATTEMPTS = 20
+_IDENTIFYING_FIELDS = ("target", "intent", "members")
+
+Parsed = TypeVar("Parsed", bound=Model)
 
 
 class RecordGoneError(ExplainedError):
@@ -24,12 +29,16 @@ class RecordGoneError(ExplainedError):
 
 
 def parse_record(body: Json) -> Record:
+    return parse_object(Record, body)
+
+
+def parse_object(model: type[Parsed], body: Json) -> Parsed:
     try:
-        return Record.model_validate(body)
+        return model.model_validate(body)
     except ValidationError as error:
         first = error.errors()[0]
         raise ExplainedError(
-            f"cannot read record {body['metadata']['name']}: {'.'.join(map(str, first['loc']))}: {first['msg']};"
+            f"cannot read {body['metadata']['name']}: {'.'.join(map(str, first['loc']))}: {first['msg']};"
             " is relobs older than the operator?"
         ) from None
 
@@ -44,7 +53,7 @@ async def read_record(client: Client, namespace: str, name: str) -> Record:
     try:
         return parse_record(await client.request("GET", RECORDS.path(namespace, name)))
     except ApiError as error:
-        if error.code == 404 and not _lacks_definition(error):
+        if error.code == 404 and not lacks_definition(error):
             raise ExplainedError(
                 f"no record {name} in namespace {namespace}; `kubectl get relobs -n {namespace}` lists them"
             ) from None
@@ -91,19 +100,26 @@ async def dry_run_record(client: Client, draft: Json) -> None:
 
 
 async def create_record(client: Client, draft: Json) -> Record:
-    """Outlasts a short outage, because the release is already under way."""
+    try:
+        return parse_record(await create_object(client, RECORDS, draft))
+    except ApiError as error:
+        raise _explained(error) from None
+
+
+async def create_object(client: Client, resource: Resource, draft: Json) -> Json:
+    """Create a record or a set. It outlasts a short outage, because the release is already under way."""
     namespace, name = draft["metadata"]["namespace"], draft["metadata"]["name"]
     pauses, retried = list(_CREATE_PAUSES_SECONDS), False
     while True:
         try:
-            return parse_record(await client.request("POST", RECORDS.path(namespace), body=draft))
+            return await client.request("POST", resource.path(namespace), body=draft)
         except ApiError as error:
-            if error.code == 409 and retried:
-                stored = await read_record(client, namespace, name)
-                if all(stored.spec.to_json()[field] == draft["spec"][field] for field in ("target", "intent")):
-                    return stored
+            # An earlier try may have been stored, with only its answer lost.
+            stored = error.code == 409 and retried and await client.find(resource.path(namespace, name))
+            if stored and all(stored["spec"].get(field) == draft["spec"].get(field) for field in _IDENTIFYING_FIELDS):
+                return stored
             if not error.transient or not pauses:
-                raise _explained(error) from None
+                raise
         await asyncio.sleep(pauses.pop(0))
         retried = True
 
@@ -136,13 +152,13 @@ def same_record(record: Record, body: Json | None) -> Record:
     return parse_record(body)
 
 
-def _lacks_definition(error: ApiError) -> bool:
-    # The answer for a missing object names it, and the one for a missing resource does not.
+def lacks_definition(error: ApiError) -> bool:
+    """Whether a 404 is about the CRD. The answer for a missing object names it."""
     return error.code == 404 and not (error.status.get("details") or {}).get("name")
 
 
 def _explained(error: ApiError) -> ApiError:
-    if _lacks_definition(error):
+    if lacks_definition(error):
         return ApiError(404, "this cluster has no ReleaseObservation resource; install release-observer first")
     if error.code == 409:
         return ApiError(409, f"{error.message}; a record is one attempt, so give this one another --name")

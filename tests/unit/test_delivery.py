@@ -3,8 +3,8 @@
 import re
 import subprocess
 
-from release_observer.sandbox.programs import program
 from tests.harness.cluster import ROOT
+from tests.harness.linters import linter
 from tests.harness.operator_image import dockerfile_config, locked_packages
 
 WORKFLOWS = sorted((ROOT / ".github/workflows").glob("*.yml"))
@@ -12,7 +12,7 @@ WORKFLOWS = sorted((ROOT / ".github/workflows").glob("*.yml"))
 
 def test_the_workflows_pass_actionlint():
     assert WORKFLOWS
-    done = subprocess.run([program("actionlint"), *WORKFLOWS], cwd=ROOT, capture_output=True, text=True, check=False)
+    done = subprocess.run([linter("actionlint"), *WORKFLOWS], cwd=ROOT, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -5,4 +5,4 @@ import os
 from release_observer.errors import ExplainedError
 
 if os.name != "posix":
-    raise ExplainedError("the sandbox needs Linux or macOS; on Windows, run it in WSL")
+    raise ExplainedError("the sandbox runs only on Linux x86_64; on Windows, run it in WSL")

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Self
 
 from release_observer.api.crd import custom_resource_definition
-from release_observer.kube.client import Json
+from release_observer.kube.client import ApiError, Json
 from release_observer.kube.resources import RECORDS
 from release_observer.sandbox.api import Api
 from release_observer.sandbox.control_plane import ControlPlane
-from release_observer.sandbox.node.controls import SIMULATED_LABEL
+from release_observer.sandbox.node.controls import SIMULATED_LABEL, SKEW
 from release_observer.sandbox.processes import ProcessGroup
-from release_observer.sandbox.programs import program, sandbox_dependency
+from release_observer.sandbox.programs import program, require_supported_platform, sandbox_dependency
 from release_observer.workloads.objects import find_condition
 
 
@@ -28,6 +28,7 @@ class Sandbox:
         apiserver_flags: Sequence[str] = (),
         address: str = "127.0.0.1",
     ) -> None:
+        require_supported_platform()
         sandbox_dependency("cryptography")
         self._node_count = nodes
         self._with_crd = crd
@@ -74,6 +75,30 @@ class Sandbox:
         metadata = {"name": name, "labels": {SIMULATED_LABEL: "true", **(labels or {})}}
         self.api.create({"apiVersion": "v1", "kind": "Node", "metadata": metadata})
         self.simulator.wait_until(lambda: node_is_ready(self.api.get("Node", name)))
+
+    def skew_clock(self, node: str, seconds: int) -> None:
+        """Set the node's clock ahead, or with a negative number behind. 0 puts it right."""
+        self.api.patch("Node", node, {"metadata": {"annotations": {SKEW: str(seconds)}}})
+
+    def evict(self, namespace: str, pod: str) -> None:
+        """Evict a Pod, if it exists, through the Eviction API, which gives it the condition DisruptionTarget."""
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        try:
+            self.api.request("POST", self.api.path("Pod", pod, namespace, "eviction"), eviction)
+        except ApiError as error:
+            if error.code != 404:
+                raise
+
+    def drain(self, node: str) -> None:
+        """Cordon the node and evict its Pods, as `kubectl drain --ignore-daemonsets` does, without waiting."""
+        self.api.patch("Node", node, {"spec": {"unschedulable": True}})
+        for pod in self.api.items("Pod", fields=f"spec.nodeName={node}"):
+            metadata = pod["metadata"]
+            if all(owner["kind"] != "DaemonSet" for owner in metadata.get("ownerReferences", ())):
+                self.evict(metadata["namespace"], metadata["name"])
+
+    def uncordon(self, node: str) -> None:
+        self.api.patch("Node", node, {"spec": {"unschedulable": None}})
 
     def _start(self) -> None:
         self.plane.start_api()

@@ -21,8 +21,6 @@ _ETCD_PEER_URL = "unix://etcd-peer:0"
 _GROUPS = {"admin": "system:masters", "system:kube-controller-manager": "", "system:kube-scheduler": ""}
 # Trades memory for a good deal less CPU.
 _GO_ENVIRONMENT = {"GOGC": "300"}
-# etcd 3.4 starts on Arm only when told to.
-_ETCD_ENVIRONMENT = {"ETCD_UNSUPPORTED_ARCH": "arm64"}
 _PORT_ATTEMPTS = 3
 
 
@@ -49,7 +47,7 @@ class ControlPlane:
         self._serving = self.authority.issue("apiserver", (address, "localhost", *_SERVICE_NAMES))
         self._signing = self.authority.issue("service-accounts", ("localhost",))
         self.port = reserve_port()
-        self.etcd = group.add("etcd", _etcd_command(), _GO_ENVIRONMENT | _ETCD_ENVIRONMENT)
+        self.etcd = group.add("etcd", _etcd_command(), _GO_ENVIRONMENT)
         self.apiserver = group.add("kube-apiserver", self._apiserver_command(), _GO_ENVIRONMENT)
         self.controller_manager = self._add_client(
             group,
@@ -107,6 +105,16 @@ class ControlPlane:
         """It comes back on the same port, with the present `apiserver_flags`."""
         self.apiserver.kill()
         self.start_apiserver()
+
+    def upgrade(self, version: str) -> None:
+        """Replace the API server, controller manager and scheduler with another version's, on the same etcd."""
+        clients = {process: program(process.name, version) for process in (self.controller_manager, self.scheduler)}
+        for process, path in clients.items():
+            process.kill()
+            process.command[0] = path
+        self.version = version
+        self.restart_apiserver()
+        self.start_controllers()
 
     def restart_etcd(self) -> None:
         # Not a clean stop, which waits for the API server's watches. Written data is in the page cache, and survives.

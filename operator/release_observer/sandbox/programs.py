@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import importlib
 import os
+import platform
 import re
 import shutil
 import sys
@@ -24,8 +25,6 @@ _OTHER_PACKAGES = {
     "etcd": ("etcd", "3.4.16"),
     "helm": ("kubernetes-helm", "4.2.0"),
     "kustomize": ("kustomize", "5.8.1"),
-    "actionlint": ("actionlint", "1.7.12"),
-    "shellcheck": ("shellcheck", "0.11.0"),
 }
 
 
@@ -43,6 +42,15 @@ def sandbox_dependency(module: str) -> ModuleType:
         ) from error
 
 
+def require_supported_platform() -> None:
+    """Stops before any download where the sandbox cannot run."""
+    if (system := f"{platform.system()} {platform.machine()}") != "Linux x86_64":
+        raise SandboxError(
+            f"the sandbox runs only on Linux x86_64, because conda-forge has no etcd for {system}; "
+            "run it in an x86_64 virtual machine, or try release-observer on a cluster of your own, such as kind's"
+        )
+
+
 def kubernetes_version() -> str:
     return os.environ.get("RELOBS_KUBERNETES_VERSION") or DEFAULT_KUBERNETES_VERSION
 
@@ -54,11 +62,11 @@ def cache_directory() -> Path:
 
 
 def program(name: str, version: str | None = None) -> Path:
-    """The path of a program, which is fetched first if the cache lacks it."""
+    """The path of a program, fetched first if the cache lacks it. One that is not pinned here needs a `version`."""
     if name in _KUBERNETES_PACKAGES:
         package, default = _KUBERNETES_PACKAGES[name], kubernetes_version()
     else:
-        package, default = _OTHER_PACKAGES[name]
+        package, default = _OTHER_PACKAGES.get(name, (name, ""))
     version = (version or default).removeprefix("v")
     if not re.fullmatch(r"\d+\.\d+\.\d+", version):
         raise SandboxError(f"{version!r} is not a version of {name}; give all three numbers, such as 1.2.3")

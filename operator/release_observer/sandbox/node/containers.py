@@ -21,7 +21,7 @@ class WarningEvent:
 
 @dataclass(slots=True)
 class Moment:
-    """One look at a Pod: what its containers need to know, and what they add to the outcome."""
+    """One sync of a Pod: its inputs, and the warnings and timer that its containers ask for. Times are the node's."""
 
     pod: Json
     now: float
@@ -34,12 +34,22 @@ class Moment:
     def change_at(self, time: float) -> None:
         self.next_change = min(time, self.next_change or time)
 
+    def is_older_than(self, seconds: float) -> bool:
+        """Whether the node has had the Pod for that long. If not, the Pod is synced again when it has."""
+        if self.now < self.start + seconds:
+            self.change_at(self.start + seconds)
+        return self.now >= self.start + seconds
+
+
+def belongs_to_job(pod: Json) -> bool:
+    return any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences") or ())
+
 
 def timestamp(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-class Container:
+class SimulatedContainer:
     def __init__(self, moment: Moment, spec: Json, previous: Json, behaviour: Behaviour, *, init: bool) -> None:
         self._moment = moment
         self._previous = previous
@@ -50,12 +60,13 @@ class Container:
         self._field_path = f"spec.{'initContainers' if init else 'containers'}{{{self._name}}}"
         self._restarts: int = previous.get("restartCount", 0)
         self._last_state: Json = previous.get("lastState", {})
-        owners = moment.pod["metadata"].get("ownerReferences") or ()
-        in_job = any(owner["kind"] == "Job" for owner in owners)
-        self._runs_to_completion = spec.get("restartPolicy") != "Always" and (init or in_job)
+        self._has_startup_probe = "startupProbe" in spec
+        self._runs_to_completion = spec.get("restartPolicy") != "Always" and (init or belongs_to_job(moment.pod))
+        # With `after60`, a container is healthy for a minute before its other words apply.
+        self._words = behaviour.words if moment.is_older_than(behaviour.seconds("after")) else frozenset()
 
     def status(self) -> Json:
-        words = self._behaviour.words
+        words = self._words
         if "nopull" in words:
             return self._failing_pull()
         if "noconfig" in words:
@@ -93,27 +104,28 @@ class Container:
             self._last_state = {"terminated": self._termination({"exitCode": 137, "reason": "Error"})}
             self._restarts, state = max(self._behaviour.restarts, self._restarts + 1), {}
         running = {"running": state.get("running") or {"startedAt": timestamp(self._moment.now)}}
-        if not self._passes_probe():
+        warm = self._moment.is_older_than(self._behaviour.slow_seconds)
+        if self._has_startup_probe and not warm:
+            self._fail_probe("Startup")
+            return self._created(running)
+        if "unready" in self._words:
+            self._fail_probe("Readiness")
             return self._created(running, started=True)
-        if self._runs_to_completion:
-            completed = {"terminated": self._termination({"exitCode": 0, "reason": "Completed"})}
-            return self._created(completed, ready=self._init)
-        return self._created(running, started=True, ready=True)
+        done = warm and not self._behaviour.held
+        if not self._runs_to_completion:
+            return self._created(running, started=True, ready=done)
+        if not done or self._words != self._behaviour.words:
+            return self._created(running, started=True, ready=not self._init)
+        completed = {"terminated": self._termination({"exitCode": 0, "reason": "Completed"})}
+        return self._created(completed, ready=self._init)
 
     def _image_changed(self) -> bool:
         return bool(self._previous["image"] != self._image)
 
-    def _passes_probe(self) -> bool:
-        if "unready" in self._behaviour.words:
-            address = f"{self._moment.address}:8080"
-            refusal = f'Get "http://{address}/": dial tcp {address}: connect: connection refused'
-            self._warn("Unhealthy", f"Readiness probe failed: {refusal}")
-            return False
-        ready_at = self._moment.start + self._behaviour.slow_seconds
-        if self._moment.now < ready_at:
-            self._moment.change_at(ready_at)
-            return False
-        return not self._behaviour.held
+    def _fail_probe(self, probe: str) -> None:
+        address = f"{self._moment.address}:8080"
+        refusal = f'Get "http://{address}/": dial tcp {address}: connect: connection refused'
+        self._warn("Unhealthy", f"{probe} probe failed: {refusal}")
 
     def _failing_pull(self) -> Json:
         image, moment = self._image, self._moment

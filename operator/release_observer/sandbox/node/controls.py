@@ -10,6 +10,7 @@ _PREFIX = "sandbox.relobs.dev/"
 # On a Node.
 SIMULATED_LABEL = _PREFIX + "simulated"
 DEAD = _PREFIX + "dead"
+SKEW = _PREFIX + "skew"
 # On a Namespace: comma-separated patterns of image tags or Pod names.
 HEAL = _PREFIX + "heal"
 HOLD = _PREFIX + "hold"
@@ -21,20 +22,26 @@ SEEN = _PREFIX + "seen"
 BEHAVE = _PREFIX + "behave"
 RESTART = _PREFIX + "restart"
 
-_DEFAULT_SLOW_SECONDS = 3
+_DEFAULT_SECONDS = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Behaviour:
+    """What one container is told to do."""
+
     words: frozenset[str] = frozenset()
     held: bool = False
     restarts: int = 0
 
     @property
     def slow_seconds(self) -> int:
+        return self.seconds("slow")
+
+    def seconds(self, prefix: str) -> int:
+        """The number in a word such as slow20, stop5 or after60, or 0 without that word."""
         for word in self.words:
-            if match := re.fullmatch(r"slow([0-9]{0,6})", word):
-                return int(match[1] or _DEFAULT_SLOW_SECONDS)
+            if match := re.fullmatch(prefix + r"([0-9]{0,6})", word):
+                return int(match[1] or _DEFAULT_SECONDS)
         return 0
 
 

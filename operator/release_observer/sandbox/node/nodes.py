@@ -1,8 +1,10 @@
 """What a kubelet and the node lifecycle controller would write on a Node."""
 
+import re
+
 from release_observer.kube.client import Json
 from release_observer.sandbox.node.containers import timestamp
-from release_observer.sandbox.node.controls import DEAD
+from release_observer.sandbox.node.controls import DEAD, SKEW
 from release_observer.workloads.objects import find_condition
 
 _CAPACITY = {"cpu": "1k", "memory": "4Ti", "ephemeral-storage": "4Ti", "pods": "100k"}
@@ -14,6 +16,12 @@ _SILENT = {"status": "Unknown", "reason": "NodeStatusUnknown", "message": "Kubel
 
 def is_dead(node: Json) -> bool:
     return bool(node["metadata"].get("annotations", {}).get(DEAD) == "true")
+
+
+def clock_skew(node: Json) -> int:
+    """By how many seconds the node's clock is ahead."""
+    seconds = node["metadata"].get("annotations", {}).get(SKEW, "")
+    return int(seconds) if re.fullmatch(r"[+-]?[0-9]{1,9}", seconds) else 0
 
 
 def node_status_patch(node: Json, now: float) -> Json | None:

@@ -1,13 +1,19 @@
 """The status that a kubelet would report for a Pod."""
 
 from release_observer.kube.client import Json
-from release_observer.sandbox.node.containers import Container, Moment, WarningEvent, timestamp
-from release_observer.sandbox.node.controls import Controls
+from release_observer.sandbox.node.containers import Moment, SimulatedContainer, WarningEvent, timestamp
+from release_observer.sandbox.node.controls import Behaviour, Controls
+from release_observer.workloads.templates import containers_of
 
 # From a range that is reserved for documentation, so that nothing answers there.
 _HOST_ADDRESS = "192.0.2.1"
 _EVICTION_DELAY_SECONDS = 2
-_EVICTION = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 51200Ki. "
+_LOW_MEMORY = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 51200Ki. "
+_EVICTIONS = {
+    "evicted": _LOW_MEMORY,
+    "memoryhog": _LOW_MEMORY + "Container {} was using 2097152Ki, request is 100Mi, has larger consumption of memory. ",
+    "diskhog": 'Container {} exceeded its local ephemeral storage limit "1Gi". ',
+}
 _SETUP_FAILURES = {
     "nomount": WarningEvent("FailedMount", 'MountVolume.SetUp failed for volume "config" : secret "config" not found'),
     "nosandbox": WarningEvent(
@@ -20,18 +26,16 @@ _SETUP_FAILURES = {
 
 def pod_status(moment: Moment, controls: Controls) -> Json:
     """The fields of the status that the node owns. Warnings and the time of the next change are added to `moment`."""
-    metadata, spec, previous = (moment.pod[key] for key in ("metadata", "spec", "status"))
+    spec, previous = moment.pod["spec"], moment.pod["status"]
     known = {s["name"]: s for key in ("initContainerStatuses", "containerStatuses") for s in previous.get(key, ())}
-    words: set[str] = set()
+    behaviours = _behaviours(moment.pod, controls)
+    words = {word for behaviour in behaviours.values() for word in behaviour.words}
 
-    def containers(key: str) -> list[Container]:
-        found = []
-        for entry in spec.get(key, ()):
-            name = entry["name"]
-            behaviour = controls.behaviour(metadata["name"], metadata.get("annotations", {}), name, entry["image"])
-            words.update(behaviour.words)
-            found.append(Container(moment, entry, known.get(name, {}), behaviour, init=key == "initContainers"))
-        return found
+    def containers(key: str) -> list[SimulatedContainer]:
+        return [
+            SimulatedContainer(moment, c, known.get(c["name"], {}), behaviours[c["name"]], init=key == "initContainers")
+            for c in spec.get(key, ())
+        ]
 
     init, main = containers("initContainers"), containers("containers")
     moment.warnings += [warning for word, warning in _SETUP_FAILURES.items() if word in words]
@@ -48,21 +52,30 @@ def pod_status(moment: Moment, controls: Controls) -> Json:
     statuses = [c.status() if has_sandbox and not incomplete else c.waiting(not_yet) for c in main]
     outcome: Json = {"phase": _phase(init_statuses, statuses)}
 
-    if "evicted" in words and moment.now < moment.start + _EVICTION_DELAY_SECONDS:
-        moment.change_at(moment.start + _EVICTION_DELAY_SECONDS)
-        statuses = [container.waiting(not_yet) for container in main]
-        outcome = {"phase": "Pending"}
-    elif "evicted" in words:
-        moment.warnings.append(WarningEvent("Evicted", _EVICTION))
-        statuses = [container.killed() for container in main]
-        outcome = {"phase": "Failed", "reason": "Evicted", "message": _EVICTION}
+    disruption: list[Json] = []
+    if evictions := [(word, name) for name, b in behaviours.items() for word in _EVICTIONS if word in b.words]:
+        word, name = evictions[0]
+        delay = behaviours[name].seconds("after")
+        if moment.is_older_than(delay or _EVICTION_DELAY_SECONDS):
+            message = _EVICTIONS[word].format(name)
+            moment.warnings.append(WarningEvent("Evicted", message))
+            statuses = [container.killed() for container in main]
+            outcome = {"phase": "Failed", "reason": "Evicted", "message": message}
+            # The kubelet calls it a disruption only when the node itself is short.
+            if message.startswith(_LOW_MEMORY):
+                cause = {"reason": "TerminationByKubelet", "message": message}
+                since = timestamp(moment.now)
+                disruption = [{"type": "DisruptionTarget", "status": "True", "lastTransitionTime": since, **cause}]
+        elif not delay:
+            statuses = [container.waiting(not_yet) for container in main]
+            outcome = {"phase": "Pending"}
 
     sidecars = {entry["name"] for entry in spec.get("initContainers", ()) if entry.get("restartPolicy") == "Always"}
     serving = [*(status for status in init_statuses if status["name"] in sidecars), *statuses]
     unready = [status["name"] for status in serving if not status["ready"]]
     return {
         **outcome,
-        "conditions": _conditions(moment, outcome["phase"], has_sandbox, incomplete, unready),
+        "conditions": [*_conditions(moment, outcome["phase"], has_sandbox, incomplete, unready), *disruption],
         "hostIP": _HOST_ADDRESS,
         "hostIPs": [{"ip": _HOST_ADDRESS}],
         **({"podIP": moment.address, "podIPs": [{"ip": moment.address}]} if has_sandbox else {}),
@@ -70,6 +83,16 @@ def pod_status(moment: Moment, controls: Controls) -> Json:
         **({"initContainerStatuses": init_statuses} if init else {}),
         "containerStatuses": statuses,
     }
+
+
+def stop_seconds(pod: Json, controls: Controls) -> int:
+    """How long a deleted Pod takes to stop. It is killed at the end of its grace period."""
+    wanted = max(behaviour.seconds("stop") for behaviour in _behaviours(pod, controls).values())
+    return 0 if is_finished(pod) else min(wanted, int(pod["metadata"].get("deletionGracePeriodSeconds", 0)))
+
+
+def is_finished(pod: Json) -> bool:
+    return pod["status"].get("phase") in ("Succeeded", "Failed")
 
 
 def status_on_dead_node(pod: Json, now: float) -> Json:
@@ -81,6 +104,11 @@ def status_on_dead_node(pod: Json, now: float) -> Json:
         for condition in pod["status"].get("conditions", ())
     ]
     return {"conditions": conditions} if conditions else {}
+
+
+def _behaviours(pod: Json, controls: Controls) -> dict[str, Behaviour]:
+    name, annotations = pod["metadata"]["name"], pod["metadata"].get("annotations", {})
+    return {c["name"]: controls.behaviour(name, annotations, c["name"], c["image"]) for c in containers_of(pod["spec"])}
 
 
 def _phase(init_statuses: list[Json], statuses: list[Json]) -> str:

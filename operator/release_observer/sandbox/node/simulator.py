@@ -8,13 +8,16 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 
 from release_observer.kube.client import MERGE_PATCH, ApiError, Client, Json
+from release_observer.kube.informer import Delta, Informer
+from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.resources import EVENTS, NAMESPACES, NODES, PODS, Resource
-from release_observer.sandbox.node.containers import Moment, WarningEvent, timestamp
+from release_observer.sandbox.node.containers import Moment, WarningEvent, belongs_to_job, timestamp
 from release_observer.sandbox.node.controls import SEEN, SERIAL, SIMULATED_LABEL, Controls
-from release_observer.sandbox.node.nodes import is_dead, node_patch, node_status_patch
-from release_observer.sandbox.node.pods import pod_status, status_on_dead_node
+from release_observer.sandbox.node.nodes import clock_skew, is_dead, node_patch, node_status_patch
+from release_observer.sandbox.node.pods import is_finished, pod_status, status_on_dead_node, stop_seconds
 from release_observer.workloads.templates import containers_of
 
 _log = logging.getLogger(__name__)
@@ -23,11 +26,16 @@ _WORKERS = 8
 _RETRY_SECONDS = 0.25
 # Reserved for benchmarks, so that nothing answers there.
 _POD_RANGE = ipaddress.ip_network("198.18.0.0/15")
-_KEPT_METADATA = ("name", "namespace", "uid", "resourceVersion", "annotations", "deletionTimestamp", "ownerReferences")
+_KEPT_METADATA = (
+    *("name", "namespace", "uid", "resourceVersion", "annotations", "ownerReferences"),
+    *("deletionTimestamp", "deletionGracePeriodSeconds"),
+)
 _KEPT_SPEC = ("nodeName", "restartPolicy", "readinessGates")
 
-# A resource and the UID of one of its objects.
-Key = tuple[Resource, str]
+_WATCHED = {NODES: {"labelSelector": SIMULATED_LABEL}, NAMESPACES: {}, PODS: {"fieldSelector": "spec.nodeName!="}}
+
+# A resource, and the namespace and UID of one of its objects.
+Key = tuple[Resource, str, str]
 
 
 @dataclass(slots=True)
@@ -39,10 +47,15 @@ class _PodMemory:
 
 
 class Simulator:
+    """Plays the kubelet of every Node that has the label for simulated nodes."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._objects: dict[Resource, dict[str, Json]] = {NODES: {}, NAMESPACES: {}, PODS: {}}
-        self._dead: dict[str, bool] = {}
+        self._informers = {
+            resource: Informer[Json](_slim_pod if resource is PODS else dict, partial(self._on_change, resource))
+            for resource in _WATCHED
+        }
+        self._nodes: dict[str, Json] = {}
         self._controls: dict[str, Controls] = {}
         self._memory: dict[str, _PodMemory] = {}
         self._addresses = itertools.cycle(range(2, _POD_RANGE.num_addresses - 1))
@@ -52,64 +65,37 @@ class Simulator:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._follow(NODES, {"labelSelector": SIMULATED_LABEL}))
-            tasks.create_task(self._follow(NAMESPACES, {}))
-            tasks.create_task(self._follow(PODS, {"fieldSelector": "spec.nodeName!="}))
+            for resource, params in _WATCHED.items():
+                watch = ListWatch(
+                    self._client, resource, None, self._informers[resource], params=params, persistent=True
+                )
+                tasks.create_task(watch.run())
             for _ in range(_WORKERS):
                 tasks.create_task(self._work())
 
-    async def _follow(self, resource: Resource, params: dict[str, str]) -> None:
-        while True:
-            try:
-                version = await self._list(resource, params)
-                while True:
-                    async for change, body in self._client.watch(resource.path(), version, params, seconds=300):
-                        version = body["metadata"]["resourceVersion"]
-                        if change != "BOOKMARK":
-                            self._store(resource, body, deleted=change == "DELETED")
-            except ApiError as error:
-                _log.warning("watching %s: %s", resource.plural, error)
-                await asyncio.sleep(_RETRY_SECONDS)
-
-    async def _list(self, resource: Resource, params: dict[str, str]) -> str:
-        gone, version = dict(self._objects[resource]), ""
-        async for page in self._client.pages(resource.path(), params):
-            version = page["metadata"]["resourceVersion"]
-            for body in page["items"] or ():
-                gone.pop(body["metadata"]["uid"], None)
-                self._store(resource, body, deleted=False)
-        for body in gone.values():
-            self._store(resource, body, deleted=True)
-        return version
-
-    def _store(self, resource: Resource, body: Json, *, deleted: bool) -> None:
+    def _on_change(self, resource: Resource, delta: Delta[Json]) -> None:
+        body = delta.new or delta.old
+        assert body is not None
         uid, name = body["metadata"]["uid"], body["metadata"]["name"]
-        if deleted:
-            self._objects[resource].pop(uid, None)
-            self._memory.pop(uid, None)
+        if delta.new:
+            self._enqueue((resource, delta.namespace, uid))
         else:
-            self._objects[resource][uid] = _slim_pod(body) if resource is PODS else body
-            self._enqueue((resource, uid))
+            self._memory.pop(uid, None)
         if resource is NODES:
-            self._index_nodes(name)
+            self._nodes = {node["metadata"]["name"]: node for node in self._informers[NODES]}
+            if not delta.old or is_dead(delta.old) != is_dead(body):
+                self._enqueue_pods(lambda pod: pod["spec"]["nodeName"] == name)
         elif resource is NAMESPACES:
             # The controls of a namespace that is going lapse, or a lingering Pod would keep it forever.
-            going = deleted or "deletionTimestamp" in body["metadata"]
+            going = not delta.new or "deletionTimestamp" in body["metadata"]
             controls = Controls.parse({} if going else body["metadata"].get("annotations", {}))
             if controls != self._controls.get(name, Controls()):
                 self._controls[name] = controls
                 self._enqueue_pods(lambda pod: pod["metadata"]["namespace"] == name)
 
-    def _index_nodes(self, changed: str) -> None:
-        before = self._dead.get(changed)
-        self._dead = {node["metadata"]["name"]: is_dead(node) for node in self._objects[NODES].values()}
-        if self._dead.get(changed) != before:
-            self._enqueue_pods(lambda pod: pod["spec"]["nodeName"] == changed)
-
     def _enqueue_pods(self, affected: Callable[[Json], object]) -> None:
-        for uid, pod in self._objects[PODS].items():
-            if affected(pod):
-                self._enqueue((PODS, uid))
+        for pod in filter(affected, self._informers[PODS]):
+            self._enqueue(_pod_key(pod))
 
     def _enqueue(self, key: Key) -> None:
         if key not in self._queued:
@@ -120,11 +106,11 @@ class Simulator:
     async def _work(self) -> None:
         actions = {NODES: self._sync_node, NAMESPACES: self._sync_namespace, PODS: self._sync_pod}
         while True:
-            key = resource, uid = await self._queue.get()
+            key = resource, namespace, uid = await self._queue.get()
             self._queued.discard(key)
             self._busy.add(key)
             try:
-                if body := self._objects[resource].get(uid):
+                if body := self._informers[resource].get(namespace, uid):
                     await actions[resource](body)
             except ApiError as error:
                 # After a conflict or a deletion, the watch brings the news.
@@ -151,36 +137,51 @@ class Simulator:
             await self._patch(NAMESPACES.path(None, namespace["metadata"]["name"]), patch)
 
     async def _sync_pod(self, pod: Json) -> None:
-        metadata, dead = pod["metadata"], self._dead.get(pod["spec"]["nodeName"])
-        controls = self._controls.get(metadata["namespace"], Controls())
-        if dead is None:
+        node = self._nodes.get(pod["spec"]["nodeName"])
+        controls = self._controls.get(pod["metadata"]["namespace"], Controls())
+        if node is None:
             return
-        if dead:
+        if is_dead(node):
             await self._write_status(pod, status_on_dead_node(pod, time.time()))
-        elif "deletionTimestamp" in metadata:
-            if not controls.lingers(metadata["name"], [entry["image"] for entry in containers_of(pod["spec"])]):
-                options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
-                await self._client.request("DELETE", PODS.path(metadata["namespace"], metadata["name"]), body=options)
-        elif pod["status"].get("phase") not in ("Succeeded", "Failed"):
-            await self._run_pod(pod, controls)
+        elif "deletionTimestamp" in pod["metadata"]:
+            await self._stop_pod(pod, controls)
+        elif not is_finished(pod):
+            await self._run_pod(pod, controls, clock_skew(node))
 
-    async def _run_pod(self, pod: Json, controls: Controls) -> None:
+    async def _stop_pod(self, pod: Json, controls: Controls) -> None:
+        metadata = pod["metadata"]
+        if controls.lingers(metadata["name"], [entry["image"] for entry in containers_of(pod["spec"])]):
+            return
+        deadline = datetime.fromisoformat(metadata["deletionTimestamp"]).timestamp()
+        left = deadline - metadata.get("deletionGracePeriodSeconds", 0) + stop_seconds(pod, controls) - time.time()
+        if left > 0:
+            asyncio.get_running_loop().call_later(left, self._enqueue, _pod_key(pod))
+        elif belongs_to_job(pod) and not is_finished(pod):
+            # The Job controller counts a Pod only once it has a final phase.
+            await self._write_status(pod, {"phase": "Failed"})
+        else:
+            options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
+            await self._client.request("DELETE", PODS.path(metadata["namespace"], metadata["name"]), body=options)
+
+    async def _run_pod(self, pod: Json, controls: Controls, skew: int) -> None:
         uid, now = pod["metadata"]["uid"], time.time()
         if uid not in self._memory:
             started = pod["status"].get("startTime")
             address = pod["status"].get("podIP") or str(_POD_RANGE[next(self._addresses)])
-            self._memory[uid] = _PodMemory(datetime.fromisoformat(started).timestamp() if started else now, address)
+            start = datetime.fromisoformat(started).timestamp() - skew if started else now
+            self._memory[uid] = _PodMemory(start, address)
         memory = self._memory[uid]
-        moment = Moment(pod, now, memory.start, memory.address)
+        moment = Moment(pod, now + skew, memory.start + skew, memory.address)
         status = pod_status(moment, controls)
         if memory.timer:
             memory.timer.cancel()
         if moment.next_change:
-            memory.timer = asyncio.get_running_loop().call_later(moment.next_change - now, self._enqueue, (PODS, uid))
+            delay = moment.next_change - moment.now
+            memory.timer = asyncio.get_running_loop().call_later(delay, self._enqueue, _pod_key(pod))
         await self._write_status(pod, status)
         for warning in moment.warnings:
             if warning not in memory.warned:
-                event = _event(pod, warning, now)
+                event = _event(pod, warning, moment.now)
                 await self._client.request("POST", EVENTS.path(pod["metadata"]["namespace"]), body=event)
                 memory.warned.add(warning)
 
@@ -194,9 +195,13 @@ class Simulator:
         await self._client.request("PATCH", path, body=patch, content_type=MERGE_PATCH)
 
 
+def _pod_key(pod: Json) -> Key:
+    return PODS, pod["metadata"]["namespace"], pod["metadata"]["uid"]
+
+
 def _slim_pod(pod: Json) -> Json:
     containers = {
-        key: [_only(entry, ("name", "image", "restartPolicy")) for entry in pod["spec"].get(key, ())]
+        key: [_only(entry, ("name", "image", "restartPolicy", "startupProbe")) for entry in pod["spec"].get(key, ())]
         for key in ("containers", "initContainers")
     }
     return {

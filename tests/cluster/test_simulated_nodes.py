@@ -1,6 +1,11 @@
 """The controls of the simulated nodes, on which the other tests rely."""
 
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
 from release_observer.workloads.objects import find_condition
+from release_observer.workloads.pods import project_pod
 from tests.harness.waiting import consistently, eventually
 
 
@@ -84,3 +89,43 @@ def test_the_pods_of_a_job_finish(ns):
 
     eventually(lambda: find_condition(ns.get("Job", "good"), "Complete"))
     eventually(lambda: find_condition(ns.get("Job", "bad"), "Failed"))
+
+
+def test_a_pod_turns_bad_later_and_is_evicted_for_its_own_use_or_the_node_s(ns):
+    for word in ("crash", "memoryhog", "diskhog", "evicted"):
+        ns.deployment(word, f"v1-{word}-after2", 1)
+
+    def seen(word, holds):
+        return eventually(lambda: next(filter(holds, map(project_pod, ns.pods(word))), None), word)
+
+    crashed = seen("crash", lambda pod: pod.last_crash)
+    assert crashed.last_crash.time - crashed.created >= timedelta(seconds=2)
+    evicted = [seen(word, lambda pod: pod.finished) for word in ("memoryhog", "diskhog", "evicted")]
+    assert [pod.evicted_for_own_use for pod in evicted] == [True, True, False]
+    assert [pod.disruption for pod in evicted] == [None, None, "TerminationByKubelet"]
+
+
+def test_a_drained_pod_is_a_disruption_target_and_takes_its_time_to_stop(cluster, ns):
+    with cluster.extra_node("spare"):
+        pod = {"nodeSelector": {"kubernetes.io/hostname": "spare"}, "terminationGracePeriodSeconds": 60}
+        ns.deployment("web", "v1-stop3", 1, pod=pod, wait=True)
+        name = ns.pods()[0]["metadata"]["name"]
+
+        cluster.sandbox.drain("spare")
+
+        leaving = project_pod(ns.get("Pod", name))
+        assert (leaving.terminating, leaving.disruption) == (True, "EvictionByEvictionAPI")
+        eventually(lambda: not ns.find("Pod", name))
+        assert datetime.now(UTC) >= leaving.deletion_deadline - timedelta(seconds=57)
+
+
+@pytest.mark.parametrize("skew", [-30, 300])
+def test_a_node_s_clock_can_be_wrong_and_the_projection_puts_it_right(cluster, ns, skew):
+    with cluster.extra_node("spare"):
+        cluster.sandbox.skew_clock("spare", skew)
+        ns.deployment("web", "v1-slow2", 1, pod={"nodeSelector": {"kubernetes.io/hostname": "spare"}}, wait=True)
+        (body,) = ns.pods()
+
+    pod, reported = project_pod(body), datetime.fromisoformat(find_condition(body, "Ready")["lastTransitionTime"])
+    assert abs((reported - pod.ready_since).total_seconds() - skew) < 10
+    assert pod.created < pod.ready_since <= datetime.now(UTC)

@@ -144,13 +144,18 @@ def test_pull_hints(error, hint):
         (crashing(0, reason="Completed"), "CrashLoop app", "must keep running"),
         (crashing(127), "CrashLoop app", "not found"),
         (crashing(137, reason="OOMKilled"), "OutOfMemory app", "no memory limit"),
-        (waiting("AReasonOfTheFuture", "text"), "Unknown app", ""),
     ],
 )
 def test_container_states(container, expected, hint):
     stage = Stage().pod("a", container)
     assert stage.look(2) == [expected]
-    assert hint in (stage.first.hint or "")
+    assert hint in stage.first.hint
+
+
+def test_a_reason_that_is_not_known_is_passed_on():
+    stage = Stage().pod("a", waiting("AReasonOfTheFuture", "text"))
+    assert stage.look(2) == ["Unknown app"]
+    assert (stage.first.message, stage.first.hint) == ("container app waits with AReasonOfTheFuture: text", None)
 
 
 def test_out_of_memory_with_a_limit_says_to_raise_it():
@@ -264,9 +269,10 @@ def test_a_closed_readiness_gate():
             "FailedMount",
             'MountVolume.SetUp failed for volume "kube-api-access-x7z2q" : x',
             "Volume kube-api-access",
-            "",
+            "storage driver",
         ),
-        ("FailedMount", "Unable to attach or mount volumes: unmounted volumes=[a]", "Volume", ""),
+        ("FailedMount", "Unable to attach or mount volumes: unmounted volumes=[a]", "Volume", "storage driver"),
+        ("FailedAttachVolume", 'Waiting for detach for volume "pvc-1" Volume is already', "Volume pvc-1", "Recreate"),
         ("FailedAttachVolume", 'Multi-Attach error for volume "pvc-1" Volume is already', "Volume pvc-1", "Recreate"),
         ("FailedCreatePodSandBox", 'failed to setup network for sandbox "' + "a" * 64 + '": x', "Sandbox", "network"),
         ("FailedCreatePodSandBox", 'no runtime for "kata" is configured', "Sandbox", "RuntimeClass"),

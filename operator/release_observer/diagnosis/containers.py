@@ -8,7 +8,7 @@ from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.findings import Finding, still
 from release_observer.workloads.objects import WarningEvent
-from release_observer.workloads.pods import Container, Exit, Pod, Trouble
+from release_observer.workloads.pods import RESTARTING_ALL, Container, Exit, Pod, Stage, Trouble
 
 # A crashed container runs again between its back-offs. It has recovered only once it has stayed up this long.
 RECOVERY = timedelta(seconds=30)
@@ -47,7 +47,11 @@ _PULL_HINTS = (
     ),
     (r"", "Check the image's name and tag, the pull secrets, and that the node reaches the registry."),
 )
-_MISSING_OBJECT = re.compile(r'(secret|configmap) "([^"]+)" not found')
+_PASSING_PULL_ERROR = re.compile(
+    r"toomanyrequests|429 Too Many|QPS exceeded|no space left|dial tcp|timeout|deadline exceeded|context canceled"
+    r"|connection reset|\bEOF\b|\b50[0234] [A-Z]|RegistryUnavailable"
+)
+MISSING_OBJECT = re.compile(r'(secret|configmap) "([^"]+)" not found')
 _MISSING_KEY = re.compile(r"couldn't find key (\S+) in (ConfigMap|Secret) [^\s/]+/(\S+)")
 _PROBE_FAILED = re.compile(
     r"(?:\(combined from similar events\): )?(Readiness|Liveness|Startup) probe (?:failed|errored)"
@@ -74,14 +78,18 @@ _EXIT_HINTS = {
 
 
 def container_findings(context: Context, pod: Pod, trouble: Trouble) -> Iterator[Finding]:
+    # RestartAllContainers overwrites the exit that caused it. Where one is left, it says more.
+    told = any(entry.reason != RESTARTING_ALL for container in trouble.containers for entry in container.exits)
     for container in trouble.containers:
+        if told and container.exits and container.exits[-1].reason == RESTARTING_ALL:
+            continue
         if container.reason in _PULL_REASONS:
             yield _pull(context, pod, container)
         elif container.reason in ("CreateContainerConfigError", "CreateContainerError", "PreCreateHookError"):
             yield _configuration(container)
         elif container.exits and not _has_recovered(context, container):
-            yield _exited(context, pod, container)
-        elif container.ready:
+            yield _exited(context, pod, trouble, container)
+        elif container.ready or trouble.stage is Stage.EXITED:
             continue
         elif container.running_since and container.role != "init container":
             yield from _unready(context, pod, trouble, container)
@@ -104,9 +112,14 @@ def _pull(context: Context, pod: Pod, container: Container) -> Finding:
     return Finding(BlockerKind.IMAGE_PULL, container.name, message, hint, vague=not container.message)
 
 
+def is_passing_pull_error(message: str) -> bool:
+    """Whether the registry or the network failed, so that the kubelet's next try may work."""
+    return _PASSING_PULL_ERROR.search(re.sub(r'"[^"]*"', "", message)) is not None
+
+
 def _configuration(container: Container) -> Finding:
     name, message = container.name, f"{container.message or container.reason} ({container.role} {container.name})"
-    if missing := _MISSING_OBJECT.match(container.message):
+    if missing := MISSING_OBJECT.match(container.message):
         name, hint = missing[2], missing_object_hint(missing[1], missing[2])
     elif key := _MISSING_KEY.match(container.message):
         name, hint = key[3], f"Add the key {key[1]} to the {key[2]} {key[3]}, or correct the reference."
@@ -122,17 +135,28 @@ def missing_object_hint(kind: str, name: str) -> str:
     return f"Create the {proper} {name} in the workload's namespace, or correct the reference. The kubelet retries."
 
 
-def _exited(context: Context, pod: Pod, container: Container) -> Finding:
+def _exited(context: Context, pod: Pod, trouble: Trouble, container: Container) -> Finding:
     last, subject = container.exits[-1], f"{container.role} {container.name}"
     if last.reason == "OOMKilled":
         hint = "Raise its memory limit, or lower what it uses."
-        if container.name in context.snapshot.workload.template.without_memory_limit:
+        unlimited = container.name in context.snapshot.workload.template.without_memory_limit
+        if "limits.memory" in trouble.shared_resources:
+            hint = (
+                "Raise the Pod's memory limit, spec.resources.limits.memory, which all its containers share"
+                f"{'' if unlimited else ', or its own limit'}, or lower what they use."
+            )
+        elif unlimited:
             hint = (
                 "The template gives it no memory limit, so a LimitRange's default applied or the node itself ran out. "
                 "Set a memory request and limit that fit it."
             )
         message = f"{subject} was killed for lack of memory"
         return Finding(BlockerKind.OUT_OF_MEMORY, container.name, message, hint, exits=container.exits)
+    logs = context.log_command(container.name) + ("" if trouble.stage is Stage.EXITED else " --previous")
+    if last.reason == RESTARTING_ALL:
+        message = f"{subject} exited, and its restartPolicyRules then restart all the Pod's containers"
+        hint = f"The kubelet does not keep its exit code. Read its log: {context.log_command(container.name)}"
+        return Finding(BlockerKind.CRASH_LOOP, container.name, message, hint, vague=True, exits=container.exits)
     if last.code in _STOPPED and (killed := _killed_by_probe(context, pod, container)):
         return killed
     if last.reason in ("StartError", "ContainerCannotRun"):
@@ -143,7 +167,7 @@ def _exited(context: Context, pod: Pod, container: Container) -> Finding:
             BlockerKind.CRASH_LOOP, container.name, f"{subject} cannot start: {cause}", hint, exits=container.exits
         )
     message = f"{subject} exited with {_exit_code(last)}" + (f": {last.message}" if last.message else "")
-    hint = f"{_EXIT_HINTS.get(last.code, '')} Read its last log: {context.log_command(container.name)} --previous"
+    hint = f"{_EXIT_HINTS.get(last.code, '')} Read its last log: {logs}"
     if any(_events_of(context, pod, container, "FailedPostStartHook")):
         hint = "Its postStart hook failed, so the kubelet stopped it. Correct the hook."
     return Finding(BlockerKind.CRASH_LOOP, container.name, message, hint, exits=container.exits)
@@ -180,9 +204,12 @@ def _unready(context: Context, pod: Pod, trouble: Trouble, container: Container)
         "Check the probe's port and path, and what the application is waiting for. "
         f"Read its log: {context.log_command(container.name)}"
     )
-    if not context.clock.reached(started + patience):
-        return
     known = context.resting_on_events(pod, BlockerKind.PROBE, container.name)
+    # A later write of the Pod's status can lengthen the patience, which must not clear a blocker of this very Pod.
+    if not any(blocker.object == f"Pod/{pod.name}" for blocker in known) and not context.clock.reached(
+        started + patience
+    ):
+        return
     if container.exits and known and known[0].last_failure:
         # It is on its way to the next restart.
         yield still(known[0])
@@ -232,6 +259,7 @@ def _events_of(context: Context, pod: Pod, container: Container, reason: str) ->
 def _probe_failures(context: Context, pod: Pod, container: Container) -> list[tuple[str, str]]:
     """(probe, outcome) for each way in which a probe has failed lately, in the order in which they began."""
     events = _events_of(context, pod, container, "Unhealthy")
+    # These times are compared only with each other, so the node's clock does not matter.
     latest = max((event.last_time for event in events), default=pod.created)
     failures = []
     for event in sorted(events, key=lambda event: (event.first_time, event.message)):

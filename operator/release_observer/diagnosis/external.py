@@ -30,22 +30,25 @@ def controller_findings(context: Context) -> Iterator[Finding]:
 
 def external_findings(context: Context) -> Iterator[Finding]:
     snapshot, unready_nodes = context.snapshot, context.observations.unready_nodes
-    # These controllers have one place for each Pod, and cannot fill it until the Pod in it is gone.
-    in_place = snapshot.workload.key.kind != "Deployment"
-    leaving = [pod for pod in snapshot.pods if pod.deletion_deadline] if in_place else []
-    if in_place or _waits_for_old_pods(snapshot):
-        leaving += [pod for pod in snapshot.old_pods if pod.deletion_deadline]
-    for pod in leaving:
-        if pod.finished and snapshot.workload.key.kind != "StatefulSet":
-            continue
+    for pod in awaited_exits(snapshot):
         if pod.node and pod.node in unready_nodes:
             yield replace(node_finding(context, pod.node), object=f"Pod/{pod.name}")
         if pod.deletion_deadline and context.clock.reached(pod.deletion_deadline + _CLEAN_UP):
             yield _stuck(context, pod)
-    if in_place and snapshot.hold is None:
+    if snapshot.workload.key.kind != "Deployment" and snapshot.hold is None:
         for pod in snapshot.old_pods:
             if pod.active and pod.ready_since is None and pod.node and pod.node in unready_nodes:
                 yield replace(node_finding(context, pod.node), object=f"Pod/{pod.name}")
+
+
+def awaited_exits(snapshot: Snapshot) -> list[Pod]:
+    """The terminating Pods that must be gone before the release can go on."""
+    kind = snapshot.workload.key.kind
+    if kind != "Deployment":
+        pods = (*snapshot.pods, *snapshot.old_pods)
+    else:
+        pods = snapshot.old_pods if _waits_for_old_pods(snapshot) else ()
+    return [pod for pod in pods if pod.deletion_deadline and (not pod.finished or kind == "StatefulSet")]
 
 
 def node_finding(context: Context, node: str) -> Finding:
@@ -54,6 +57,8 @@ def node_finding(context: Context, node: str) -> Finding:
     if reason is not None:
         message = f"node {node} is not Ready: {reason}" if reason else f"node {node} is not Ready"
     hint = f"Bring the node back or, if the machine is gone for good, remove it: kubectl delete node {node}"
+    if context.snapshot.workload.key.kind == "DaemonSet":
+        hint += " To let a release succeed without such nodes, set maxUnreachable (--max-unreachable)."
     return Finding(BlockerKind.NODE_NOT_READY, node, message, hint)
 
 

@@ -116,6 +116,8 @@ def _eviction_hint(context: Context, trouble: Trouble) -> str:
         return "The node rejected or ended the Pod. Check its free resources, and that the template does not pin it."
     template = context.snapshot.workload.template
     hint = "Relieve the node, or set requests and limits that cover what the Pod uses."
+    if trouble.shared_resources:
+        return hint
     if template.without_requests:
         hint += (
             f" No requests or limits are set for {', '.join(template.without_requests)}: such Pods are evicted first."

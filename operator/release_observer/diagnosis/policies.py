@@ -10,7 +10,9 @@ from release_observer.diagnosis.findings import Finding
 _KYVERNO_HEADER = re.compile(
     r"\s*(?:resource \S+ was blocked due to the following policies|policy \S+ for resource \w+:) *\n"
 )
-_KYVERNO_CEL = re.compile(r"\s*(?:mutation policy|Policy) (\S+) (?:failed|error): ")
+_KYVERNO_CEL = re.compile(
+    r"\s*(?:(?:mutation policy|Policy) (\S+) (?:failed|error)|Resource: \S*, Kind: \S+, Errors: \[Policy (\S+)): "
+)
 _GATEKEEPER = re.compile(r"\s*\[(?:denied by )?([^\]\s]+)\](?: |$)")
 
 
@@ -35,7 +37,7 @@ def policy_denial(webhook: str, reason: str) -> Finding | None:
 def _kyverno(reason: str) -> Finding | None:
     hint = "Change the workload to meet the policy, or ask its owner for a PolicyException."
     if single := _KYVERNO_CEL.match(reason):
-        return Finding(BlockerKind.ADMISSION_POLICY, single[1], f"Kyverno: {reason.strip()}", hint)
+        return Finding(BlockerKind.ADMISSION_POLICY, single[1] or single[2], f"Kyverno: {reason.strip()}", hint)
     header = _KYVERNO_HEADER.match(reason)
     if not header:
         return None

@@ -1,4 +1,4 @@
-"""Pure: whether a whole rollout fits its quotas. A dry run shows only whether one more Pod does."""
+"""Whether a whole rollout fits its quotas. A dry run shows only whether one more Pod does."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from typing import Any
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.findings import Finding
 from release_observer.diagnosis.notes import Level, Note
+from release_observer.diagnosis.quota.fit import Fit, format_amount
 from release_observer.diagnosis.quota.usage import Usage, claim_usage, is_in_scope, pod_usage, total
 from release_observer.workloads.quantities import parse_quantity
 
@@ -19,7 +20,7 @@ _ZERO = Decimal(0)
 
 @dataclass(frozen=True, kw_only=True)
 class Demand:
-    """One workload's rollout."""
+    """What one workload's rollout asks of a quota."""
 
     pod: Json
     desired: int
@@ -33,6 +34,8 @@ class Demand:
 
 @dataclass
 class Quota:
+    """A ResourceQuota, against which rollouts are tried one after another."""
+
     body: Json
     # Grows with each workload of the input, as they will share the room.
     used: Usage = field(init=False)
@@ -48,47 +51,44 @@ class Quota:
         notes: list[Note] = []
         for name, hard in _parsed(self.body["spec"].get("hard")).items():
             if new.get(name) or claims.get(name):
-                each, now = new.get(name, _ZERO), held.get(name, _ZERO)
-                kept = min(demand.desired, len(demand.present)) if not demand.replaces_pods else 0
-                growth = (demand.desired - kept) * each - (_ZERO if kept else now) + claims.get(name, _ZERO)
-                notes += self._judge(demand, name, hard, each, now, growth)
-                self.used[name] = self.used.get(name, _ZERO) + growth
+                kept = 0 if demand.replaces_pods else min(demand.desired, len(demand.present))
+                fit = Fit(
+                    limit=hard,
+                    used=self.used.get(name, _ZERO),
+                    each=new.get(name, _ZERO),
+                    new_pods=demand.desired - kept,
+                    held=_ZERO if kept else held.get(name, _ZERO),
+                    old_pods=len(demand.present) if demand.replaces_pods else 0,
+                    extra=claims.get(name, _ZERO),
+                )
+                notes += self._judge(demand, name, fit)
+                self.used[name] = fit.used + fit.growth
         return notes
 
-    def _judge(
-        self, demand: Demand, name: str, hard: Decimal, each: Decimal, held: Decimal, growth: Decimal
-    ) -> Iterator[Note]:
-        used = self.used.get(name, _ZERO)
-
-        def note(level: Level, subject: str, needed: Decimal, hint: str) -> Note:
-            figures = f"{_amount(name, used)} of {_amount(name, hard)} is used"
-            message = f"{name}: {subject} needs {_amount(name, needed)} more, and {figures}"
-            return Note(level, "quota", Finding(BlockerKind.RESOURCE_QUOTA.value, self.name, message, hint))
-
-        def peak(extra_pods: int) -> Decimal:
-            """With that many Pods beyond the desired ones: first beside all old Pods, last beside all new ones."""
-            count = len(demand.present)
-            if not demand.replaces_pods or not count or not demand.desired or not each:
-                return growth
-            first = min(demand.desired, max(0, demand.desired + extra_pods - count)) * each
-            return max(first, growth + min(extra_pods, count) * held / count)
-
-        creates_pods = demand.desired > (0 if demand.replaces_pods else len(demand.present))
-        least = peak(1 if demand.max_surge and not demand.max_unavailable else 0)
-        if used + growth > hard and (growth > 0 or (creates_pods and each)):
-            yield note(Level.REFUSED, "the finished rollout", max(growth, _ZERO), "Raise the quota, or ask for less.")
-        elif demand.max_surge and not demand.max_unavailable and least > 0 and used + least > hard:
-            hint = "No old Pod may stop before a new one is available. Raise the quota, or set maxUnavailable to 1."
-            yield note(Level.REFUSED, "replacing even one Pod", least, hint)
-        elif demand.max_surge and (surge := peak(demand.max_surge)) > 0 and used + surge > hard:
-            hint = "The rollout can finish, but more slowly, and some Pods will be refused on the way."
-            yield note(Level.WARNING, f"a surge of {demand.max_surge}", surge, hint)
-        elif used + growth >= hard * NEARLY_FULL:
-            message = (
-                f"{name}: nearly full, at {_amount(name, used + growth)} of {_amount(name, hard)} after the rollout"
+    def _judge(self, demand: Demand, name: str, fit: Fit) -> Iterator[Note]:
+        def note(level: Level, message: str, hint: str) -> Note:
+            return Note(
+                level, "quota", Finding(BlockerKind.RESOURCE_QUOTA.value, self.name, f"{name}: {message}", hint)
             )
-            hint = "The next release or scale-up may not fit."
-            yield Note(Level.WARNING, "quota", Finding(BlockerKind.RESOURCE_QUOTA.value, self.name, message, hint))
+
+        def share(amount: Decimal) -> str:
+            return f"{format_amount(name, amount)} of {format_amount(name, fit.limit)}"
+
+        def needs(subject: str, amount: Decimal) -> str:
+            return f"{subject} needs {format_amount(name, max(amount, _ZERO))} more, and {share(fit.used)} is used"
+
+        growth, least, surge = fit.growth, fit.peak(1), fit.peak(demand.max_surge)
+        if fit.exceeds(growth) and (growth > 0 or (fit.new_pods and fit.each)):
+            yield note(Level.REFUSED, needs("the finished rollout", growth), "Raise the quota, or ask for less.")
+        elif demand.max_surge and not demand.max_unavailable and least > 0 and fit.exceeds(least):
+            hint = "No old Pod may stop before a new one is available. Raise the quota, or set maxUnavailable to 1."
+            yield note(Level.REFUSED, needs("replacing even one Pod", least), hint)
+        elif demand.max_surge and surge > 0 and fit.exceeds(surge):
+            hint = "The rollout can finish, but more slowly, and some Pods will be refused on the way."
+            yield note(Level.WARNING, needs(f"a surge of {demand.max_surge}", surge), hint)
+        elif fit.used + growth >= fit.limit * NEARLY_FULL:
+            message = f"nearly full, at {share(fit.used + growth)} after the rollout"
+            yield note(Level.WARNING, message, "The next release or scale-up may not fit.")
 
     @property
     def name(self) -> str:
@@ -97,11 +97,3 @@ class Quota:
 
 def _parsed(amounts: Json | None) -> Usage:
     return {name: parse_quantity(str(amount)) for name, amount in (amounts or {}).items()}
-
-
-def _amount(resource: str, amount: Decimal) -> str:
-    if resource.endswith(("memory", "storage")) or "hugepages-" in resource:
-        for power, suffix in ((40, "Ti"), (30, "Gi"), (20, "Mi"), (10, "Ki")):
-            if amount >= 2**power and ((amount * 4) % 2**power == 0 or power <= 20):
-                return f"{float(amount / 2**power):.7g}{suffix}"
-    return str(int(amount)) if amount % 1 == 0 else f"{amount * 1000:.0f}m"

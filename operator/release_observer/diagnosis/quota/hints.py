@@ -1,17 +1,19 @@
 """What an exceeded quota needs, and whether the rollout can ever free it."""
 
-import math
 import re
 from contextlib import suppress
 from decimal import Decimal
 from typing import NamedTuple
 
+from release_observer.diagnosis.quota.fit import Fit, format_amount
 from release_observer.workloads.quantities import parse_quantity
 from release_observer.workloads.snapshot import Snapshot
 
 _EXCEEDED = re.compile(r"exceeded quota: [^\s,]+, requested: (\S+), used: (\S+), limited: (\S+?)[,\]]?(?:\s|$)")
 # Quota that no Pod's exit gives back.
 _NOT_HELD_BY_PODS = re.compile(r"count/(?!pods$)|(?:requests\.storage|persistentvolumeclaims)$|.*\.storageclass\.")
+_DRAINING = "Old Pods that are shutting down still hold quota. If that is not enough, raise the quota."
+_NO_WAY = re.compile(r"more than the whole quota|does not fit even once|Circular wait")
 
 
 class _Shortfall(NamedTuple):
@@ -31,17 +33,18 @@ def _advice(shortfalls: list[_Shortfall], snapshot: Snapshot | None, draining: b
     if any(short.needed > short.limit for short in shortfalls):
         return "That is more than the whole quota. Raise the quota, or ask for less."
     if snapshot and shortfalls and not any(_NOT_HELD_BY_PODS.match(short.resource) for short in shortfalls):
-        desired = snapshot.workload.desired
-        for short in shortfalls:
-            if short.needed * desired > short.limit:
-                total = _spelled(short.needed * desired, short.resource)
+        fits = {short.resource: _fit(short, snapshot) for short in shortfalls}
+        for resource, fit in fits.items():
+            if fit.exceeds(fit.growth):
+                total = format_amount(resource, fit.used + fit.growth)
                 return (
-                    f"The release does not fit even once the old Pods are gone: its {desired} Pods need {total}. "
-                    "Raise the quota, or ask for less."
+                    "The release does not fit even once the old Pods are gone: "
+                    f"its {snapshot.workload.desired} Pods need {total}. Raise the quota, or ask for less."
                 )
         if draining:
-            return "Old Pods that are shutting down still hold quota. If that is not enough, raise the quota."
-        if _is_deadlocked(snapshot) and (exits := _exits_needed(shortfalls, snapshot)):
+            return _DRAINING
+        needed = [fit.exits_needed for fit in fits.values()]
+        if _is_deadlocked(snapshot) and None not in needed and (exits := max(filter(None, needed), default=0)) > 0:
             return (
                 "Circular wait: the new Pod needs quota that only an old Pod's exit would free, and no old Pod may "
                 f"exit until a new one is available. Raise the quota, or {_way_out(snapshot, exits)}."
@@ -51,6 +54,13 @@ def _advice(shortfalls: list[_Shortfall], snapshot: Snapshot | None, draining: b
 
 def is_exceeded(message: str) -> bool:
     return _EXCEEDED.match(message) is not None
+
+
+def may_free_itself(message: str, hint: str) -> bool:
+    """Whether the refusal with this hint can pass with time, as when the rollout itself gives quota back."""
+    if is_exceeded(message):
+        return not _NO_WAY.search(hint) and not any(_NOT_HELD_BY_PODS.match(s.resource) for s in _shortfalls(message))
+    return message.startswith("status unknown") or "evaluation timed" in message
 
 
 def _shortfalls(message: str) -> list[_Shortfall]:
@@ -68,24 +78,11 @@ def _shortfalls(message: str) -> list[_Shortfall]:
     return shortfalls
 
 
-def _spelled(amount: Decimal, resource: str) -> str:
-    if re.search("memory|storage|hugepages", resource):
-        for power, suffix in ((40, "Ti"), (30, "Gi"), (20, "Mi")):
-            if amount < 2**63 and amount % 2**power == 0:
-                return f"{amount // 2**power}{suffix}"
-    return f"{amount.normalize():f}"
-
-
-def _exits_needed(shortfalls: list[_Shortfall], snapshot: Snapshot) -> int:
-    """The fewest old Pods whose exit could make room, which is exact if the workload has the quota to itself."""
+def _fit(short: _Shortfall, snapshot: Snapshot) -> Fit:
+    """The best case, which is exact if the workload has the quota to itself."""
     new, old = (sum(pod.active for pod in pods) for pods in (snapshot.pods, snapshot.old_pods))
-    counts = []
-    for short in shortfalls:
-        held_by_old = short.used - new * short.needed
-        if held_by_old <= 0:
-            return 0
-        counts.append(math.ceil((short.used + short.needed - short.limit) * old / held_by_old))
-    return max(counts) if 0 < max(counts) <= old else 0
+    held = short.used - new * short.needed
+    return Fit(short.limit, short.used, short.needed, snapshot.workload.desired - new, held, old)
 
 
 def _is_deadlocked(snapshot: Snapshot) -> bool:

@@ -1,4 +1,4 @@
-"""Pure: what Pods and volume claims count for in a ResourceQuota."""
+"""What Pods and volume claims count for in a ResourceQuota."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -28,6 +28,8 @@ def made_record(name, phase="Succeeded", revision=1, *, start=0, end=None, templ
         "time": at(start),
     }
     complete = {"type": "RolloutComplete", "status": "True", "reason": "Complete", "lastTransitionTime": at(end)}
+    rolled_out = phase in ("Succeeded", "Rejected", "Verifying")
+    under_way = [{"time": at(start), "phase": "Progressing", "reason": "RollingOut"}] if rolled_out else []
     metadata = {"name": name, "namespace": "shop", "uid": name, "resourceVersion": "1", "generation": 1}
     body = {
         "metadata": {**metadata, "creationTimestamp": at(start)},
@@ -38,9 +40,9 @@ def made_record(name, phase="Succeeded", revision=1, *, start=0, end=None, templ
             "reason": phase,
             "message": "it happened",
             "binding": binding if revision else None,
-            "timeline": [{"time": at(end), "phase": phase, "reason": phase}],
+            "timeline": [*under_way, {"time": at(end), "phase": phase, "reason": phase}],
             "finishTime": at(end) if phase in FINAL_PHASES else None,
-            "conditions": [complete] if phase in ("Succeeded", "Rejected", "Verifying") else [],
+            "conditions": [complete] if rolled_out else [],
         },
     }
     return Record.model_validate(merged(body, {"spec": spec or {}, "status": status or {}}))

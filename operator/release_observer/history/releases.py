@@ -1,110 +1,182 @@
-"""Pure: a workload's records as releases, and the figures that sum them up."""
+"""A workload's releases: which record speaks for each, which were good or failed, and which one to go back to."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from statistics import median
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
 
-from release_observer.api.phases import ConditionType, Phase
+from release_observer.api.phases import WAITING_PHASES, ConditionType, Phase
 from release_observer.api.record import Record
+from release_observer.api.status import Change
+from release_observer.history.attempts import group_by_attempt, is_replaced
+from release_observer.history.failures import FailureCause, ReleaseFailure, regression_in, standing_failures
 
-_FAILURE_PHASES = (Phase.STALLED, Phase.TIMED_OUT, Phase.REJECTED, Phase.ABANDONED)
-_DAY_SECONDS = 86400
+# Putting a template back after longer than this is an ordinary release.
+ROLLBACK_WINDOW = timedelta(days=1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Release:
-    """One attempt, with every record of it, oldest first."""
+    """One attempt to release a workload, with every record of it, oldest first."""
 
     records: tuple[Record, ...]
+    # Whether it put an earlier good template back, and whether the release after it did.
+    is_rollback: bool = False
+    undone: bool = False
 
-    @property
+    @cached_property
     def record(self) -> Record:
-        """The one that speaks for the release. An automatic record's success does not answer for declared checks."""
-        checked = [record for record in self.records if record.spec.acceptance]
-        settled = [record for record in self.records if record.spec.settle_seconds]
+        """The record that speaks for the release: its verdict, its owner, and the name in its alert."""
+        failing = {failure.record.metadata.uid for failure in self._failures}
+        rejected = (each for each in self.records if each.status.phase == Phase.REJECTED)
+        if speaker := next((each for each in rejected if each.metadata.uid in failing), self.lasting_regression):
+            return speaker
+        heard = {each.metadata.uid for each in self.governing} | failing
+        still_open = [each for each in self.records if each.metadata.uid in heard and not each.status.final]
+        # Among equals the oldest, so that a firing alert keeps its labels when a record is added.
+        if still_open:
+            return min(still_open, key=lambda each: each.status.phase in (None, *WAITING_PHASES))
         return min(
-            checked or settled or self.records,
-            key=lambda record: (
-                record.status.phase != Phase.REJECTED,
-                record.status.phase != Phase.SUCCEEDED,
-                record.spec.origin != "Declared",
+            (each for each in self.records if each.status.final),
+            key=lambda each: (
+                each.metadata.uid not in failing,
+                -_strictness(each),
+                each.status.phase != Phase.SUCCEEDED,
+                each.spec.origin != "Declared",
             ),
         )
+
+    @property
+    def governing(self) -> Sequence[Record]:
+        """The declared records, which have the owner's own budgets and checks; without any, the automatic one."""
+        return [each for each in self.records if each.spec.origin == "Declared"] or self.records
 
     @property
     def start(self) -> datetime:
         return self.records[0].metadata.creation_timestamp
 
+    @cached_property
+    def _identity(self) -> tuple[str | None, int | None, str | None]:
+        if bindings := [each.status.binding for each in self.records if each.status.binding]:
+            binding = max(bindings, key=lambda each: each.revision or 0)
+            return binding.uid, binding.revision, binding.template_digest
+        spec = self.records[0].spec
+        if spec.origin == "Automatic" and spec.intent.revision and self.records[0].status.phase == Phase.SUPERSEDED:
+            # It came and went while no operator ran, and was recorded from the revision that it left.
+            return spec.target.uid, spec.intent.revision, spec.intent.template_digest
+        return None, None, None
+
+    @property
+    def workload_uid(self) -> str | None:
+        """None if the release never reached a workload."""
+        return self._identity[0]
+
     @property
     def revision(self) -> int | None:
-        return self.record.status.binding.revision if self.record.status.binding else None
+        return self._identity[1]
+
+    @property
+    def template_digest(self) -> str | None:
+        return self._identity[2]
 
     @property
     def reached_workload(self) -> bool:
-        return self.record.status.binding is not None
+        return self.workload_uid is not None
+
+    @property
+    def replaced(self) -> bool:
+        return any(map(is_replaced, self.records))
+
+    @property
+    def change(self) -> Change | None:
+        return next((each.status.change for each in self.records if each.status.change), None)
+
+    @property
+    def hold_expiry(self) -> datetime | None:
+        """When the last Hold on any of its records ends."""
+        decisions = (each.spec.decision for each in self.records if each.spec.decision)
+        return max((made.expiry_time for made in decisions if made.action == "Hold" and made.expiry_time), default=None)
 
     @property
     def rolled_back(self) -> bool:
-        return any(record.spec.decision and record.spec.decision.action == "Rollback" for record in self.records)
+        decisions = (each.spec.decision for each in self.records if each.spec.decision)
+        return self.undone or any(made.action == "Rollback" for made in decisions)
+
+    @property
+    def regressed(self) -> bool:
+        return any(failure.cause == FailureCause.REGRESSED for failure in self._failures)
+
+    @property
+    def lasting_regression(self) -> Record | None:
+        """The record, a declared one first, which says that the release has regressed and is still unwell."""
+        regressed = filter(regression_in, self.records)
+        unwell = (each for each in regressed if any(blocker.active for blocker in each.status.blockers))
+        speaker = min(unwell, key=lambda each: each.spec.origin != "Declared", default=None)
+        return None if speaker is None or self.replaced else speaker
+
+    @cached_property
+    def _failures(self) -> list[ReleaseFailure]:
+        return standing_failures(self.records)
+
+    @cached_property
+    def successes(self) -> list[Record]:
+        """The strictest records that succeeded, in that order. A plain success does not answer for declared checks."""
+        strictest = max(map(_strictness, self.records))
+        passed = (each for each in self.records if each.status.phase == Phase.SUCCEEDED)
+        return sorted((each for each in passed if _strictness(each) == strictest), key=finish_time)
+
+    @property
+    def success(self) -> Record | None:
+        """The one of these to name to a user, and to keep: the first declared one, if there is any."""
+        return min(self.successes, key=lambda each: each.spec.origin != "Declared", default=None)
+
+    @cached_property
+    def failure(self) -> ReleaseFailure | None:
+        """None for a release of which nothing bad is known, or that never reached the workload."""
+        if not self.reached_workload:
+            return None
+        if self._failures:
+            return self._failures[0]
+        if not self.rolled_back:
+            return None
+        # What was rolled back did harm from when it was out.
+        time = finish_time(self.successes[0]) if self.successes else self.start
+        return ReleaseFailure(time, FailureCause.ROLLED_BACK, self.record)
+
+    @property
+    def failed(self) -> bool:
+        """Also true of an open release that has stalled or timed out, until it succeeds."""
+        return self.failure is not None
 
     @property
     def good(self) -> bool:
-        return self.record.status.phase == Phase.SUCCEEDED and not self.rolled_back
+        return bool(self.successes) and not self.failed
 
     @property
-    def failure_time(self) -> datetime | None:
-        """When it was first known to be bad; None for a release that is good, or of which nothing bad is known."""
-        if self.good or not self.reached_workload:
-            return None
-        status = self.record.status
-        first = next((entry.time for entry in status.timeline if entry.phase in _FAILURE_PHASES), None)
-        # A decision carries no time, and what was rolled back did harm from when it was out.
-        return first or (
-            (status.finish_time if status.phase == Phase.SUCCEEDED else self.start) if self.rolled_back else None
-        )
-
-    @property
-    def rollout_seconds(self) -> float | None:
-        """Until completion. Unknown if the rollout was over before any record of it existed."""
-        times = [
-            (condition.last_transition_time - self.start).total_seconds()
-            for record in self.records
-            if (condition := record.status.condition(ConditionType.ROLLOUT_COMPLETE))
-            and condition.status == "True"
-            and "AlreadyRolledOut" not in (record.status.reason, condition.reason)
-        ]
-        return max(0, min(times)) if times else None
+    def was_down(self) -> bool:
+        """Whether it was down when it was replaced."""
+        current = (each.status.condition(ConditionType.CURRENT) for each in self.records)
+        return any(condition and condition.reason == "ReplacedWhileDown" for condition in current)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Summary:
-    releases: int
-    succeeded: int
-    failed: int
-    refused: int
-    per_day: float | None
-    failure_rate: float | None
-    median_rollout_seconds: float | None
-    median_recovery_seconds: float | None
-    recoveries: int
+def finish_time(record: Record) -> datetime:
+    """When a final record got its verdict."""
+    return record.status.finish_time or record.metadata.creation_timestamp
 
 
 def releases_of(records: Iterable[Record]) -> list[Release]:
-    """Oldest first."""
-    attempts: dict[Hashable, list[Record]] = defaultdict(list)
-    for record in sorted(records, key=_age):
-        attempts[_attempt(record)].append(record)
-    releases = [Release(tuple(group)) for group in attempts.values()]
-    # A release may be recorded only after its successor was, so where numbers can tell the order, they do.
-    places: dict[str, list[int]] = defaultdict(list)
+    """The releases in the records of one workload's name, oldest first."""
+    releases = [Release(group) for group in group_by_attempt(records)]
+    places: dict[str | None, list[int]] = defaultdict(list)
     for place, release in enumerate(releases):
-        if release.revision and release.record.status.binding:
-            places[release.record.status.binding.uid].append(place)
+        if release.revision:
+            places[release.workload_uid].append(place)
+    # A release may be recorded only after its successor was, so where numbers can tell the order, they do.
     for taken in places.values():
         by_number = sorted((releases[place] for place in taken), key=lambda release: release.revision or 0)
-        for place, release in zip(taken, by_number, strict=True):
+        for place, release in zip(taken, _with_rollbacks(by_number), strict=True):
             releases[place] = release
     return releases
 
@@ -112,67 +184,63 @@ def releases_of(records: Iterable[Record]) -> list[Release]:
 def release_of(record: Record, releases: Sequence[Release]) -> Release:
     uid = record.metadata.uid
     found = (release for release in releases if any(other.metadata.uid == uid for other in release.records))
-    return next(found, Release((record,)))
+    return next(found, None) or Release((record,))
+
+
+def latest_release(releases: Iterable[Release]) -> Release:
+    """The last one submitted. A record that comes late, for a release that is already replaced, does not count."""
+
+    def recency(record: Record) -> tuple[bool, datetime, int]:
+        # Creation times are whole seconds, so the resource version breaks ties.
+        return not is_replaced(record), record.metadata.creation_timestamp, int(record.metadata.resource_version)
+
+    return max(releases, key=lambda release: max(map(recency, release.records)))
+
+
+def restorable(releases: Sequence[Release]) -> list[Release]:
+    """The good releases that were not down when they were replaced, newest first."""
+    return [release for release in reversed(releases) if release.good and not release.was_down]
 
 
 def last_good(releases: Sequence[Release]) -> Release | None:
-    return next((release for release in reversed(releases) if release.good), None)
+    return next(iter(restorable(releases)), None)
 
 
 def rollback_target(record: Record, releases: Sequence[Release]) -> Record | None:
-    """The last good release that the record's workload could return to."""
+    """The record of the last good release before this one, on the same workload and with another template."""
     binding = record.status.binding
-    for release in reversed(releases):
-        other = release.record.status.binding
-        if binding and other and release.good and other.uid == binding.uid:
-            earlier = binding.revision is None or (other.revision or 0) < binding.revision
-            if earlier and other.template_digest != binding.template_digest:
-                return release.record
+    for release in restorable(releases):
+        if binding and release.workload_uid == binding.uid:
+            earlier = binding.revision is None or (release.revision or 0) < binding.revision
+            if earlier and release.template_digest != binding.template_digest:
+                return release.success
     return None
 
 
-def summarise(releases: Sequence[Release], now: datetime) -> Summary:
-    made = [release for release in releases if release.reached_workload]
-    succeeded = sum(release.good for release in made)
-    failed = sum(release.failure_time is not None for release in made)
-    rollouts = [seconds for release in made if (seconds := release.rollout_seconds) is not None]
-    recoveries = _recoveries(made)
-    # At least a day, or three releases in the first ten minutes would read as hundreds a day.
-    days = max(1, (now - min(release.start for release in made)).total_seconds() / _DAY_SECONDS) if made else 1
-    return Summary(
-        releases=len(made),
-        succeeded=succeeded,
-        failed=failed,
-        refused=sum(release.record.spec.refusal is not None for release in releases),
-        per_day=len(made) / days if made else None,
-        failure_rate=failed / (failed + succeeded) if failed + succeeded else None,
-        median_rollout_seconds=median(rollouts) if rollouts else None,
-        median_recovery_seconds=median(recoveries) if recoveries else None,
-        recoveries=len(recoveries),
-    )
+def _strictness(record: Record) -> int:
+    return 2 if record.spec.acceptance else 1 if record.spec.settle_seconds else 0
 
 
-def _recoveries(releases: Sequence[Release]) -> list[float]:
-    """From the first of a run of failures to the next good release."""
-    seconds, broken_since = [], None
-    for release in releases:
-        broken_since = broken_since or release.failure_time
-        if broken_since and release.good and (finish := release.record.status.finish_time):
-            seconds.append(max(0, (finish - broken_since).total_seconds()))
-            broken_since = None
-    return seconds
+def _with_rollbacks(numbered: Sequence[Release]) -> list[Release]:
+    """Marks each release that put a good template back, and the one that it replaced."""
+    marked: list[Release] = []
+    # For each template on record, whether any release of it was good.
+    was_good: dict[str | None, bool] = {}
+    for release in numbered:
+        if marked:
+            previous, change = marked[-1], release.change
+            # Where the earlier release has no record, the revision that it left behind is the only evidence.
+            restores = was_good.get(release.template_digest, bool(change and change.rollback_to))
+            differs = release.template_digest != previous.template_digest
+            if restores and differs and release.start - previous.start <= ROLLBACK_WINDOW:
+                previous = marked[-1] = replace(previous, undone=True)
+                release = replace(release, is_rollback=True)
+            was_good[previous.template_digest] = was_good.get(previous.template_digest) or previous.good
+        marked.append(release)
+    return marked
 
 
-def _age(record: Record) -> tuple[datetime, int, str]:
-    binding = record.status.binding
-    generation = binding.generation if binding else record.spec.intent.generation
-    return record.metadata.creation_timestamp, generation or 0, record.metadata.name
+def summarise(releases: Sequence[Release], now: datetime) -> Any:
+    from release_observer.history.figures import figures_of
 
-
-def _attempt(record: Record) -> Hashable:
-    binding = record.status.binding
-    if binding is None:
-        return record.metadata.uid
-    if binding.revision_uid is None:
-        return binding.uid, binding.template_digest
-    return binding.uid, binding.revision_uid, binding.revision
+    return figures_of([releases], until=now)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from release_observer.history.releases import Summary, last_good, releases_of, rollback_target, summarise
+from release_observer.history.figures import Figures, figures_of
+from release_observer.history.releases import last_good, releases_of, rollback_target
 from tests.harness.made_records import at, made_record
 
 AUTOMATIC = {"origin": "Automatic"}
@@ -10,8 +11,13 @@ CHECKED = {"acceptance": {"checks": [{"name": "smoke"}]}}
 DAY = 24 * 60
 
 
-def stalled_at(minute):
-    return {"timeline": [{"time": at(minute), "phase": "Stalled", "reason": "NoProgress"}]}
+def summarise(releases, now):
+    return figures_of([releases], until=now)
+
+
+def stalled_at(minute, end):
+    steps = [(minute, "Stalled"), (end, "Progressing")]
+    return {"timeline": [{"time": at(time), "phase": phase, "reason": phase} for time, phase in steps]}
 
 
 @pytest.mark.parametrize(
@@ -51,17 +57,17 @@ def test_the_figures():
     records = [
         made_record("good", revision=1, start=0, end=2),
         made_record("refused", "Refused", None, start=50, spec={"refusal": {"message": "no"}}),
-        made_record("stalled", "Superseded", 2, start=100, end=120, status=stalled_at(110)),
+        made_record("stalled", "Superseded", 2, start=100, end=120, status=stalled_at(110, 120)),
         made_record("rejected", "Rejected", 3, start=120, end=126, spec=CHECKED),
         made_record("recovery", revision=4, start=136, end=140),
         made_record("overtaken", "Superseded", 5, start=200),
-        made_record("slow", revision=6, start=201, end=231, status=stalled_at(211)),
+        made_record("slow", revision=6, start=201, end=231, status=stalled_at(211, 231)),
         made_record("adopted", revision=7, start=300, status={"reason": "AlreadyRolledOut"}),
         made_record("open", "Stalled", 8, start=400),
     ]
     releases = releases_of(records)
 
-    assert summarise(releases, at(4 * DAY)) == Summary(
+    assert summarise(releases, at(4 * DAY)) == Figures(
         releases=8,
         succeeded=4,
         failed=3,
@@ -69,8 +75,13 @@ def test_the_figures():
         per_day=2,
         failure_rate=3 / 7,
         median_rollout_seconds=5 * 60,
-        median_recovery_seconds=30 * 60,
-        recoveries=1,
+        # One after two failed releases, and one by a stalled release that was repaired.
+        median_recovery_seconds=(30 + 20) / 2 * 60,
+        recoveries=2,
+        rolled_back=0,
+        adopted=1,
+        missing=0,
+        pruned=0,
     )
     assert last_good(releases).record.metadata.name == "adopted"
 
@@ -78,7 +89,7 @@ def test_the_figures():
 def test_a_success_that_was_rolled_back_is_a_failure_from_when_it_was_out():
     bad = made_record("bad", end=5, spec={"decision": {"action": "Rollback"}})
     summary = summarise(releases_of([bad, made_record("back", revision=2, start=20, end=25)]), at(30))
-    assert (summary.failure_rate, summary.median_recovery_seconds, summary.per_day) == (0.5, 20 * 60, 2)
+    assert (summary.failure_rate, summary.median_recovery_seconds, summary.per_day) == (0.5, 20 * 60, None)
 
 
 def test_no_evidence_gives_no_figure():

@@ -14,7 +14,8 @@ from release_observer.cli.views.history import History, history_json, history_li
 from release_observer.cli.views.terminal import show, show_json
 from release_observer.client.live_workload import moved_on, read_if_allowed
 from release_observer.client.records import list_records
-from release_observer.history.releases import Release, last_good, releases_of, summarise
+from release_observer.history.figures import figures_of
+from release_observer.history.releases import Release, last_good, releases_of
 from release_observer.workloads.objects import WorkloadKey
 
 
@@ -51,7 +52,7 @@ def history(target: Target, since: int | None, limit: int, output: str, cluster:
             omitted=len(recent) - len(listed),
             current=next(filter(is_current, reversed(releases)), None),
             last_good=last_good(releases),
-            summary=summarise(recent, now),
+            summary=figures_of([releases], until=now, since=now - timedelta(seconds=since) if since else None),
         )
         if output == "json":
             show_json(history_json(result))

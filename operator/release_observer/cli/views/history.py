@@ -11,7 +11,8 @@ from release_observer.api.base import format_time
 from release_observer.api.spec import Target
 from release_observer.cli.views import words
 from release_observer.cli.views.terminal import Part, columns, line, phase_style
-from release_observer.history.releases import Release, Summary
+from release_observer.history.figures import Figures, release_rollout_seconds
+from release_observer.history.releases import Release
 
 _HEADINGS = ("REVISION", "RECORD", "VERDICT", "STARTED", "ROLLOUT", "IMAGE", "OWNER", "NOTE")
 
@@ -26,7 +27,7 @@ class History:
     omitted: int
     current: Release | None
     last_good: Release | None
-    summary: Summary
+    summary: Figures
 
 
 def history_json(history: History) -> dict[str, Any]:
@@ -53,7 +54,7 @@ def history_lines(history: History) -> Iterator[Text]:
 
 
 def _release_json(release: Release) -> dict[str, Any]:
-    record, failure = release.record, release.failure_time
+    record, failure = release.record, release.failure
     return {
         "name": record.metadata.name,
         "records": [each.metadata.name for each in release.records],
@@ -66,8 +67,8 @@ def _release_json(release: Release) -> dict[str, Any]:
         "images": [image.to_json() for image in words.release_images(record)],
         "startTime": format_time(release.start),
         "finishTime": record.status.finish_time and format_time(record.status.finish_time),
-        "failureTime": failure and format_time(failure),
-        "rolloutSeconds": release.rollout_seconds,
+        "failureTime": failure and format_time(failure.time),
+        "rolloutSeconds": release_rollout_seconds(release),
     }
 
 
@@ -85,14 +86,14 @@ def _row(history: History, release: Release) -> list[Part]:
         record.metadata.name,
         (record.status.phase or "Unanswered", phase_style(record.status.phase)),
         words.moment(release.start),
-        _span(release.rollout_seconds),
+        _span(release_rollout_seconds(release)),
         images[0].image + (f" +{len(images) - 1}" if images[1:] else "") if images else "-",
         record.spec.owner,
         ", ".join(notes),
     ]
 
 
-def _figures(summary: Summary) -> list[tuple[str, str]]:
+def _figures(summary: Figures) -> list[tuple[str, str]]:
     refused = f"; {summary.refused} more refused" if summary.refused else ""
     rate = f"{summary.failure_rate:.0%}" if summary.failure_rate is not None else "-"
     recovery = f"{_span(summary.median_recovery_seconds)} (median of {summary.recoveries})"

@@ -1,0 +1,62 @@
+"""Which records are about the same attempt to release a workload, and in which order the attempts came."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+
+from release_observer.api.phases import ConditionType, Phase
+from release_observer.api.record import Record
+from release_observer.api.status import Binding
+
+
+def is_replaced(record: Record) -> bool:
+    """Whether the record says that its release has left the workload."""
+    status = record.status
+    return status.phase in (Phase.SUPERSEDED, Phase.TARGET_LOST) or status.holds(ConditionType.CURRENT) is False
+
+
+def group_by_attempt(records: Iterable[Record]) -> list[tuple[Record, ...]]:
+    """One workload's records, by attempt. Both are oldest first. A record that was never bound stands alone."""
+    groups: list[list[Record]] = []
+    bound: dict[str, list[tuple[Binding, Record]]] = defaultdict(list)
+    for record in records:
+        if binding := record.status.binding:
+            bound[binding.uid].append((binding, record))
+        else:
+            groups.append([record])
+    for entries in bound.values():
+        groups += _split(sorted(entries, key=lambda entry: (entry[0].generation, _age(entry[1]))))
+    return sorted((tuple(sorted(group, key=_age)) for group in groups), key=lambda group: _age(group[0]))
+
+
+def _split(entries: list[tuple[Binding, Record]]) -> list[list[Record]]:
+    """The records of one UID, in the order of their generations. Where there are revision numbers, they decide."""
+    groups: list[list[Record]] = []
+    by_number: dict[tuple[str | None, int], list[Record]] = {}
+    group: list[Record] = []
+    digest, numbered = None, False
+    for binding, record in entries:
+        number = None if binding.revision is None else (binding.revision_uid, binding.revision)
+        if number in by_number:
+            group, numbered = by_number[number], True
+        elif digest != binding.template_digest or (number and numbered) or _ended_before(group[-1], record, binding):
+            group, numbered = [], False
+            groups.append(group)
+        if number:
+            by_number[number], numbered = group, True
+        group.append(record)
+        digest = binding.template_digest
+    return groups
+
+
+def _ended_before(earlier: Record, later: Record, binding: Binding) -> bool:
+    """A template that leaves and comes back is another attempt, although no number may say so."""
+    if successor := earlier.status.superseded_by:
+        return successor.generation <= binding.generation
+    return is_replaced(earlier) and not is_replaced(later)
+
+
+def _age(record: Record) -> tuple[datetime, int, str]:
+    binding = record.status.binding
+    generation = binding.generation if binding else record.spec.intent.generation
+    return record.metadata.creation_timestamp, generation or 0, record.metadata.name

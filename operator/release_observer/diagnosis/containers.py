@@ -8,7 +8,7 @@ from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.findings import Finding, still
 from release_observer.workloads.objects import WarningEvent
-from release_observer.workloads.pods import RESTARTING_ALL, Container, Exit, Pod, Stage, Trouble
+from release_observer.workloads.pods import RESTARTING_ALL, ContainerStatus, Exit, Pod, Stage, Trouble
 
 # A crashed container runs again between its back-offs. It has recovered only once it has stayed up this long.
 RECOVERY = timedelta(seconds=30)
@@ -97,12 +97,12 @@ def container_findings(context: Context, pod: Pod, trouble: Trouble) -> Iterator
             yield from _not_started(context, trouble, container)
 
 
-def _has_recovered(context: Context, container: Container) -> bool:
+def _has_recovered(context: Context, container: ContainerStatus) -> bool:
     wait = RECOVERY if container.ready else RECOVERY + timedelta(seconds=container.patience)
     return container.running_since is not None and context.clock.reached(container.running_since + wait)
 
 
-def _pull(context: Context, pod: Pod, container: Container) -> Finding:
+def _pull(context: Context, pod: Pod, container: ContainerStatus) -> Finding:
     message = container.message
     if not message:
         # Before Kubernetes 1.32 a back-off does not repeat the error.
@@ -117,7 +117,7 @@ def is_passing_pull_error(message: str) -> bool:
     return _PASSING_PULL_ERROR.search(re.sub(r'"[^"]*"', "", message)) is not None
 
 
-def _configuration(container: Container) -> Finding:
+def _configuration(container: ContainerStatus) -> Finding:
     name, message = container.name, f"{container.message or container.reason} ({container.role} {container.name})"
     if missing := MISSING_OBJECT.match(container.message):
         name, hint = missing[2], missing_object_hint(missing[1], missing[2])
@@ -135,7 +135,7 @@ def missing_object_hint(kind: str, name: str) -> str:
     return f"Create the {proper} {name} in the workload's namespace, or correct the reference. The kubelet retries."
 
 
-def _exited(context: Context, pod: Pod, trouble: Trouble, container: Container) -> Finding:
+def _exited(context: Context, pod: Pod, trouble: Trouble, container: ContainerStatus) -> Finding:
     last, subject = container.exits[-1], f"{container.role} {container.name}"
     if last.reason == "OOMKilled":
         hint = "Raise its memory limit, or lower what it uses."
@@ -178,7 +178,7 @@ def _exit_code(last: Exit) -> str:
     return f"code {last.code} ({signals[last.code]})" if last.code in signals else f"code {last.code}"
 
 
-def _killed_by_probe(context: Context, pod: Pod, container: Container) -> Finding | None:
+def _killed_by_probe(context: Context, pod: Pod, container: ContainerStatus) -> Finding | None:
     failures = [entry for entry in _probe_failures(context, pod, container) if entry[0] != "Readiness"]
     if not failures:
         before = context.resting_on_events(pod, BlockerKind.PROBE, container.name)
@@ -196,7 +196,7 @@ def _killed_by_probe(context: Context, pod: Pod, container: Container) -> Findin
     )
 
 
-def _unready(context: Context, pod: Pod, trouble: Trouble, container: Container) -> Iterator[Finding]:
+def _unready(context: Context, pod: Pod, trouble: Trouble, container: ContainerStatus) -> Iterator[Finding]:
     """A probe that fails while an application starts is normal, for as long as the probe's own settings allow."""
     started, patience = container.running_since or trouble.since, timedelta(seconds=container.patience)
     subject = f"{container.role} {container.name}"
@@ -221,7 +221,7 @@ def _unready(context: Context, pod: Pod, trouble: Trouble, container: Container)
         yield Finding(BlockerKind.PROBE, container.name, f"{subject} is running but not ready", hint, vague=True)
 
 
-def _not_started(context: Context, trouble: Trouble, container: Container) -> Iterator[Finding]:
+def _not_started(context: Context, trouble: Trouble, container: ContainerStatus) -> Iterator[Finding]:
     subject = f"{container.role} {container.name}"
     if container.reason in ("CrashLoopBackOff", "RunContainerError", "PreStartHookError", "PostStartHookError"):
         message = f"{subject} cannot start: {container.message}" if container.message else f"{subject} keeps crashing"
@@ -251,12 +251,12 @@ def slow_start(context: Context, trouble: Trouble) -> Iterator[Finding]:
         )
 
 
-def _events_of(context: Context, pod: Pod, container: Container, reason: str) -> list[WarningEvent]:
+def _events_of(context: Context, pod: Pod, container: ContainerStatus, reason: str) -> list[WarningEvent]:
     suffix = f"{{{container.name}}}"
     return [event for event in context.events(pod) if event.reason == reason and event.field_path.endswith(suffix)]
 
 
-def _probe_failures(context: Context, pod: Pod, container: Container) -> list[tuple[str, str]]:
+def _probe_failures(context: Context, pod: Pod, container: ContainerStatus) -> list[tuple[str, str]]:
     """(probe, outcome) for each way in which a probe has failed lately, in the order in which they began."""
     events = _events_of(context, pod, container, "Unhealthy")
     # These times are compared only with each other, so the node's clock does not matter.

@@ -1,13 +1,13 @@
 """Sorts blockers and Pods by whose fault they are, and by whether waiting can help."""
 
 import re
-from collections.abc import Container as Names
+from collections.abc import Container
 
 from release_observer.api.phases import BlockerKind
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.containers import is_passing_pull_error
 from release_observer.diagnosis.quota.hints import may_free_itself
-from release_observer.workloads.pods import Container, Pod, Stage, Trouble, is_own_use
+from release_observer.workloads.pods import ContainerStatus, Pod, Stage, Trouble, is_own_use
 
 # The template, or what runs in it, must change, or someone must provide what it names.
 _OWN_KINDS = frozenset(
@@ -30,7 +30,7 @@ _MISSING_SOURCE = re.compile(
 )
 
 
-def at_fault(pod: Pod, unready_nodes: Names[str]) -> bool:
+def at_fault(pod: Pod, unready_nodes: Container[str]) -> bool:
     """Whether the Pod is unready or gone through its own doing. One that is only starting is not."""
     return pod.evicted_for_own_use or any(
         container.exits or lost_readiness(container, pod.trouble)
@@ -38,14 +38,14 @@ def at_fault(pod: Pod, unready_nodes: Names[str]) -> bool:
     )
 
 
-def unready_containers(pod: Pod, unready_nodes: Names[str]) -> list[Container]:
+def unready_containers(pod: Pod, unready_nodes: Container[str]) -> list[ContainerStatus]:
     """None of a Pod that is being ended, or whose node is not Ready: its status is as old as the node's last word."""
     if not pod.active or pod.disruption or pod.node in unready_nodes or not pod.trouble:
         return []
     return [entry for entry in pod.trouble.containers if pod.trouble.stage is Stage.STARTING and not entry.ready]
 
 
-def lost_readiness(container: Container, trouble: Trouble | None) -> bool:
+def lost_readiness(container: ContainerStatus, trouble: Trouble | None) -> bool:
     """Whether the Pod has been ready during this run of the container."""
     return trouble is not None and container.running_since is not None and container.running_since < trouble.since
 

@@ -66,7 +66,7 @@ class Exit:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Container:
+class ContainerStatus:
     """A container that is unready or has been restarted, or an init container that has not succeeded."""
 
     name: str
@@ -97,7 +97,7 @@ class Trouble:
     # What the stage waits for: scheduling gates, the scheduler, readiness gates or finalizers.
     awaited: tuple[str, ...] = ()
     claims: tuple[str, ...] = ()
-    containers: tuple[Container, ...] = ()
+    containers: tuple[ContainerStatus, ...] = ()
     # The resources that the Pod sets for all its containers together, such as "limits.memory".
     shared_resources: tuple[str, ...] = ()
 
@@ -316,7 +316,7 @@ def _unscheduled(body: Json, since: datetime) -> Trouble:
     )
 
 
-def _reported_containers(body: Json, clock: _NodeClock, since: datetime) -> Iterator[Container]:
+def _reported_containers(body: Json, clock: _NodeClock, since: datetime) -> Iterator[ContainerStatus]:
     """The containers that are unready or have crashed, without those that have run to a successful end."""
     spec = body["spec"]
     for declared, reported in (("initContainers", "initContainerStatuses"), ("containers", "containerStatuses")):
@@ -359,7 +359,7 @@ def _own_exits(body: Json, entry: Json, container: Json) -> Iterator[Json]:
 
 def _container(
     entry: Json, container: Json, role: str, exits: tuple[Exit, ...], clock: _NodeClock, since: datetime
-) -> Container:
+) -> ContainerStatus:
     state = entry.get("state") or {}
     waiting, running = state.get("waiting") or {}, state.get("running")
     reason, message = waiting.get("reason", ""), _RPC_ERROR.sub("", _text(waiting))
@@ -376,7 +376,7 @@ def _container(
         # Its startup probe had passed by the time that this status was written.
         granted = min(granted, int((clock.last_write - running_since).total_seconds()))
     granted = min(max(granted, (readiness or {}).get("initialDelaySeconds", 0)), MAX_INT32)
-    return Container(
+    return ContainerStatus(
         name=sys.intern(entry["name"]),
         role=role,
         ready=role != "init container" and bool(entry.get("ready")),

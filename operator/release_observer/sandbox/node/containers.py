@@ -49,7 +49,7 @@ def timestamp(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-class SimulatedContainer:
+class Container:
     def __init__(self, moment: Moment, spec: Json, previous: Json, behaviour: Behaviour, *, init: bool) -> None:
         self._moment = moment
         self._previous = previous

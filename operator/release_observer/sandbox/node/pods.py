@@ -1,7 +1,7 @@
 """The status that a kubelet would report for a Pod."""
 
 from release_observer.kube.client import Json
-from release_observer.sandbox.node.containers import Moment, SimulatedContainer, WarningEvent, timestamp
+from release_observer.sandbox.node.containers import Container, Moment, WarningEvent, timestamp
 from release_observer.sandbox.node.controls import Behaviour, Controls
 from release_observer.workloads.templates import containers_of
 
@@ -31,9 +31,9 @@ def pod_status(moment: Moment, controls: Controls) -> Json:
     behaviours = _behaviours(moment.pod, controls)
     words = {word for behaviour in behaviours.values() for word in behaviour.words}
 
-    def containers(key: str) -> list[SimulatedContainer]:
+    def containers(key: str) -> list[Container]:
         return [
-            SimulatedContainer(moment, c, known.get(c["name"], {}), behaviours[c["name"]], init=key == "initContainers")
+            Container(moment, c, known.get(c["name"], {}), behaviours[c["name"]], init=key == "initContainers")
             for c in spec.get(key, ())
         ]
 

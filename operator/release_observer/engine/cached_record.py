@@ -1,10 +1,11 @@
 """Records as the cache holds them."""
 
+import sys
 import zlib
 from dataclasses import dataclass
 from datetime import datetime
 
-from release_observer.api.names import ATTEMPT_LABEL
+from release_observer.api.names import ATTEMPT_LABEL, GROUP
 from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.record import Record
 from release_observer.workloads.objects import Json, WorkloadKey
@@ -34,6 +35,10 @@ class CachedRecord:
     held_since: datetime | None
     ttl_seconds: int | None
     deleting: bool
+    # The command that made it, if one did.
+    created_by: str | None
+    # Equal for records of equal templates. None if its template is not known.
+    template: int | None
     _packed: bytes
 
     def load(self) -> Record:
@@ -47,6 +52,8 @@ def store(body: Json) -> CachedRecord:
     may_be_current = status.binding is not None and status.holds(ConditionType.CURRENT) is not False
     open_pause = status.pause if status.pause and status.pause.end_time is None else None
     successor_unnumbered = status.superseded_by is not None and status.superseded_by.revision is None
+    created_by = metadata.labels.get(f"{GROUP}/created-by")
+    digest = status.binding.template_digest if status.binding else spec.intent.template_digest
     return CachedRecord(
         uid=metadata.uid,
         name=metadata.name,
@@ -65,6 +72,8 @@ def store(body: Json) -> CachedRecord:
         blocked=any(blocker.active for blocker in status.blockers),
         held_since=open_pause.start_time if open_pause and status.binding else None,
         deleting=metadata.deletion_timestamp is not None,
+        created_by=created_by and sys.intern(created_by),
+        template=hash(digest) if digest else None,
         ttl_seconds=spec.ttl_seconds_after_finished,
         _packed=zlib.compress(record.model_dump_json(by_alias=True, exclude_none=True).encode(), level=1),
     )

@@ -26,6 +26,7 @@ class Resource:
 
 
 RECORDS = Resource("relobs.dev", "v1alpha1", "releaseobservations", "ReleaseObservation")
+SETS = Resource("relobs.dev", "v1alpha1", "releasesets", "ReleaseSet")
 DEPLOYMENTS = Resource("apps", "v1", "deployments", "Deployment")
 STATEFUL_SETS = Resource("apps", "v1", "statefulsets", "StatefulSet")
 DAEMON_SETS = Resource("apps", "v1", "daemonsets", "DaemonSet")

@@ -16,6 +16,7 @@ from release_observer.kube.client import ApiError
 from release_observer.sandbox.programs import program
 from tests.harness.argocd import health
 from tests.harness.cluster import ROOT
+from tests.harness.linters import linter
 from tests.harness.monitoring import samples
 from tests.harness.waiting import eventually
 
@@ -198,5 +199,5 @@ def test_the_ci_job_ends_with_the_verdict(operator, ns, tmp_path, service_url, t
 
 
 def test_the_ci_files_pass_their_linters(cluster):
-    cluster.run(program("shellcheck"), EXAMPLES / "ci/release.sh")
-    cluster.run(program("actionlint"), EXAMPLES / "ci/github-workflow.yaml")
+    cluster.run(linter("shellcheck"), EXAMPLES / "ci/release.sh")
+    cluster.run(linter("actionlint"), EXAMPLES / "ci/github-workflow.yaml")

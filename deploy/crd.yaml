@@ -249,6 +249,13 @@ spec:
                 - message: intent needs at least one of images, templateAnnotations, templateDigest and revision
                   rule: (has(self.images) && size(self.images) > 0) || (has(self.templateAnnotations) && size(self.templateAnnotations)
                     > 0) || has(self.templateDigest) || has(self.revision)
+              maxUnreachable:
+                description: 'How many Pods on nodes that are not ready success may leave out: a number, or a percentage of
+                  the desired Pods, rounded down. Unset means 0.'
+                maximum: 2147483647
+                minimum: 0
+                pattern: ^(100|[1-9]?[0-9])%$
+                x-kubernetes-int-or-string: true
               minAvailableReplicas:
                 default: 1
                 description: The fewest available Pods that prove the release. 0 accepts a workload that is scaled to zero.
@@ -888,14 +895,22 @@ spec:
               stability:
                 description: The watch after success. The condition Stable has its result.
                 properties:
-                  degradedTime:
-                    description: Since when the release's own faults have cost availability, while they do.
-                    format: date-time
-                    type: string
+                  downWhenReplaced:
+                    description: Whether the release was down when the next one replaced it.
+                    type: boolean
                   endTime:
                     description: When the window ends, or ended.
                     format: date-time
                     type: string
+                  failingBefore:
+                    description: The kinds of blocker with which the previous release was failing.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
                   restarts:
                     description: The sum of the containers' restart counts when it began.
                     format: int32

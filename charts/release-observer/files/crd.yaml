@@ -208,6 +208,13 @@ spec:
                 minimum: 0
                 type: integer
                 format: int32
+              maxUnreachable:
+                description: 'How many Pods on nodes that are not ready success may leave out: a number, or a percentage of
+                  the desired Pods, rounded down. Unset means 0.'
+                maximum: 2147483647
+                minimum: 0
+                pattern: ^(100|[1-9]?[0-9])%$
+                x-kubernetes-int-or-string: true
               followRestarts:
                 description: If true, an edit that changes only a known restart stamp, as kubectl rollout restart does, continues
                   this attempt. Unset means false.
@@ -460,6 +467,55 @@ spec:
                 description: Why, in a sentence that also says what is serving.
                 maxLength: 1024
                 type: string
+              finishTime:
+                description: When the verdict became final.
+                format: date-time
+                type: string
+              conditions:
+                description: The verdict as standard conditions.
+                items:
+                  properties:
+                    type:
+                      description: Succeeded, Finished, RolloutComplete, ArtifactVerified or Current; after success also Stable;
+                        on a blocking record also Ready, Reconciling and Stalled.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: Why, in CamelCase.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 1024
+                      type: string
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The record's generation that the condition describes.
+                      type: integer
+                      format: int64
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               binding:
                 description: The workload and revision that the record is about.
                 properties:
@@ -889,10 +945,18 @@ spec:
                     minimum: 0
                     type: integer
                     format: int32
-                  degradedTime:
-                    description: Since when the release's own faults have cost availability, while they do.
-                    format: date-time
-                    type: string
+                  failingBefore:
+                    description: The kinds of blocker with which the previous release was failing.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  downWhenReplaced:
+                    description: Whether the release was down when the next one replaced it.
+                    type: boolean
                 type: object
               deadlineTime:
                 description: When the operator will next change the phase unless something happens. Unset if time alone changes
@@ -1025,55 +1089,6 @@ spec:
                 maxItems: 20
                 type: array
                 x-kubernetes-list-type: atomic
-              finishTime:
-                description: When the verdict became final.
-                format: date-time
-                type: string
-              conditions:
-                description: The verdict as standard conditions.
-                items:
-                  properties:
-                    type:
-                      description: Succeeded, Finished, RolloutComplete, ArtifactVerified or Current; after success also Stable;
-                        on a blocking record also Ready, Reconciling and Stalled.
-                      maxLength: 64
-                      minLength: 1
-                      type: string
-                    status:
-                      description: Whether the condition holds.
-                      enum:
-                      - 'True'
-                      - 'False'
-                      - Unknown
-                      type: string
-                    reason:
-                      description: Why, in CamelCase.
-                      maxLength: 64
-                      minLength: 1
-                      type: string
-                    message:
-                      description: Why, for people.
-                      maxLength: 1024
-                      type: string
-                    lastTransitionTime:
-                      description: When the status last changed.
-                      format: date-time
-                      type: string
-                    observedGeneration:
-                      description: The record's generation that the condition describes.
-                      type: integer
-                      format: int64
-                  required:
-                  - type
-                  - status
-                  - reason
-                  - lastTransitionTime
-                  type: object
-                maxItems: 16
-                type: array
-                x-kubernetes-list-map-keys:
-                - type
-                x-kubernetes-list-type: map
             type: object
             x-kubernetes-validations:
             - rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',

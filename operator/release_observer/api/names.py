@@ -5,6 +5,8 @@ VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 KIND = "ReleaseObservation"
 PLURAL = "releaseobservations"
+SET_KIND = "ReleaseSet"
+SET_PLURAL = "releasesets"
 
 # On a workload or a namespace.
 OBSERVE_LABEL = f"{GROUP}/observe"
@@ -25,6 +27,10 @@ COMMIT_ANNOTATION = f"{GROUP}/commit"
 
 # On a record: the labels and annotations that could not be used when it was made, one sentence to a line.
 WARNINGS_ANNOTATION = f"{GROUP}/warnings"
+
+# On a record or set: the command that made it, and the set that a record was made for.
+CREATED_BY_LABEL = f"{GROUP}/created-by"
+SET_LABEL = f"{GROUP}/set"
 
 # On an automatic record.
 WORKLOAD_UID_LABEL = f"{GROUP}/workload-uid"

@@ -84,6 +84,7 @@ class BlockerKind(StrEnum):
     VALIDATION = "Validation"
     MISSING_REFERENCE = "MissingReference"
     CONTROLLER_SILENT = "ControllerSilent"
+    CONTROLLER_IDLE = "ControllerIdle"
     IMAGE_PULL = "ImagePull"
     CONTAINER_CONFIG = "ContainerConfig"
     OUT_OF_MEMORY = "OutOfMemory"

@@ -19,6 +19,7 @@ class VerdictReason(StrEnum):
     PAUSED = "Paused"
     PARTITIONED = "Partitioned"
     ON_DELETE = "OnDelete"
+    SUSPENDED = "Suspended"
     # Verifying
     CHECKS_OPEN = "ChecksOpen"
     # Stalled

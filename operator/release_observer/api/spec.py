@@ -167,16 +167,16 @@ class Source(Model):
     """What shipped it, such as helm or kubectl."""
 
 
-def _immutable(field: str) -> dict[str, Any]:
+def immutable(field: str, noun: str = "record") -> dict[str, Any]:
     # On the parent, because a rule on the field itself does not run when the field is added or removed.
     return rule(
         f"has(self.{field}) == has(oldSelf.{field}) && (!has(self.{field}) || self.{field} == oldSelf.{field})",
-        f"spec.{field} is immutable: a record is one attempt, so create a new record under another name",
+        f"spec.{field} is immutable: a {noun} is one attempt, so create a new {noun} under another name",
     )
 
 
 _SPEC_RULES = [
-    *map(_immutable, ("target", "intent", "origin", "acceptance", "refusal", "source")),
+    *map(immutable, ("target", "intent", "origin", "acceptance", "refusal", "source")),
     rule(
         "has(self.target.uid) || !(has(self.intent.revision) || has(self.intent.generation))",
         "spec.target.uid is required with intent.revision or intent.generation: a recreated workload repeats both",
@@ -218,6 +218,9 @@ class Spec(Model):
     """How long completion must hold without a container restart."""
     min_available_replicas: Count = 1
     """The fewest available Pods that prove the release. 0 accepts a workload that is scaled to zero."""
+    max_unreachable: CountOrPercentage | None = None
+    """How many Pods on nodes that are not ready success may leave out: a number, or a percentage of the desired Pods,
+    rounded down. Unset means 0."""
     follow_restarts: bool | None = None
     """If true, an edit that changes only a known restart stamp, as kubectl rollout restart does, continues this
     attempt. Unset means false."""

@@ -152,8 +152,10 @@ class Stability(Model):
     """When the window ends, or ended."""
     restarts: Count = 0
     """The sum of the containers' restart counts when it began."""
-    degraded_time: Time | None = None
-    """Since when the release's own faults have cost availability, while they do."""
+    failing_before: Annotated[tuple[Reason, ...], Field(max_length=MAX_BLOCKERS), schema(list_type="atomic")] = ()
+    """The kinds of blocker with which the previous release was failing."""
+    down_when_replaced: bool | None = None
+    """Whether the release was down when the next one replaced it."""
 
 
 class ImageId(Model):
@@ -246,7 +248,8 @@ class Condition(Model):
     """The record's generation that the condition describes."""
 
 
-class Status(Model):
+class BaseStatus(Model):
+    # What the statuses of records and sets share. A docstring would become a description in their CRDs.
     observed_generation: int = -1
     """The record's generation that this status describes; -1 until the operator has seen the record."""
     phase: Phase | None = None
@@ -256,6 +259,25 @@ class Status(Model):
     """Why, in CamelCase. More reasons may be added."""
     message: Text | None = None
     """Why, in a sentence that also says what is serving."""
+    finish_time: Time | None = None
+    """When the verdict became final."""
+    conditions: Annotated[tuple[Condition, ...], Field(max_length=16), keyed_by("type")] = ()
+    """The verdict as standard conditions."""
+
+    @property
+    def final(self) -> bool:
+        return self.phase in FINAL_PHASES
+
+    def condition(self, kind: ConditionType) -> Condition | None:
+        return next((condition for condition in self.conditions if condition.type == kind), None)
+
+    def holds(self, kind: ConditionType) -> bool | None:
+        """The condition's status; None if it is Unknown or absent."""
+        condition = self.condition(kind)
+        return None if condition is None or condition.status == "Unknown" else condition.status == "True"
+
+
+class Status(BaseStatus):
     binding: Binding | None = None
     """The workload and revision that the record is about."""
     change: Change | None = None
@@ -288,19 +310,3 @@ class Status(Model):
         tuple[TimelineEntry, ...], Field(max_length=MAX_TIMELINE_ENTRIES), schema(list_type="atomic")
     ] = ()
     """Changes of phase and reason. When full, it keeps the first entries and the latest."""
-    finish_time: Time | None = None
-    """When the verdict became final."""
-    conditions: Annotated[tuple[Condition, ...], Field(max_length=16), keyed_by("type")] = ()
-    """The verdict as standard conditions."""
-
-    @property
-    def final(self) -> bool:
-        return self.phase in FINAL_PHASES
-
-    def condition(self, kind: ConditionType) -> Condition | None:
-        return next((condition for condition in self.conditions if condition.type == kind), None)
-
-    def holds(self, kind: ConditionType) -> bool | None:
-        """The condition's status; None if it is Unknown or absent."""
-        condition = self.condition(kind)
-        return None if condition is None or condition.status == "Unknown" else condition.status == "True"

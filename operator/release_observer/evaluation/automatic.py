@@ -3,20 +3,18 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from release_observer.api import names
-from release_observer.api.base import MAX_INT32
-from release_observer.api.phases import ConditionType
-from release_observer.api.record import Record, manifest
-from release_observer.api.spec import Intent, Spec
+from release_observer.api.record import Record
+from release_observer.api.spec import Intent
+from release_observer.evaluation.builder import build_record, target_of
+from release_observer.evaluation.current import is_replaced
 from release_observer.evaluation.intent import exact_intent, pinned_intent
-from release_observer.text import clean
+from release_observer.evaluation.options import RecordOptions, resolve_options
 from release_observer.workloads.objects import Json, Revision, Settings, Workload
 from release_observer.workloads.snapshot import Attempt, Snapshot
 
 _LONGEST_NAME = 253
-_SECONDS_ANNOTATIONS = {"timeout_seconds": names.TIMEOUT_ANNOTATION, "stall_seconds": names.STALL_ANNOTATION}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +25,10 @@ class Draft:
 
 
 def is_observed(workload: Workload, namespace: Settings | None) -> bool:
-    inherited = namespace.labels.get(names.OBSERVE_LABEL) if namespace else None
-    return not workload.deleting and workload.labels.get(names.OBSERVE_LABEL, inherited) == "true"
+    """Whether the workload gets automatic records."""
+    inherited = namespace.labels.get(names.OBSERVE_LABEL, "") if namespace else ""
+    wanted = workload.labels.get(names.OBSERVE_LABEL, inherited).lower() == "true"
+    return wanted and not workload.deleting and not workload.recurring
 
 
 def missing_attempt(history: Sequence[Record], snapshot: Snapshot, attempts: Sequence[Attempt]) -> Intent | None:
@@ -82,25 +82,15 @@ def intent_of(attempt: Attempt) -> Intent:
 
 
 def draft_record(workload: Workload, namespace: Settings | None, intent: Intent, attempt: int) -> Draft:
-    annotations = {**(namespace.annotations if namespace else {}), **workload.annotations}
-    fields: dict[str, Any] = {
-        "target": {"kind": workload.key.kind, "name": workload.key.name, "uid": workload.uid},
-        "owner": clean(annotations.get(names.OWNER_ANNOTATION, ""), 253) or names.UNASSIGNED_OWNER,
-    }
-    ignored = []
-    for field, annotation in _SECONDS_ANNOTATIONS.items():
-        text = annotations.get(annotation, "").strip()
-        if text.isdecimal() and len(text) <= len(str(MAX_INT32)) and 0 < int(text) <= MAX_INT32:
-            fields[field] = int(text)
-        elif annotation in annotations:
-            ignored.append(annotation)
-    body = manifest(
-        Spec(intent=intent, origin="Automatic", blocking=False, **fields),
-        name=record_name(workload, attempt),
-        namespace=workload.key.namespace,
-        labels={names.WORKLOAD_UID_LABEL: workload.uid, names.ATTEMPT_LABEL: str(attempt)},
-    )
-    return Draft(body, tuple(ignored))
+    body = automatic_record(workload, namespace, intent, attempt)
+    return Draft(body, resolve_options(RecordOptions(), workload, namespace).warnings)
+
+
+def automatic_record(workload: Workload, namespace: Settings | None, intent: Intent, attempt: int) -> Json:
+    labels = {names.WORKLOAD_UID_LABEL: workload.uid, names.ATTEMPT_LABEL: str(attempt)}
+    options = RecordOptions(record_name=record_name(workload, attempt), labels=labels)
+    options = resolve_options(options, workload, namespace)
+    return build_record(workload.key.namespace, target_of(workload), intent, options, origin="Automatic")
 
 
 def record_name(workload: Workload, attempt: int) -> str:
@@ -111,7 +101,7 @@ def record_name(workload: Workload, attempt: int) -> str:
 
 def is_current(record: Record, snapshot: Snapshot) -> bool:
     status = record.status
-    if status.holds(ConditionType.CURRENT) is False:
+    if is_replaced(record):
         return False
     # An open record that has been overtaken will say so, and then the next one follows.
     undecided = not status.final or status.binding is not None

@@ -6,7 +6,7 @@ from datetime import datetime
 from release_observer.api.base import whole_second
 from release_observer.api.phases import WAITING_PHASES, ConditionType, Phase
 from release_observer.api.record import Record
-from release_observer.api.status import Condition, Status
+from release_observer.api.status import BaseStatus, Condition, Status
 from release_observer.evaluation.artifact import NO_PODS
 from release_observer.evaluation.verdict import Claim
 
@@ -22,36 +22,53 @@ def conditions_for(
     record: Record, status: Status, claims: Mapping[ConditionType, Claim], now: datetime
 ) -> tuple[Condition, ...]:
     """The claims, what the record already had where there is none, and those that follow from the phase."""
-    phase, message = str(status.phase), status.message or ""
-    succeeded = status.phase == Phase.SUCCEEDED
+    own = {kind: claims.get(kind) or _stored(record.status, kind) or unknown for kind, unknown in _UNTIL_KNOWN.items()}
+    if stable := claims.get(ConditionType.STABLE) or _stored(record.status, ConditionType.STABLE):
+        own[ConditionType.STABLE] = stable
+    blocking, generation = record.spec.blocking, record.metadata.generation
+    return build_conditions(record.status, status, own, blocking=blocking, generation=generation, now=now)
+
+
+def build_conditions(
+    before: BaseStatus,
+    after: BaseStatus,
+    claims: Mapping[ConditionType, Claim],
+    *,
+    blocking: bool,
+    generation: int,
+    now: datetime,
+) -> tuple[Condition, ...]:
+    """The claims and the conditions that follow from the phase, for a record or a set."""
+    phase, message = str(after.phase), after.message or ""
+    succeeded = after.phase == Phase.SUCCEEDED
     chosen = {
-        ConditionType.SUCCEEDED: Claim(succeeded if status.final else None, phase, message),
-        ConditionType.FINISHED: Claim(status.final, phase, ""),
-        **{kind: claims.get(kind) or _stored(record, kind) or unknown for kind, unknown in _UNTIL_KNOWN.items()},
+        ConditionType.SUCCEEDED: Claim(succeeded if after.final else None, phase, message),
+        ConditionType.FINISHED: Claim(after.final, phase, ""),
+        **claims,
     }
-    if record.spec.blocking:
+    if blocking:
         # Helm and Flux stop at the first of these that is True, and print its message.
-        waiting = status.phase in WAITING_PHASES or status.phase == Phase.TIMED_OUT
+        waiting = after.phase in WAITING_PHASES or after.phase == Phase.TIMED_OUT
         stalled = not waiting and not succeeded
         chosen[ConditionType.READY] = Claim(succeeded, phase, message)
         chosen[ConditionType.RECONCILING] = Claim(waiting, phase, message if waiting else "")
         chosen[ConditionType.STALLED] = Claim(stalled, phase, message if stalled else "")
-    return tuple(_condition(record, kind, claim, now) for kind, claim in chosen.items())
+    return tuple(_condition(before, kind, claim, generation, now) for kind, claim in chosen.items())
 
 
-def _stored(record: Record, kind: ConditionType) -> Claim | None:
-    condition = record.status.condition(kind)
-    return Claim(record.status.holds(kind), condition.reason, condition.message) if condition else None
+def _stored(status: BaseStatus, kind: ConditionType) -> Claim | None:
+    condition = status.condition(kind)
+    return Claim(status.holds(kind), condition.reason, condition.message) if condition else None
 
 
-def _condition(record: Record, kind: ConditionType, claim: Claim, now: datetime) -> Condition:
-    earlier = record.status.condition(kind)
-    unchanged = earlier is not None and record.status.holds(kind) == claim.holds
+def _condition(before: BaseStatus, kind: ConditionType, claim: Claim, generation: int, now: datetime) -> Condition:
+    earlier = before.condition(kind)
+    unchanged = earlier is not None and before.holds(kind) == claim.holds
     return Condition(
         type=kind.value,
         status="Unknown" if claim.holds is None else "True" if claim.holds else "False",
         reason=claim.reason,
         message=claim.message,
         last_transition_time=earlier.last_transition_time if earlier and unchanged else whole_second(now),
-        observed_generation=record.metadata.generation,
+        observed_generation=generation,
     )

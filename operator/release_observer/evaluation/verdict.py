@@ -6,7 +6,9 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from release_observer.api.phases import Phase
+from release_observer.api.record import Record
 from release_observer.workloads.objects import WarningEvent
+from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Attempt, Snapshot
 
 Subject = TypeVar("Subject")
@@ -22,6 +24,11 @@ class Evidence:
     hold_start: datetime | None = None
     warnings: Sequence[WarningEvent] = ()
     unready_nodes: Mapping[str, str] = field(default_factory=dict)
+    # Since when the engine has watched without a gap.
+    watching_since: datetime | None = None
+    # The workload's other records, and its Pods that a kubelet has lately evicted and that may be gone by now.
+    other_records: Sequence[Record] = ()
+    evicted_pods: Sequence[Pod] = ()
 
 
 class Verdict(NamedTuple):

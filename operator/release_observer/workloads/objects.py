@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from release_observer.api.names import GROUP
+from release_observer.workloads.kind import Kind
 from release_observer.workloads.templates import Template
 
 Json = dict[str, Any]
+
+_POD_CONTROLLER_VERSIONS = ("apps/v1", "batch/v1")
+# Far enough from the limits of datetime that adding any number of seconds in an int32 cannot overflow.
+_EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 
 
 class WorkloadKey(NamedTuple):
@@ -31,8 +36,10 @@ class Report:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Workload:
+    kind: Kind = field(repr=False)
     key: WorkloadKey
     uid: str
+    created: datetime | None
     generation: int
     observed_generation: int
     deleting: bool
@@ -63,6 +70,10 @@ class Workload:
     progressing: Report | None = None
     # The revision that the workload itself names: a Deployment's number, a StatefulSet's revision name.
     revision_marker: str | None = None
+    # How a workload that runs to completion ended, once it has.
+    ending: Report | None = None
+    # Whether it is one run of a schedule, as a CronJob's Job is, and so no release.
+    recurring: bool = False
 
     @property
     def observed(self) -> bool:
@@ -72,6 +83,22 @@ class Workload:
     def reports_complete(self) -> bool:
         """The controller's claim, which is necessary and never enough."""
         return self.observed and not self.deleting and self.desired == self.total == self.updated == self.available
+
+
+def template_edited(before: Workload, after: Workload) -> bool:
+    """Whether a new attempt began between two states of one workload.
+
+    An upgrade of Kubernetes can change a template, but not the generation. A kind without revisions has one attempt.
+    """
+    changed = after.generation != before.generation and not after.template.same_as(before.template)
+    return changed and after.kind.revisions is not None
+
+
+def same_attempt(before: Workload, after: Workload) -> bool:
+    """Whether two states are certainly of one attempt. Across a missed generation, a template may leave and return."""
+    gap = after.generation - before.generation
+    adjacent = gap in (0, 1) or after.kind.revisions is None
+    return after.uid == before.uid and adjacent and not template_edited(before, after)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -122,7 +149,7 @@ class Settings:
 
 
 def parse_time(text: str | None) -> datetime | None:
-    return datetime.fromisoformat(text) if text else None
+    return min(max(datetime.fromisoformat(text), _EARLIEST), _LATEST) if text else None
 
 
 def version_of(metadata: Json) -> int:
@@ -134,10 +161,14 @@ def own_keys(mapping: Mapping[str, str] | None) -> dict[str, str]:
     return {key: value for key, value in (mapping or {}).items() if key.startswith(f"{GROUP}/")}
 
 
+def controller_reference(metadata: Json) -> Json | None:
+    return next((owner for owner in metadata.get("ownerReferences") or () if owner.get("controller")), None)
+
+
 def controller_of(metadata: Json) -> Json | None:
-    """The controlling owner, if it is a built-in one: other projects have kinds named StatefulSet too."""
-    owners = metadata.get("ownerReferences") or ()
-    return next((owner for owner in owners if owner.get("controller") and owner["apiVersion"] == "apps/v1"), None)
+    """A Pod's controlling owner, if it is a built-in one: other projects have kinds named StatefulSet too."""
+    owner = controller_reference(metadata)
+    return owner if owner and owner["apiVersion"] in _POD_CONTROLLER_VERSIONS else None
 
 
 def find_condition(body: Json, kind: str) -> Json | None:

@@ -4,27 +4,15 @@ import sys
 from datetime import datetime
 from typing import Any
 
-from release_observer.workloads.objects import (
-    Json,
-    Report,
-    Revision,
-    WorkloadKey,
-    controller_of,
-    find_condition,
-    parse_time,
-)
+from release_observer.workloads.objects import Json, Report, Revision, WorkloadKey, find_condition, parse_time
 from release_observer.workloads.templates import project_template, revision_template
 
 REVISION_ANNOTATION = "deployment.kubernetes.io/revision"
 _HISTORY_ANNOTATION = "deployment.kubernetes.io/revision-history"
 
 
-def project_replica_set(body: Json) -> Revision | None:
-    """None if no Deployment controls it."""
+def project_replica_set(body: Json, owner: Json) -> Revision:
     metadata, status = body["metadata"], body.get("status", {})
-    owner = controller_of(metadata)
-    if owner is None or owner["kind"] != "Deployment":
-        return None
     annotations = metadata.get("annotations") or {}
     return Revision(
         **_common_fields(body, owner),
@@ -39,15 +27,9 @@ def project_replica_set(body: Json) -> Revision | None:
     )
 
 
-def project_controller_revision(body: Json) -> Revision | None:
-    """None if no StatefulSet or DaemonSet controls it."""
-    metadata = body["metadata"]
-    owner = controller_of(metadata)
-    if owner is None or owner["kind"] not in ("StatefulSet", "DaemonSet"):
-        return None
-    # A StatefulSet labels its Pods with the revision's name, a DaemonSet with its hash.
-    label = metadata["labels"]["controller-revision-hash"] if owner["kind"] == "DaemonSet" else metadata["name"]
-    return Revision(**_common_fields(body, owner), kind="ControllerRevision", number=body["revision"], pod_label=label)
+def project_controller_revision(body: Json, owner: Json, pod_label: str) -> Revision:
+    number = body["revision"]
+    return Revision(**_common_fields(body, owner), kind="ControllerRevision", number=number, pod_label=pod_label)
 
 
 def _common_fields(body: Json, owner: Json) -> dict[str, Any]:

@@ -20,7 +20,7 @@ class Snapshot:
     old_pods: tuple[Pod, ...]
     # Whether the workload, the revision and the Pods all agree that the present template has rolled out.
     complete: bool
-    # Paused, Partitioned or OnDelete.
+    # The deliberate pause that the rollout has reached, as the reason of the phase Paused.
     hold: str | None = None
     # Whether the spec keeps the release from some Pods. While it does, a hold counts as unbroken.
     withholding: bool = False
@@ -31,6 +31,8 @@ class Snapshot:
     completion_reported: datetime | None = None
     # A broken Pod of another revision that the controller waits for and will not replace.
     stale_pod: Pod | None = None
+    # Why it failed for good, as a Job can.
+    failure: Report | None = None
     # When time alone will change this snapshot.
     changes_at: datetime | None = None
     # By UID, the workload and its revisions as a live read returned them. Empty in a snapshot from the cache.
@@ -72,6 +74,8 @@ class Snapshot:
         After A, B, A a lagging cache still has the first A's healthy Pods, while a DaemonSet counts the ones that B
         is terminating as updated and available.
         """
+        if self.workload.kind.revisions is None:
+            return True
         begun = self.workload.template_version
         return self.workload.desired == 0 or any(pod.version > begun for pod in (*self.pods, *self.old_pods))
 
@@ -106,6 +110,8 @@ class Attempt:
     # Whether another template was seen to follow, or the workload to go.
     replaced: bool = False
     deleted: bool = False
+    # The last view before it ended, even if it had been complete.
+    last_snapshot: Snapshot | None = None
 
     def spans(self, uid: str, generation: int) -> bool:
         return uid == self.snapshot.workload.uid and self.first_generation <= generation <= self.last_generation

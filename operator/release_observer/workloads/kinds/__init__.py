@@ -1,38 +1,52 @@
-"""The one place that branches on a workload's kind."""
+"""The registry of kinds. Each value of spec.target.kind has a module here, named after it, that defines `KIND`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Protocol
+from importlib import import_module
+from typing import get_args
 
-from release_observer.workloads.kinds import daemonset, deployment, statefulset
-from release_observer.workloads.objects import Json, Revision, Workload
+from release_observer.api.spec import WorkloadKind
+from release_observer.workloads.kind import Kind
+from release_observer.workloads.objects import Json, Revision, Workload, controller_reference
 from release_observer.workloads.pods import Pod
-from release_observer.workloads.revisions import project_controller_revision, project_replica_set
 from release_observer.workloads.snapshot import Snapshot
 
+KINDS: dict[str, Kind] = {name: import_module(f"{__name__}.{name.lower()}").KIND for name in get_args(WorkloadKind)}
 
-class Adapter(Protocol):
-    def project(self, body: Json) -> Workload: ...
+_BY_SPELLING = {
+    spelling + suffix: kind
+    for kind in KINDS.values()
+    for spelling in (kind.name.lower(), kind.resource.plural, *kind.short_names)
+    for suffix in ("", f".{kind.resource.group}", f".{kind.resource.version}.{kind.resource.group}")
+}
 
-    def snapshot(
-        self, workload: Workload, revisions: Sequence[Revision], pods: Sequence[Pod], now: datetime
-    ) -> Snapshot: ...
+
+def kind_of(reference: Json) -> Kind | None:
+    """The kind of a manifest or an owner reference. The group counts: other projects have a StatefulSet too."""
+    kind = KINDS.get(str(reference.get("kind")))
+    return kind if kind and kind.resource.group == str(reference.get("apiVersion")).rpartition("/")[0] else None
 
 
-_ADAPTERS: dict[str, Adapter] = {"Deployment": deployment, "StatefulSet": statefulset, "DaemonSet": daemonset}
+def kind_spelled(word: str) -> Kind | None:
+    """The kind that kubectl takes this word for, such as deploy or deployments.apps."""
+    return _BY_SPELLING.get(word.lower())
 
 
 def project_workload(kind: str, body: Json) -> Workload:
-    return _ADAPTERS[kind].project(body)
+    return KINDS[kind].project(body)
 
 
 def project_revision(body: Json) -> Revision | None:
-    # Items of a list have no kind, but only a ControllerRevision has a number of its own.
-    return project_controller_revision(body) if "revision" in body else project_replica_set(body)
+    """None for a ReplicaSet or ControllerRevision that no workload controls."""
+    owner = controller_reference(body["metadata"])
+    if owner is None or (kind := kind_of(owner)) is None or kind.revisions is None:
+        return None
+    # Items of a list do not name their kind, but only a ReplicaSet has a spec.
+    return kind.revisions.project(body, owner) if ("spec" in body) == kind.has_replica_sets else None
 
 
 def take_snapshot(workload: Workload, revisions: Iterable[Revision], pods: Iterable[Pod], now: datetime) -> Snapshot:
     """Revisions and Pods of other workloads are left out."""
     owned = (revision for revision in revisions if revision.workload_uid == workload.uid)
     ordered = sorted(owned, key=lambda revision: (revision.number, revision.name))
-    return _ADAPTERS[workload.key.kind].snapshot(workload, ordered, list(pods), now)
+    return workload.kind.snapshot(workload, ordered, list(pods), now)

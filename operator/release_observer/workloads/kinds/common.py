@@ -1,4 +1,4 @@
-"""What the adapters of the three kinds have in common."""
+"""What the kinds have in common."""
 
 import math
 import sys
@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from release_observer.workloads.objects import Json, Revision, Workload, WorkloadKey, own_keys, version_of
+from release_observer.workloads.kind import Kind
+from release_observer.workloads.objects import Json, Revision, Workload, WorkloadKey, own_keys, parse_time, version_of
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import available_time, belongs_to, is_available
 from release_observer.workloads.templates import project_template
@@ -17,11 +18,13 @@ _STEADY_AFTER_RESTART = timedelta(seconds=30)
 _SELECTOR_FORMS = {"In": "{0} in ({1})", "NotIn": "{0} notin ({1})", "Exists": "{0}", "DoesNotExist": "!{0}"}
 
 
-def common_fields(kind: str, body: Json) -> dict[str, Any]:
+def common_fields(kind: Kind, body: Json) -> dict[str, Any]:
     metadata, spec = body["metadata"], body["spec"]
     return {
-        "key": WorkloadKey(sys.intern(metadata["namespace"]), kind, metadata["name"]),
+        "kind": kind,
+        "key": WorkloadKey(sys.intern(metadata["namespace"]), kind.name, metadata["name"]),
         "uid": metadata["uid"],
+        "created": parse_time(metadata.get("creationTimestamp")),
         "generation": metadata["generation"],
         "observed_generation": body.get("status", {}).get("observedGeneration", 0),
         "deleting": "deletionTimestamp" in metadata,

@@ -1,8 +1,9 @@
-"""The adapter for DaemonSets."""
+"""DaemonSets, which run one Pod on each node."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
+from release_observer.workloads.kind import Kind, RevisionSource
 from release_observer.workloads.kinds.common import (
     common_fields,
     newest_match,
@@ -13,6 +14,8 @@ from release_observer.workloads.kinds.common import (
 )
 from release_observer.workloads.objects import Json, Revision, Workload
 from release_observer.workloads.pods import Pod
+from release_observer.workloads.resources import CONTROLLER_REVISIONS, Resource
+from release_observer.workloads.revisions import project_controller_revision
 from release_observer.workloads.snapshot import Snapshot, is_available
 
 
@@ -21,7 +24,7 @@ def project(body: Json) -> Workload:
     rolling = strategy.get("rollingUpdate") or {}
     desired = status.get("desiredNumberScheduled", 0)
     return Workload(
-        **common_fields("DaemonSet", body),
+        **common_fields(KIND, body),
         desired=desired,
         total=status.get("currentNumberScheduled", 0),
         updated=status.get("updatedNumberScheduled", 0),
@@ -53,3 +56,17 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
         withholding=withholding,
         changes_at=next_change(workload, mine, now),
     )
+
+
+def _project_revision(body: Json, owner: Json) -> Revision:
+    return project_controller_revision(body, owner, pod_label=body["metadata"]["labels"]["controller-revision-hash"])
+
+
+KIND = Kind(
+    resource=Resource("apps", "v1", "daemonsets", "DaemonSet"),
+    short_names=("ds",),
+    revisions=RevisionSource(CONTROLLER_REVISIONS, _project_revision),
+    project=project,
+    snapshot=snapshot,
+    one_pod_per_node=True,
+)

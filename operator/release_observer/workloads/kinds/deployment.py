@@ -1,13 +1,15 @@
-"""The adapter for Deployments, whose revisions are ReplicaSets."""
+"""Deployments, whose revisions are ReplicaSets."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
 from release_observer.api.base import MAX_INT32
+from release_observer.workloads.kind import Kind, RevisionSource
 from release_observer.workloads.kinds.common import common_fields, next_change, pod_count, split_pods
 from release_observer.workloads.objects import Json, Report, Revision, Workload, find_condition, parse_time
 from release_observer.workloads.pods import Pod
-from release_observer.workloads.revisions import REVISION_ANNOTATION
+from release_observer.workloads.resources import REPLICA_SETS, Resource
+from release_observer.workloads.revisions import REVISION_ANNOTATION, project_replica_set
 from release_observer.workloads.snapshot import Snapshot, is_available
 
 # A ReplicaSet's name is its Deployment's, cut to make room for a hash of up to ten characters.
@@ -20,7 +22,7 @@ def project(body: Json) -> Workload:
     deadline = spec.get("progressDeadlineSeconds", MAX_INT32)
     progressing = find_condition(body, "Progressing")
     return Workload(
-        **common_fields("Deployment", body),
+        **common_fields(KIND, body),
         desired=spec["replicas"],
         total=status.get("replicas", 0),
         updated=status.get("updatedReplicas", 0),
@@ -73,7 +75,7 @@ def owner_stem(pod: Pod) -> str:
 
 def _outlived_owner(pod: Pod, workload: Workload) -> bool:
     # With a short revisionHistoryLimit, a ReplicaSet is deleted while its Pods are still shutting down.
-    return pod.terminating and pod.revision_label is None and owner_stem(pod) == name_stem(workload.key.name)
+    return pod.terminating and pod.owner_kind == "ReplicaSet" and owner_stem(pod) == name_stem(workload.key.name)
 
 
 def _counters_agree(workload: Workload, current: Revision | None, revisions: Sequence[Revision]) -> bool:
@@ -95,3 +97,12 @@ def _report(condition: Json) -> Report:
 
 def _time_of(report: Report | None, *reasons: str) -> datetime | None:
     return report.time if report and report.reason in reasons else None
+
+
+KIND = Kind(
+    resource=Resource("apps", "v1", "deployments", "Deployment"),
+    short_names=("deploy",),
+    revisions=RevisionSource(REPLICA_SETS, project_replica_set),
+    project=project,
+    snapshot=snapshot,
+)

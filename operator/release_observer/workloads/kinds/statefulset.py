@@ -1,8 +1,9 @@
-"""The adapter for StatefulSets."""
+"""StatefulSets, which replace their Pods one by one, from the highest ordinal down."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
+from release_observer.workloads.kind import Kind, RevisionSource
 from release_observer.workloads.kinds.common import (
     common_fields,
     is_steady,
@@ -13,13 +14,15 @@ from release_observer.workloads.kinds.common import (
 )
 from release_observer.workloads.objects import Json, Revision, Workload
 from release_observer.workloads.pods import Pod
+from release_observer.workloads.resources import CONTROLLER_REVISIONS, Resource
+from release_observer.workloads.revisions import project_controller_revision
 from release_observer.workloads.snapshot import Snapshot, is_available
 
 
 def project(body: Json) -> Workload:
     spec, status = body["spec"], body.get("status", {})
     return Workload(
-        **common_fields("StatefulSet", body),
+        **common_fields(KIND, body),
         desired=spec["replicas"],
         total=status.get("replicas", 0),
         updated=status.get("updatedReplicas", 0),
@@ -71,3 +74,17 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
         stale_pod=next(broken, None) if workload.ordered and workload.observed and current else None,
         changes_at=next_change(workload, mine, now),
     )
+
+
+def _project_revision(body: Json, owner: Json) -> Revision:
+    return project_controller_revision(body, owner, pod_label=body["metadata"]["name"])
+
+
+KIND = Kind(
+    resource=Resource("apps", "v1", "statefulsets", "StatefulSet"),
+    short_names=("sts",),
+    revisions=RevisionSource(CONTROLLER_REVISIONS, _project_revision),
+    project=project,
+    snapshot=snapshot,
+    ordinal_names=True,
+)

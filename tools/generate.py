@@ -1,6 +1,6 @@
 """Write the generated files or, with --check, fail if any is changed, missing or stray.
 
-The models give the CRD, monitoring/ gives the chart's alerts and dashboard, and the chart gives deploy/.
+The models give the CRDs, monitoring/ gives the chart's alerts and dashboard, and the chart gives deploy/.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from typing import Any
 import yaml
 
 from release_observer import __version__
-from release_observer.api.crd import custom_resource_definition
+from release_observer.api.crd import custom_resource_definition, release_set_definition
 from release_observer.errors import ExplainedError
 from release_observer.sandbox.programs import program
 
@@ -38,9 +38,11 @@ _TEMPLATES_WITH_OWN_FILE = ("crd.yaml", "user-roles.yaml")
 
 def generate(root: Path) -> Files:
     """The content of every generated file, by its path under `root`. Nothing there is written."""
-    # The round trip through JSON turns enums into strings, and shared objects into copies.
-    crd = _yaml("operator/release_observer/api/", json.loads(json.dumps(custom_resource_definition())))
-    files = {Path("crds/releaseobservations.yaml"): crd, CHART / "files/crd.yaml": crd}
+    files: Files = {}
+    for name, definition in (("crd.yaml", custom_resource_definition()), ("crd-sets.yaml", release_set_definition())):
+        # The round trip through JSON turns enums into strings, and shared objects into copies.
+        text = _yaml("operator/release_observer/api/", json.loads(json.dumps(definition)))
+        files |= {Path("crds", f"{definition['spec']['names']['plural']}.yaml"): text, CHART / "files" / name: text}
     for name in ("rules.yaml", "dashboard.json"):
         files[CHART / "files" / name] = (root / "monitoring" / name).read_text(encoding="utf-8")
     with tempfile.TemporaryDirectory() as scratch:

@@ -65,7 +65,6 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: One attempt to release one workload, and the lasting verdict on it.
         type: object
         required:
         - spec
@@ -1107,3 +1106,4 @@ spec:
                 ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.finishTime) == has(oldSelf.finishTime) && (!has(self.finishTime)
                 || self.finishTime == oldSelf.finishTime))'
               message: 'the verdict is final: status.finishTime cannot be changed or removed'
+        description: One attempt to release one workload, and the lasting verdict on it.

@@ -1,10 +1,12 @@
-"""The CustomResourceDefinition, generated from the models."""
+"""The CustomResourceDefinitions, generated from the models."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from release_observer.api.base import MAX_INT32, Model, rule
-from release_observer.api.names import GROUP, KIND, PLURAL, VERSION
+from release_observer.api.names import GROUP, KIND, PLURAL, SET_KIND, SET_PLURAL, VERSION
 from release_observer.api.phases import FINAL_PHASES
+from release_observer.api.release_set import SetSpec, SetStatus
 from release_observer.api.spec import Spec
 from release_observer.api.status import Status
 
@@ -16,13 +18,15 @@ _COPIED_KEYWORDS = frozenset(
 )
 
 # (name, path, type, shown only with -o wide)
+_Column = tuple[str, str, str, bool]
+_STABLE_COLUMN = ("Stable", '.status.conditions[?(@.type=="Stable")].reason', "string", False)
 _COLUMNS = [
     ("Target", ".spec.target.name", "string", False),
     ("Revision", ".status.binding.revision", "integer", False),
     ("Phase", ".status.phase", "string", False),
     ("Reason", ".status.reason", "string", False),
     ("Ready", ".status.summary.ready", "string", False),
-    ("Stable", '.status.conditions[?(@.type=="Stable")].reason', "string", False),
+    _STABLE_COLUMN,
     ("Blocker", ".status.summary.blocker", "string", False),
     ("Owner", ".spec.owner", "string", False),
     ("Age", ".metadata.creationTimestamp", "date", False),
@@ -31,54 +35,78 @@ _COLUMNS = [
     ("Pause-Expiry", ".status.pause.expiryTime", "string", True),
     ("Message", ".status.message", "string", True),
 ]
+_SET_COLUMNS = [
+    ("Phase", ".status.phase", "string", False),
+    ("Reason", ".status.reason", "string", False),
+    ("Succeeded", ".status.summary.ready", "string", False),
+    _STABLE_COLUMN,
+    ("Blocker", ".status.summary.blocker", "string", False),
+    ("Owner", ".spec.owner", "string", False),
+    ("Age", ".metadata.creationTimestamp", "date", False),
+    ("Message", ".status.message", "string", True),
+]
 
 
 def custom_resource_definition() -> Schema:
+    """The definition of ReleaseObservation."""
+    root = _root_schema(KIND, Spec, Status, frozen=("phase", "reason", "binding", "finishTime"))
+    root["description"] = "One attempt to release one workload, and the lasting verdict on it."
+    return _definition(KIND, PLURAL, "relobs", root, _COLUMNS, (".status.phase", ".spec.target.name", ".spec.owner"))
+
+
+def release_set_definition() -> Schema:
+    """The definition of ReleaseSet."""
+    root = _root_schema(SET_KIND, SetSpec, SetStatus, frozen=("phase", "reason", "finishTime"))
+    root["description"] = "One release of an application, and the lasting verdict on all of its workloads and Jobs."
+    return _definition(SET_KIND, SET_PLURAL, "relset", root, _SET_COLUMNS, (".status.phase", ".spec.owner"))
+
+
+def _definition(
+    kind: str, plural: str, short_name: str, root: Schema, columns: Sequence[_Column], selectable: Sequence[str]
+) -> Schema:
     version = {
         "name": VERSION,
         "served": True,
         "storage": True,
         "subresources": {"status": {}},
-        "selectableFields": [{"jsonPath": path} for path in (".status.phase", ".spec.target.name", ".spec.owner")],
+        "selectableFields": [{"jsonPath": path} for path in selectable],
         "additionalPrinterColumns": [
-            {"name": name, "jsonPath": path, "type": kind, **({"priority": 1} if wide else {})}
-            for name, path, kind, wide in _COLUMNS
+            {"name": name, "jsonPath": path, "type": form, **({"priority": 1} if wide else {})}
+            for name, path, form, wide in columns
         ],
-        "schema": {"openAPIV3Schema": _root_schema()},
+        "schema": {"openAPIV3Schema": root},
     }
     names = {
-        "kind": KIND,
-        "listKind": f"{KIND}List",
-        "plural": PLURAL,
-        "singular": KIND.lower(),
-        "shortNames": ["relobs"],
+        "kind": kind,
+        "listKind": f"{kind}List",
+        "plural": plural,
+        "singular": kind.lower(),
+        "shortNames": [short_name],
     }
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{PLURAL}.{GROUP}"},
+        "metadata": {"name": f"{plural}.{GROUP}"},
         "spec": {"group": GROUP, "scope": "Namespaced", "names": names, "versions": [version]},
     }
 
 
-def _root_schema() -> Schema:
-    status = {
-        "description": "The verdict and its evidence. Only the operator writes it.",
-        # Without this, Helm and Flux take a record that no operator has seen for a healthy one.
-        "default": {"observedGeneration": -1},
-        **_structural(Status, with_defaults=False),
-        "x-kubernetes-validations": [_frozen_when_final(name) for name in ("phase", "reason", "binding", "finishTime")],
-    }
+def _root_schema(kind: str, spec: type[Model], status: type[Model], *, frozen: Sequence[str]) -> Schema:
     return {
-        "description": "One attempt to release one workload, and the lasting verdict on it.",
         "type": "object",
         "required": ["spec"],
         "properties": {
             "apiVersion": {"type": "string", "description": "The version of this schema."},
-            "kind": {"type": "string", "description": f"Always {KIND}."},
+            "kind": {"type": "string", "description": f"Always {kind}."},
             "metadata": {"type": "object"},
-            "spec": {"description": "The release to observe.", **_structural(Spec, with_defaults=True)},
-            "status": status,
+            "spec": {"description": "The release to observe.", **_structural(spec, with_defaults=True)},
+            "status": {
+                "description": "The verdict and its evidence. Only the operator writes it.",
+                # Without this, Helm and Flux take an object that no operator has seen for a healthy one.
+                "default": {"observedGeneration": -1},
+                **_structural(status, with_defaults=False),
+                "x-kubernetes-validations": [_frozen_when_final(name) for name in frozen],
+            },
         },
     }
 

@@ -20,11 +20,12 @@ class InputError(ExplainedError):
 
 @dataclass
 class Budget:
-    """What all files together have used. An alias counts as a copy of what it names."""
+    """How much of each limit the files have used together. An alias counts as a copy of what it names."""
 
     bytes_read: int = 0
     values: int = 0
     characters: int = 0
+    warnings: int = 0
 
     def spend(self, values: int, characters: int, depth: int) -> None:
         """Raises ValueError past a limit."""

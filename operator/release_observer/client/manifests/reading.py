@@ -18,13 +18,15 @@ Warn = Callable[[str], None]
 _SUFFIXES = (".yaml", ".yml", ".json")
 _API_VERSION = re.compile(r"([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z0-9][-a-z0-9]*")
 # Left by joining files that each had one.
-_INNER_BOM = re.compile("^\ufeff", re.MULTILINE)
+_BOM = re.compile("^\ufeff", re.MULTILINE)
+# It leaves the end of its line to the next part, so that the parts' lines add up.
+_SEPARATOR = re.compile(r"^---[ \t]*+(?:#.*+)?(?=\r?$)", re.MULTILINE)
 _NOT_A_START = re.compile(r"\s*(```|//)")
 
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
-    """Aliases make parts of `body` shared, so it is never changed in place."""
+    """One object of the input, and the file and line at which it begins."""
 
     body: Json
     where: str
@@ -77,7 +79,7 @@ def _read(name: str, budget: Budget, warn: Warn, recursive: bool) -> Iterator[tu
         yield "stdin", _bounded(sys.stdin.buffer, "stdin", budget)
         return
     if name.startswith(("http://", "https://")):
-        raise InputError(name, "URLs are not fetched; download it and pass the file, or pipe it to -f -")
+        raise InputError(name, "URLs are not fetched; pipe it to -f -, or use `relobs run -- kubectl apply -f URL`")
     try:
         for path in _files(Path(name), warn, recursive) if Path(name).is_dir() else [Path(name)]:
             with path.open("rb") as stream:
@@ -109,25 +111,21 @@ def _bounded(stream: BinaryIO, source: str, budget: Budget) -> bytes:
 
 
 def _documents(data: bytes, source: str, budget: Budget, warn: Warn) -> Iterator[tuple[int, Any]]:
-    # YAML and JSON tell their encodings apart in the same way.
-    encoding = json.detect_encoding(data)
-    try:
-        text, lossy = data.decode(encoding), False
-    except UnicodeDecodeError:
-        text, lossy = data.decode(encoding, errors="replace"), True
-    text = _INNER_BOM.sub("", text)
+    """(first line, value). As in kubectl, a file is cut at its separators, and each part is JSON or YAML."""
+    text = _BOM.sub("", data.decode(json.detect_encoding(data), errors="replace"))
     if stray := _NOT_A_START.match(text):
         what = "a Markdown fence" if stray[1] == "```" else "a // comment, which neither YAML nor JSON has"
         raise InputError(f"{source}:{stray[0].count(chr(10)) + 1}", f"the file starts with {what}; remove it")
-    if text.lstrip().startswith("{") and not lossy:
-        values_before = budget.values
-        try:
-            return iter(list(json_documents(text, source, budget)))
-        except json.JSONDecodeError as error:
-            if source.lower().endswith(".json"):
-                raise InputError(f"{source}:{error.lineno}", f"broken JSON: {error.msg}") from None
-            budget.values = values_before
-    return yaml_documents(text, source, budget, warn, lossy=lossy)
+    # Bytes that could not be decoded do no harm in a comment.
+    lossy = "\ufffd" in text and "\ufffd".encode() not in data
+    line = 1
+    for part in _SEPARATOR.split(text if text.endswith("\n") else text + "\n"):
+        is_json = part.lstrip().startswith("{") and not (lossy and "\ufffd" in part)
+        if is_json and (values := json_documents(part, source, line, budget)):
+            yield from values
+        elif part.strip("\r\n"):
+            yield from yaml_documents(part, source, budget, warn, line, lossy=lossy)
+        line += part.count("\n")
 
 
 def _objects(document: Any, where: str) -> Iterator[Manifest]:
@@ -144,14 +142,16 @@ def _objects(document: Any, where: str) -> Iterator[Manifest]:
     if "items" in document and "metadata" not in document:
         raise InputError(where, f"it has items, but its kind is {kind!r} and not List")
     if kind == "Kustomization" and str(document.get("apiVersion", "kustomize.config")).startswith("kustomize.config"):
-        raise InputError(where, "this is a kustomization; pipe the output of `kustomize build` to -f -")
+        remedy = "use `relobs run -- kubectl apply -k FOLDER`, or pipe the output of `kustomize build` to -f -"
+        raise InputError(where, f"this is a kustomization; {remedy}")
     if not _API_VERSION.fullmatch(_text(document, "apiVersion", where)):
         raise InputError(where, "apiVersion is not of the form group/version")
     metadata = document.get("metadata")
     if not isinstance(metadata, dict):
         raise InputError(where, "metadata.name is missing")
     if metadata.get("generateName") and not metadata.get("name"):
-        raise InputError(where, "an object with generateName cannot be applied; give it a name")
+        remedy = "give it a name, or use `relobs run -- kubectl create`"
+        raise InputError(where, f"an object with generateName cannot be applied; {remedy}")
     _path_segment(metadata, "name", where)
     if metadata.get("namespace") not in (None, ""):
         _path_segment(metadata, "namespace", where)

@@ -8,6 +8,9 @@ import struct
 
 Scalar = str | int | float | bool | None
 
+# The tag of a scalar that has neither quotes nor a tag of its own.
+PLAIN = "?"
+
 _TAG_PREFIX = "tag:yaml.org,2002:"
 _WORDS: dict[str, Scalar] = {
     **dict.fromkeys(("y", "Y", "yes", "Yes", "YES", "true", "True", "TRUE", "on", "On", "ON"), True),
@@ -22,10 +25,10 @@ _TYPES_OF_TAG = {"bool": (bool,), "int": (int,), "float": (int, float), "null": 
 _INT64 = range(-(2**63), 2**63)
 
 
-def resolve(text: str, tag: str | None, *, plain: bool) -> Scalar:
+def resolve(text: str, tag: str) -> Scalar:
     """Raises ValueError for a value that JSON cannot hold, or that contradicts its tag."""
-    if tag is None:
-        return _untagged(text) if plain else text
+    if tag == PLAIN:
+        return _untagged(text)
     name = tag.removeprefix(_TAG_PREFIX)
     if name == "binary":
         try:
@@ -47,6 +50,12 @@ def as_json(value: Scalar) -> Scalar:
     if isinstance(value, int) and value not in _INT64:
         return float(value)
     return value
+
+
+def json_number(digits: str) -> Scalar:
+    if not math.isfinite(number := float(digits)):
+        raise ValueError("a number is not finite")
+    return as_json(int(digits) if digits.lstrip("-").isdecimal() else number)
 
 
 def as_key(value: Scalar) -> str:

@@ -1,151 +1,120 @@
-"""YAML documents, built from the parser's events so that limits apply before anything is expanded."""
+"""YAML documents, with kubectl's readings, and with limits that apply before any alias is expanded."""
 
+import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
 
 from release_observer.client.manifests.limits import TOO_DEEP, Budget, InputError
-from release_observer.client.manifests.scalars import as_json, as_key, resolve
+from release_observer.client.manifests.scalars import PLAIN, as_json, as_key, resolve
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_MERGE_TAG = "tag:yaml.org,2002:merge"
+_MERGE_TAGS = (PLAIN, "tag:yaml.org,2002:merge")
 _MAX_WARNINGS = 20
-
-
-@dataclass(slots=True)
-class _Node:
-    value: Any
-    # Its size with every alias expanded.
-    values: int = 1
-    characters: int = 0
-    height: int = 0
-    is_merge_key: bool = False
-
-
-@dataclass(slots=True)
-class _Collection:
-    """A mapping or sequence that is still being read."""
-
-    node: _Node
-    anchor: str | None
-    key: _Node | None = None
-    written_keys: set[str] = field(default_factory=set)
+# A directive belongs to the next document, from which the separator has cut it off.
+_DIRECTIVE = re.compile(r"^%YAML .*(?=\n\Z)", re.MULTILINE)
 
 
 def yaml_documents(
-    text: str, source: str, budget: Budget, warn: Callable[[str], None], *, lossy: bool = False
+    text: str, source: str, budget: Budget, warn: Callable[[str], None], first_line: int = 1, *, lossy: bool = False
 ) -> Iterator[tuple[int, Any]]:
     """Yield (first line, value). With `lossy`, U+FFFD stands for bytes that could not be decoded."""
-    line = first_line = 1
-    builder = _Builder(budget, lambda problem: warn(f"{source}:{line}: {problem}"), lossy)
+
+    def where(line: int) -> str:
+        return f"{source}:{first_line + line}"
+
+    loader = _Loader(_DIRECTIVE.sub("", text), budget, lambda problem: warn(f"{where(loader.line)}: {problem}"), lossy)
     try:
-        for event in yaml.parse(text, _Loader):
-            line = event.start_mark.line + 1 if event.start_mark else line
-            if not builder.open:
-                first_line = line
-            if (document := builder.take(event)) is not None:
-                yield first_line, _plain(document.value)
+        while loader.check_node() and (node := loader.get_node()):
+            yield first_line + node.start_mark.line, loader.value_of(node)
     except ValueError as error:
-        raise InputError(f"{source}:{line}", str(error)) from None
+        raise InputError(where(loader.line), str(error)) from None
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, text, source) from None
+        line = error.problem_mark.line if error.problem_mark else 0
+        raise InputError(where(line), _syntax_problem(error, text.split("\n")[: line + 1], first_line)) from None
     except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, text.find(chr(error.character))) + 1
-        raise InputError(f"{source}:{line}", f"YAML does not allow the character U+{error.character:04X}") from None
+        line = text.count("\n", 0, text.find(chr(error.character)))
+        raise InputError(where(line), f"YAML does not allow the character U+{error.character:04X}") from None
 
 
-class _Builder:
-    def __init__(self, budget: Budget, warn: Callable[[str], None], lossy: bool) -> None:
-        self.open: list[_Collection] = []
-        self._anchors: dict[str, _Node] = {}
+class _Loader(Composer, yaml.CSafeLoader):
+    """libyaml's parser under PyYAML's composer. libyaml's own composer has no limits, and overflows the C stack."""
+
+    def __init__(self, text: str, budget: Budget, warn: Callable[[str], None], lossy: bool) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        Composer.__init__(self)
+        self.line = self._depth = 0
         self._budget, self._warn, self._lossy = budget, warn, lossy
-        self._warnings_left = _MAX_WARNINGS
+        # By anchor: the values and characters that an alias of it stands for.
+        self._sizes: dict[str, tuple[int, int]] = {}
 
-    def take(self, event: yaml.Event) -> _Node | None:
-        """The document, if this event completes one."""
-        if isinstance(event, yaml.ScalarEvent):
-            return self._add(self._scalar(event), event.anchor)
-        if isinstance(event, yaml.CollectionStartEvent):
-            self._budget.spend(1, 0, len(self.open) + 1)
-            empty: object = {} if isinstance(event, yaml.MappingStartEvent) else []
-            self.open.append(_Collection(_Node(empty, height=1), event.anchor))
-            self._anchors.pop(event.anchor or "", None)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            finished = self.open.pop()
-            return self._add(finished.node, finished.anchor)
-        elif isinstance(event, yaml.AliasEvent):
-            node = self._anchors.get(event.anchor or "")
-            if node is None:
-                raise ValueError(f"the alias *{event.anchor} names no anchor that ends before it in this document")
-            self._budget.spend(node.values, node.characters, len(self.open) + node.height)
-            return self._add(node, None)
-        elif isinstance(event, yaml.DocumentStartEvent):
-            self._anchors.clear()
-        return None
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        return PLAIN if kind is yaml.ScalarNode and implicit[0] else ""
 
-    def _scalar(self, event: yaml.ScalarEvent) -> _Node:
-        text, plain = event.value, not event.style
-        self._budget.spend(1, len(text), 0)
-        if self._lossy and "\ufffd" in text:
-            raise ValueError("a value is not valid UTF-8; save the file as UTF-8")
-        merges = text == "<<" and (event.tag == _MERGE_TAG or (plain and event.tag is None))
-        return _Node(resolve(text, event.tag, plain=plain), characters=len(text), is_merge_key=merges)
-
-    def _add(self, node: _Node, anchor: str | None) -> _Node | None:
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event: Any = self.peek_event()
+        budget, anchor, self.line = self._budget, event.anchor, event.start_mark.line
+        if isinstance(event, yaml.AliasEvent):
+            if anchor not in self.anchors or anchor not in self._sizes:
+                raise ValueError(f"the alias *{anchor} names no anchor that ends before it in this document")
+            budget.spend(*self._sizes[anchor], 0)
+            return super().compose_node(parent, index)
+        # kubectl lets an anchor be defined again.
+        self.anchors.pop(anchor, None)
+        self._sizes.pop(anchor, None)
+        values, characters = budget.values, budget.characters
+        budget.spend(1, len(getattr(event, "value", "")), self._depth)
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
         if anchor:
-            self._anchors[anchor] = node
-        if not self.open:
-            return node
-        parent = self.open[-1]
-        parent.node.values += node.values
-        parent.node.characters += node.characters
-        parent.node.height = max(parent.node.height, node.height + 1)
-        if isinstance(parent.node.value, list):
-            parent.node.value.append(_plain(node.value))
-        elif parent.key is None:
-            if node.height:
-                raise ValueError("a key is a mapping or a list; is this a {{ template }} that was not rendered?")
-            parent.key = node
-        else:
-            self._set(parent, parent.key, _plain(node.value))
-            parent.key = None
-        return None
+            self._sizes[anchor] = budget.values - values, budget.characters - characters
+        return node
 
-    def _set(self, mapping: _Collection, key: _Node, value: Any) -> None:
-        if key.is_merge_key:
-            # Unlike in the YAML specification, in kubectl a merge overwrites the keys that stand before it.
-            for merged in reversed(value) if isinstance(value, list) else [value]:
-                if not isinstance(merged, dict):
-                    raise ValueError("<< takes a mapping or a list of mappings")
-                mapping.node.value.update(merged)
-            return
-        name = as_key(key.value)
-        if name in mapping.written_keys and self._warnings_left:
-            self._warnings_left -= 1
-            self._warn(f"the key {name} is repeated; as in kubectl, the last one counts")
-        mapping.written_keys.add(name)
-        mapping.node.value[name] = value
+    def value_of(self, node: yaml.Node, depth: int = 0) -> Any:
+        self.line = node.start_mark.line
+        self._budget.spend(0, 0, depth)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value_of(item, depth + 1) for item in node.value]
+        if isinstance(node, yaml.ScalarNode):
+            return as_json(self._scalar(node))
+        mapping: dict[str, Any] = {}
+        written = set()
+        for key, child in node.value:
+            value, self.line = self.value_of(child, depth + 1), key.start_mark.line
+            if key.value == "<<" and key.tag in _MERGE_TAGS:
+                # Unlike in the YAML specification, in kubectl a merge overwrites the keys that stand before it.
+                for merged in reversed(value) if isinstance(value, list) else [value]:
+                    if not isinstance(merged, dict):
+                        raise ValueError("<< takes a mapping or a list of mappings")
+                    mapping |= merged
+                continue
+            name = as_key(self._scalar(key))
+            if name in written and self._budget.warnings < _MAX_WARNINGS:
+                self._budget.warnings += 1
+                self._warn(f"the key {name} is repeated; as in kubectl, the last one counts")
+            written.add(name)
+            mapping[name] = value
+        return mapping
+
+    def _scalar(self, node: yaml.Node) -> Any:
+        if not isinstance(node, yaml.ScalarNode):
+            raise ValueError("a key is a mapping or a list; is this a {{ template }} that was not rendered?")
+        if self._lossy and "\ufffd" in node.value:
+            raise ValueError("a value is not valid UTF-8; save the file as UTF-8")
+        return resolve(node.value, node.tag)
 
 
-def _plain(value: Any) -> Any:
-    return value if isinstance(value, dict | list) else as_json(value)
-
-
-def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str) -> InputError:
-    # The error's own text would quote the line, which may hold a Secret's value.
-    mark = error.problem_mark
-    line = mark.line + 1 if mark else 1
+def _syntax_problem(error: yaml.MarkedYAMLError, lines: list[str], first_line: int) -> str:
+    """In our own words, because the error's text quotes the line, which may hold a Secret's value."""
     # The scanner reads ahead, and can reach a limit of its own before any event shows ours.
     if "nesting depth" in str(error.problem):
-        return InputError(f"{source}:{line}", TOO_DEEP)
-    problem = f"broken YAML: {error.problem}"
+        return TOO_DEEP
+    problem, content = f"broken YAML: {error.problem}", lines[-1]
     if error.context and error.context_mark:
-        problem += f" {error.context} that starts on line {error.context_mark.line + 1}"
-    content = next(iter(text.split("\n", line)[line - 1 : line]), "")
+        problem += f" {error.context} that starts on line {first_line + error.context_mark.line}"
     if "\t" in content[: len(content) - len(content.lstrip())]:
-        problem += "; indent with spaces, not tabs"
-    elif "\xa0" in content:
-        problem += "; the line has a no-break space"
-    return InputError(f"{source}:{line}", problem)
+        return f"{problem}; indent with spaces, not tabs"
+    pasted = "\xa0" in content or any(":\xa0" in line for line in lines)
+    return f"{problem}; this line or an earlier one has a no-break space" if pasted else problem

@@ -1,0 +1,74 @@
+"""Where a release came from and who shipped it: `spec.source`."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from yarl import URL
+
+from release_observer.api.spec import Source
+from release_observer.text import clean
+
+
+class _Variables(NamedTuple):
+    """The environment variables of one CI system. A link is a format string over them."""
+
+    marker: str
+    commit: str
+    repository: str
+    url: str
+    actor: str
+
+
+_GITHUB_REPOSITORY = "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}"
+_CI_SYSTEMS = (
+    _Variables(
+        "GITHUB_ACTIONS",
+        "{GITHUB_SHA}",
+        _GITHUB_REPOSITORY,
+        _GITHUB_REPOSITORY + "/actions/runs/{GITHUB_RUN_ID}",
+        "{GITHUB_ACTOR}",
+    ),
+    _Variables("GITLAB_CI", "{CI_COMMIT_SHA}", "{CI_PROJECT_URL}", "{CI_PIPELINE_URL}", "{GITLAB_USER_LOGIN}"),
+    _Variables(
+        "BUILDKITE", "{BUILDKITE_COMMIT}", "{BUILDKITE_REPO}", "{BUILDKITE_BUILD_URL}", "{BUILDKITE_BUILD_CREATOR}"
+    ),
+    _Variables("CIRCLECI", "{CIRCLE_SHA1}", "{CIRCLE_REPOSITORY_URL}", "{CIRCLE_BUILD_URL}", "{CIRCLE_USERNAME}"),
+    _Variables("JENKINS_URL", "{GIT_COMMIT}", "{GIT_URL}", "{BUILD_URL}", "{BUILD_USER_ID}"),
+)
+
+
+def source_of(
+    environment: Mapping[str, str], *, commit: str | None, url: str | None, user: str | None, tool: str | None
+) -> Source:
+    """The flags `commit` and `url` outrank the CI system's variables, which outrank the cluster's `user`."""
+    given = {name: value for name, value in environment.items() if value.strip()}
+    system = next((system for system in _CI_SYSTEMS if system.marker in given), _Variables("", "", "", "", ""))
+
+    def read(template: str) -> str:
+        try:
+            return template.format_map(given)
+        except KeyError:
+            return ""
+
+    # Buildkite leaves the commit of a build that was started by hand unresolved.
+    built = "" if read(system.commit) == "HEAD" else read(system.commit)
+    return Source(
+        commit=clean(commit or built, 253) or None,
+        repository=clean(_without_credentials(read(system.repository)), 512) or None,
+        url=clean(_without_credentials(url or read(system.url)), 1024) or None,
+        actor=clean(read(system.actor) or user or "", 253) or None,
+        tool=clean(tool or "", 253) or None,
+    )
+
+
+def _without_credentials(address: str) -> str:
+    """Without user, password and query. An address that cannot be parsed is dropped, as it may hide any of them."""
+    if "://" not in address:
+        # Git's short form, user@host:path.
+        return address.rpartition("@")[2].partition("?")[0]
+    try:
+        url = URL(address.strip())
+        # A password with a slash in it is parsed as a part of the path.
+        return "" if ":" in url.raw_authority and "@" in url.path else str(url.with_user(None).with_query(None))
+    except ValueError:
+        return ""

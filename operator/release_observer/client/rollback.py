@@ -10,8 +10,8 @@ import yaml
 from release_observer.api.record import Record
 from release_observer.cli.views import words
 from release_observer.client.live_workload import moved_on, workload_key
-from release_observer.client.submission.ownership import ROLLBACK_MANAGER
 from release_observer.errors import ExplainedError
+from release_observer.evaluation.change import ROLLBACK_MANAGER
 from release_observer.kube.client import JSON_PATCH, Client, Json
 from release_observer.kube.reads import read_snapshot
 from release_observer.kube.resources import REVISIONS, WORKLOADS

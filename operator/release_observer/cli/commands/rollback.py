@@ -24,7 +24,7 @@ from release_observer.client.manifests.reading import Manifest
 from release_observer.client.outcomes import Outcome, outcomes_of
 from release_observer.client.records import dry_run_record, read_record, related_releases
 from release_observer.client.rollback import Plan, plan_rollback, write_template
-from release_observer.client.submission.refusals import Refusal, refusal_of
+from release_observer.client.submission.refusals import RefusedObject, refusal_of
 from release_observer.client.submission.submitting import record_refusal, record_release
 from release_observer.errors import ExplainedError
 from release_observer.history.releases import release_of, rollback_target
@@ -99,7 +99,7 @@ def rollback(
     async def work(connection: Connection) -> int:
         with interruption_deferred():
             written = await _write(connection, record, good, plan)
-            if isinstance(written, Refusal):
+            if isinstance(written, RefusedObject):
                 show(refusal_lines(written), stderr=output != "text")
                 stored = await record_refusal(connection, plan.restored, written.text, recovery)
                 outcomes = [Outcome(stored, note="the refusal is recorded")] if stored else []
@@ -138,7 +138,7 @@ async def _choose(connection: Connection, name: str, to: str | None, reason: str
     return record, good
 
 
-async def _write(connection: Connection, record: Record, good: Record, plan: Plan) -> Json | Refusal:
+async def _write(connection: Connection, record: Record, good: Record, plan: Plan) -> Json | RefusedObject:
     for _ in range(_WRITES):
         try:
             return await write_template(connection.client, plan)

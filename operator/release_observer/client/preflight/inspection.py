@@ -8,7 +8,7 @@ from release_observer.client.drafts import Terms, release_draft
 from release_observer.client.manifests.reading import Manifest
 from release_observer.client.preflight.children import claims_for, pod_for
 from release_observer.client.records import dry_run_record
-from release_observer.client.submission.applier import Answer, warning_texts
+from release_observer.client.submission.applier import ApplyResult, warning_texts
 from release_observer.client.submission.refusals import FIELD_CONFLICT, refusal_of
 from release_observer.diagnosis.findings import Finding
 from release_observer.diagnosis.notes import Level, Note
@@ -37,26 +37,26 @@ _MAX_NEW_ORDINALS = 1000
 class Inspection:
     """`submitter` is who would apply. A controller creates the Pods, so those are tried as `inspector`."""
 
-    def __init__(self, submitter: Client, inspector: Client, answers: Sequence[Answer]) -> None:
-        self._submitter, self._inspector, self._answers = submitter, inspector, answers
+    def __init__(self, submitter: Client, inspector: Client, results: Sequence[ApplyResult]) -> None:
+        self._submitter, self._inspector, self._results = submitter, inspector, results
         self._quotas: dict[str, list[Quota]] = {}
 
-    async def notes(self, answer: Answer) -> list[Note]:
-        notes = [*_object_notes(answer), *(Note(Level.WARNING, "object", remark=text) for text in answer.warnings)]
-        if not answer.item.is_workload:
+    async def notes(self, result: ApplyResult) -> list[Note]:
+        notes = [*_object_notes(result), *(Note(Level.WARNING, "object", remark=text) for text in result.warnings)]
+        if not result.item.is_workload:
             return notes
-        if answer.after is None:
-            return notes + ([] if answer.awaits else await self._pod_of_refused(answer))
-        workload = project_workload(answer.item.manifest.kind, answer.after)
-        admitted, pod_notes = await self._try_pod(answer.item.manifest, pod_for(answer.after))
-        quota_notes, weighed = await self._weigh(answer, workload, admitted)
-        children = pod_notes + await self._try_claims(answer, workload)
+        if result.after is None:
+            return notes + ([] if result.awaits else await self._pod_of_refused(result))
+        workload = project_workload(result.item.manifest.kind, result.after)
+        admitted, pod_notes = await self._try_pod(result.item.manifest, pod_for(result.after))
+        quota_notes, weighed = await self._weigh(result, workload, admitted)
+        children = pod_notes + await self._try_claims(result, workload)
         return [
             *notes,
-            await self._try_record(answer.after),
-            *(_reconsidered(note, answer, workload, weighed) for note in children),
+            await self._try_record(result.after),
+            *(_reconsidered(note, result, workload, weighed) for note in children),
             *quota_notes,
-            *_resource_notes((admitted or answer.after["spec"]["template"])["spec"]),
+            *_resource_notes((admitted or result.after["spec"]["template"])["spec"]),
         ]
 
     async def _try_record(self, workload: Json) -> Note:
@@ -69,9 +69,9 @@ class Inspection:
             return Note(Level.WARNING, "record", remark=f"`relobs apply` could not record the release: {error}")
         return Note(Level.PASSED, "record")
 
-    async def _pod_of_refused(self, answer: Answer) -> list[Note]:
+    async def _pod_of_refused(self, result: ApplyResult) -> list[Note]:
         """One request shows only its first gate, so go on with the template as it was written."""
-        manifest, refusal = answer.item.manifest, answer.refusal
+        manifest, refusal = result.item.manifest, result.refusal
         skipped = [Note(Level.UNCHECKED, "pod", remark="its Pod and quota are tried once the object passes")]
         gates = (BlockerKind.RBAC, BlockerKind.ADMISSION_POLICY, BlockerKind.ADMISSION_WEBHOOK, FIELD_CONFLICT)
         if refusal is None or refusal.finding.kind not in gates:
@@ -85,7 +85,7 @@ class Inspection:
         return [note for note in notes if not (note.gate and is_exceeded(note.gate.message))] + [unweighed]
 
     async def _try_pod(self, manifest: Manifest, pod: Json) -> tuple[Json | None, list[Note]]:
-        coming = {(each.item.manifest.kind, each.item.manifest.name) for each in self._answers if each.before is None}
+        coming = {(each.item.manifest.kind, each.item.manifest.name) for each in self._results if each.before is None}
         dropped = [
             name
             for kind, names in _POD_REFERENCES.items()
@@ -95,9 +95,9 @@ class Inspection:
         spec = {key: value for key, value in pod["spec"].items() if key not in dropped}
         return await self._try_child(manifest, "pod", PODS, pod | {"spec": spec})
 
-    async def _try_claims(self, answer: Answer, workload: Workload) -> list[Note]:
-        claims = _new_claims(answer, workload)[: len(claims_for(answer.after or {}, 0))]
-        tried = [await self._try_child(answer.item.manifest, "claim", _CLAIMS, claim) for claim in claims]
+    async def _try_claims(self, result: ApplyResult, workload: Workload) -> list[Note]:
+        claims = _new_claims(result, workload)[: len(claims_for(result.after or {}, 0))]
+        tried = [await self._try_child(result.item.manifest, "claim", _CLAIMS, claim) for claim in claims]
         return [note for _, notes in tried for note in notes]
 
     async def _try_child(
@@ -121,13 +121,13 @@ class Inspection:
         warnings = [text for text in warning_texts(headers) if not text.startswith("would violate PodSecurity")]
         return admitted, [Note(Level.PASSED, check), *(Note(Level.WARNING, check, remark=text) for text in warnings)]
 
-    async def _weigh(self, answer: Answer, workload: Workload, admitted: Json | None) -> tuple[list[Note], bool]:
+    async def _weigh(self, result: ApplyResult, workload: Workload, admitted: Json | None) -> tuple[list[Note], bool]:
         """The notes, and whether the quotas could be weighed at all."""
         try:
             quotas = await self._quotas_of(workload.key.namespace)
             if not quotas:
                 return [Note(Level.PASSED, "quota")], True
-            demand = await self._demand(answer, workload, admitted)
+            demand = await self._demand(result, workload, admitted)
         except ApiError as error:
             if error.code != 403:
                 raise
@@ -137,7 +137,7 @@ class Inspection:
                 )
             ], False
         notes = [note for quota in quotas for note in quota.admit(demand)]
-        if _is_new_daemon_set(answer):
+        if _is_new_daemon_set(result):
             notes.append(
                 Note(Level.UNCHECKED, "quota", remark="a new DaemonSet is weighed as one Pod, not one per node")
             )
@@ -146,15 +146,15 @@ class Inspection:
     async def _quotas_of(self, namespace: str) -> list[Quota]:
         if namespace not in self._quotas:
             bodies = {body["metadata"]["name"]: body for body in await self._inspector.items(_QUOTAS.path(namespace))}
-            for answer in self._answers:
+            for result in self._results:
                 # A quota that the same input changes counts as it will be.
-                if answer.item.resource == _QUOTAS and answer.item.manifest.namespace == namespace and answer.after:
-                    bodies[answer.item.manifest.name] = answer.after
+                if result.item.resource == _QUOTAS and result.item.manifest.namespace == namespace and result.after:
+                    bodies[result.item.manifest.name] = result.after
             self._quotas[namespace] = [Quota(body) for body in bodies.values()]
         return self._quotas[namespace]
 
-    async def _demand(self, answer: Answer, workload: Workload, admitted: Json | None) -> Demand:
-        namespace, after = workload.key.namespace, answer.after or {}
+    async def _demand(self, result: ApplyResult, workload: Workload, admitted: Json | None) -> Demand:
+        namespace, after = workload.key.namespace, result.after or {}
         if admitted:
             pod = admitted["spec"]
         else:
@@ -164,12 +164,12 @@ class Inspection:
         running = [each for each in present if each.get("status", {}).get("phase") not in ("Succeeded", "Failed")]
         return Demand(
             pod=pod,
-            desired=1 if _is_new_daemon_set(answer) else workload.desired,
-            present=[each["spec"] for each in running] if answer.before else [],
-            replaces_pods=_replaces_pods(answer, workload),
+            desired=1 if _is_new_daemon_set(result) else workload.desired,
+            present=[each["spec"] for each in running] if result.before else [],
+            replaces_pods=_replaces_pods(result, workload),
             max_surge=workload.max_surge,
             max_unavailable=workload.max_unavailable,
-            new_claims=await self._missing(_new_claims(answer, workload), namespace),
+            new_claims=await self._missing(_new_claims(result, workload), namespace),
         )
 
     async def _missing(self, claims: list[Json], namespace: str) -> list[Json]:
@@ -179,41 +179,41 @@ class Inspection:
         return [claim for claim in claims if claim["metadata"]["name"] not in names]
 
 
-def _object_notes(answer: Answer) -> Iterator[Note]:
-    if answer.awaits:
-        remark = f"it cannot be tried before {answer.awaits.manifest}, from the same input, is applied"
+def _object_notes(result: ApplyResult) -> Iterator[Note]:
+    if result.awaits:
+        remark = f"it cannot be tried before {result.awaits.manifest}, from the same input, is applied"
         yield Note(Level.UNCHECKED, "object", remark=remark)
-    elif answer.refusal:
-        yield Note(Level.REFUSED, "object", answer.refusal.finding)
+    elif result.refusal:
+        yield Note(Level.REFUSED, "object", result.refusal.finding)
     else:
         yield Note(Level.PASSED, "object")
 
 
-def _reconsidered(note: Note, answer: Answer, workload: Workload, weighed: bool) -> Note:
+def _reconsidered(note: Note, result: ApplyResult, workload: Workload, weighed: bool) -> Note:
     """The dry run adds one Pod to those there, but a rollout may free room first, or the input raise the quota."""
     if note.gate is None or not is_exceeded(note.gate.message):
         return note
     if weighed:
         # Quota is the last gate of admission, so the others were passed.
         return Note(Level.PASSED, note.check)
-    must_add = answer.before is None or (_replaces_pods(answer, workload) and not workload.max_unavailable)
+    must_add = result.before is None or (_replaces_pods(result, workload) and not workload.max_unavailable)
     return note if must_add or note.check == "claim" else note._replace(level=Level.WARNING)
 
 
-def _replaces_pods(answer: Answer, workload: Workload) -> bool:
-    if answer.before is None:
+def _replaces_pods(result: ApplyResult, workload: Workload) -> bool:
+    if result.before is None:
         return True
-    return not project_workload(workload.key.kind, answer.before).template.same_as(workload.template)
+    return not project_workload(workload.key.kind, result.before).template.same_as(workload.template)
 
 
-def _is_new_daemon_set(answer: Answer) -> bool:
-    return answer.before is None and answer.item.manifest.kind == "DaemonSet"
+def _is_new_daemon_set(result: ApplyResult) -> bool:
+    return result.before is None and result.item.manifest.kind == "DaemonSet"
 
 
-def _new_claims(answer: Answer, workload: Workload) -> list[Json]:
-    had = project_workload(workload.key.kind, answer.before).desired if answer.before else 0
+def _new_claims(result: ApplyResult, workload: Workload) -> list[Json]:
+    had = project_workload(workload.key.kind, result.before).desired if result.before else 0
     ordinals = range(workload.first_ordinal + had, workload.first_ordinal + workload.desired)[:_MAX_NEW_ORDINALS]
-    return [claim for ordinal in ordinals for claim in claims_for(answer.after or {}, ordinal)]
+    return [claim for ordinal in ordinals for claim in claims_for(result.after or {}, ordinal)]
 
 
 def _resource_notes(spec: dict[str, Any]) -> Iterator[Note]:

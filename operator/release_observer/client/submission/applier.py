@@ -8,30 +8,37 @@ from dataclasses import dataclass, field
 
 from release_observer.api.phases import BlockerKind
 from release_observer.client.submission import ownership
-from release_observer.client.submission.refusals import FIELD_CONFLICT, Refusal, refusal_of, unknown_kind
+from release_observer.client.submission.echoes import without_values
+from release_observer.client.submission.refusals import SERVER_SIDE_APPLY, RefusedObject, refusal_of, unknown_kind
 from release_observer.client.submission.resolving import Item
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import APPLY_PATCH, JSON_PATCH, ApiError, Client, Json
 
 _PARALLEL_DRY_RUNS = 8
-_ADOPTION_ATTEMPTS = 20
+# Long enough for slow webhooks, and for the retries that a busy server asks for.
+_TIMEOUT_SECONDS = 300
+# Where an object is tried whose own namespace is still to be created.
+STAND_IN_NAMESPACE = "default"
+_STRICT_DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
 _NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
 _WARNING_HEADER = re.compile(r'\d{3} \S+ "(.*)"')
 _NOT_FOUND = re.compile(r'"([^"]+)" not found')
 
 
 @dataclass
-class Answer:
-    """What the server said to one object."""
+class ApplyResult:
+    """The server's answer to the apply, or the dry run, of one object."""
 
     item: Item
     # The object beforehand, if it existed and may be read.
     before: Json | None = None
     after: Json | None = None
-    refusal: Refusal | None = None
+    refusal: RefusedObject | None = None
     warnings: list[str] = field(default_factory=list)
     # An object of the same input that must exist before the server can judge this one.
     awaits: Item | None = None
+    # If that is its namespace: the object as it would be created in the stand-in namespace.
+    elsewhere: Json | None = None
 
     @property
     def change(self) -> str:
@@ -41,110 +48,117 @@ class Answer:
 
 
 class Applier:
+    """Applies the objects of one input."""
+
     def __init__(self, client: Client, items: Sequence[Item], *, force: bool) -> None:
         self._client, self._items, self._force = client, items, force
         self._slots = asyncio.Semaphore(_PARALLEL_DRY_RUNS)
 
-    async def dry_run_all(self, items: Sequence[Item]) -> list[Answer]:
-        results = await asyncio.gather(*map(self._dry_run_item, items), return_exceptions=True)
+    async def dry_run_all(self, items: Sequence[Item]) -> list[ApplyResult]:
+        results = await asyncio.gather(*map(self._dry_run, items), return_exceptions=True)
         for result in results:
             if isinstance(result, BaseException):
                 raise result
-        return [result for result in results if isinstance(result, Answer)]
+        return [result for result in results if isinstance(result, ApplyResult)]
 
-    async def apply(self, item: Item) -> Answer:
-        answer = Answer(item, await self._read(item))
+    async def apply(self, item: Item) -> ApplyResult:
+        result = ApplyResult(item, await self._read(item))
         try:
-            body = await self._succeed_predecessors(item, answer.before)
-            answer.after = await self._send(body, answer, dry_run=False, force=self._force)
+            result.after = await self._send(await self._take_over(item, result.before), result, dry_run=False)
         except ApiError as error:
-            answer.refusal = refusal_of(item.manifest, error)
-            if answer.refusal is None:
+            result.refusal = refusal_of(item.manifest, error, result.before)
+            if result.refusal is None:
                 fate = "may or may not have been" if error.transient else "was not"
-                raise ExplainedError(f"{item.manifest} {fate} applied: {error}") from error
-        return answer
+                cause = without_values(error, item.manifest.body)
+                raise ExplainedError(f"{item.manifest} {fate} applied: {cause}") from error
+        return result
 
-    async def _dry_run_item(self, item: Item) -> Answer:
+    async def _dry_run(self, item: Item) -> ApplyResult:
         if item.resource is None:
-            return Answer(item, refusal=unknown_kind(item.manifest))
+            return ApplyResult(item, refusal=unknown_kind(item.manifest))
         async with self._slots:
-            answer = Answer(item, await self._read(item))
+            result = ApplyResult(item, await self._read(item))
             try:
-                answer.after = await self._dry_run(item, answer)
+                result.after = await self._send(item.manifest.body, result, dry_run=True)
             except ApiError as error:
-                answer.refusal = refusal_of(item.manifest, error)
-                if answer.refusal is None:
-                    raise ExplainedError(f"cannot dry-run {item.manifest}: {error}") from error
-            await self._drop_leftovers(answer)
-        if answer.refusal and (awaited := self._awaited(item, answer.refusal)):
-            answer.awaits = awaited
-        return answer
+                result.refusal = refusal_of(item.manifest, error, result.before)
+                if result.refusal is None:
+                    cause = without_values(error, item.manifest.body)
+                    raise ExplainedError(f"cannot dry-run {item.manifest}: {cause}") from error
+            await self._dry_run_takeover(result)
+            result.awaits = self._awaited(item, result.refusal) if result.refusal else None
+            if result.awaits and result.awaits.manifest.kind == "Namespace":
+                result.elsewhere = await self._dry_run_create(result, STAND_IN_NAMESPACE)
+            elif result.refusal and result.refusal.finding.kind == SERVER_SIDE_APPLY:
+                await self._dry_run_create(result, item.manifest.namespace)
+        return result
 
-    async def _dry_run(self, item: Item, answer: Answer) -> Json:
-        try:
-            return await self._send(item.manifest.body, answer, dry_run=True, force=self._force)
-        except ApiError as error:
-            if not ownership.conflicts(error) or ownership.foreign_conflicts(error):
-                raise
-        return await self._send(item.manifest.body, answer, dry_run=True, force=True)
-
-    async def _drop_leftovers(self, answer: Answer) -> None:
-        """A dry run keeps a predecessor's fields that the real apply removes, so ask again without them."""
-        item, refusal = answer.item, answer.refusal
-        if answer.before is None or not ownership.has_predecessors(answer.before):
+    async def _dry_run_takeover(self, result: ApplyResult) -> None:
+        """A dry run keeps the fields that the real apply takes over and removes, so ask again without them."""
+        item, refusal, live = result.item, result.refusal, result.before
+        needed = refusal.gated if refusal else item.is_workload
+        if not needed or live is None or ownership.takeover(item.manifest.body, live) is None:
             return
-        if refusal.finding.kind == FIELD_CONFLICT if refusal else not item.is_workload:
-            return
-        content = {key: value for key, value in item.manifest.body.items() if key not in _NOT_CONTENT}
-        if item.is_workload and isinstance(content.get("spec"), dict) and "replicas" in answer.before["spec"]:
-            content["spec"] = {"replicas": answer.before["spec"]["replicas"]} | content["spec"]
+        body = ownership.without_nulls(item.manifest.body)
+        content = {key: value for key, value in body.items() if key not in _NOT_CONTENT}
+        if isinstance(content.get("spec"), dict) and ownership.keeps_replicas(live):
+            content["spec"] = {"replicas": live["spec"]["replicas"]} | content["spec"]
         patch = [{"op": "add", "path": f"/{key}", "value": value} for key, value in content.items()]
-        params = {"dryRun": "All", "fieldValidation": "Strict"}
         with contextlib.suppress(ApiError):
-            answer.after = await self._client.request(
-                "PATCH", item.path, params=params, body=patch, content_type=JSON_PATCH
+            result.after = await self._client.request(
+                "PATCH", item.path, params=_STRICT_DRY_RUN, body=patch, content_type=JSON_PATCH
             )
             # This request left out the manifest's metadata, so a fault there stands until the real apply.
-            answer.refusal = refusal if refusal and "metadata" in refusal.text else None
+            result.refusal = refusal if refusal and "metadata" in refusal.text else None
 
-    async def _succeed_predecessors(self, item: Item, live: Json | None) -> Json:
+    async def _dry_run_create(self, result: ApplyResult, namespace: str | None) -> Json | None:
+        """Finds whether the object is invalid in itself. Any other gate of this request says nothing of the apply."""
+        manifest, resource = result.item.manifest, result.item.resource
+        assert resource is not None
+        body = ownership.applicable(manifest.in_namespace(namespace).body, None)
+        try:
+            return await self._client.request("POST", resource.path(namespace), params=_STRICT_DRY_RUN, body=body)
+        except ApiError as error:
+            refusal = refusal_of(manifest, error)
+        # Another namespace's LimitRange can give a Pod defaults that make it invalid.
+        telling = manifest.kind != "Pod" or namespace == manifest.namespace
+        if refusal and refusal.finding.kind == BlockerKind.VALIDATION and telling:
+            result.refusal, result.awaits = refusal, None
+        return None
+
+    async def _take_over(self, item: Item, live: Json | None) -> Json:
         """Before the apply and not after it, as kubectl does: two writes would be two releases. Returns the body."""
-        body, attempts = item.manifest.body, _ADOPTION_ATTEMPTS
-        while live and ownership.has_predecessors(live):
-            version = live["metadata"]["resourceVersion"]
-            patch = [
-                {"op": "replace", "path": "/metadata/managedFields", "value": ownership.succession(live)},
-                {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
-            ]
-            try:
-                patched = await self._client.request("PATCH", item.path, body=patch, content_type=JSON_PATCH)
-            except ApiError as error:
-                attempts -= 1
-                if error.code != 409 or not attempts:
-                    raise
-                live = await self._read(item)
-                continue
-            if body["metadata"].get("resourceVersion") != version:
-                break
-            # The manifest's own precondition must not fail on this write of ours.
-            return body | {"metadata": body["metadata"] | {"resourceVersion": patched["metadata"]["resourceVersion"]}}
-        return body
+        body = item.manifest.body
+        if live is None:
+            return body
+        before, after = await ownership.rewrite_managers(
+            self._client, item.path, live, lambda latest: ownership.takeover(body, latest)
+        )
+        if body["metadata"].get("resourceVersion") != before["metadata"].get("resourceVersion"):
+            return body
+        # The manifest's own precondition must not fail on this write of ours.
+        return body | {"metadata": body["metadata"] | {"resourceVersion": after["metadata"].get("resourceVersion")}}
 
-    async def _send(self, body: Json, answer: Answer, *, dry_run: bool, force: bool) -> Json:
+    async def _send(self, body: Json, result: ApplyResult, *, dry_run: bool, force: bool = False) -> Json:
+        force |= self._force
         params = {"fieldManager": ownership.FIELD_MANAGER, "fieldValidation": "Strict", "force": str(force).lower()}
         headers: list[str] = []
         try:
             return await self._client.request(
                 "PATCH",
-                answer.item.path,
+                result.item.path,
                 params=params | ({"dryRun": "All"} if dry_run else {}),
-                body=ownership.applicable(body),
+                body=ownership.applicable(body, result.before),
                 content_type=APPLY_PATCH,
-                timeout=60,
+                timeout=_TIMEOUT_SECONDS,
                 warnings=headers,
             )
+        except ApiError as error:
+            if force or not any(ownership.conflicts(error)) or ownership.foreign_conflicts(error):
+                raise
         finally:
-            answer.warnings = warning_texts(headers)
+            result.warnings = warning_texts(headers)
+        return await self._send(body, result, dry_run=dry_run, force=True)
 
     async def _read(self, item: Item) -> Json | None:
         try:
@@ -155,8 +169,8 @@ class Applier:
                 return None
             raise
 
-    def _awaited(self, item: Item, refusal: Refusal) -> Item | None:
-        if item.defined_here and item.resource and refusal.finding.kind not in (BlockerKind.RBAC, FIELD_CONFLICT):
+    def _awaited(self, item: Item, refusal: RefusedObject) -> Item | None:
+        if item.defined_here and item.resource and refusal.gated and refusal.finding.kind != BlockerKind.RBAC:
             definition = f"{item.resource.plural}.{item.resource.group}"
             return self._named(definition, "customresourcedefinition", item)
         if refusal.finding.kind == BlockerKind.MISSING_REFERENCE and refusal.finding.name:

@@ -1,88 +1,154 @@
-"""Pure: who owns an object's fields, and which owners an apply succeeds."""
+"""Who owns an object's fields, and what must change hands for a server-side apply to act like `kubectl apply`."""
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from release_observer.kube.client import ApiError
-
-Json = dict[str, Any]
+from release_observer.evaluation.change import ROLLBACK_MANAGER
+from release_observer.kube.client import JSON_PATCH, ApiError, Client, Json
+from release_observer.workloads.managed_fields import (
+    ABSENT,
+    FieldPath,
+    entries_of,
+    owned_paths,
+    value_at,
+    with_paths,
+)
 
 # The server keeps the last-applied annotation up to date for this manager alone, so `kubectl apply` goes on working.
 FIELD_MANAGER = "kubectl"
-ROLLBACK_MANAGER = "relobs-rollback"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+REPLICAS: FieldPath = ("f:spec", "f:replicas")
 
 # Their fields are taken over, so that a field which leaves the manifest also leaves the object.
-_PREDECESSORS = ("kubectl-client-side-apply", ROLLBACK_MANAGER)
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-_LAST_APPLIED_FIELD = f"f:{_LAST_APPLIED}"
-# As in kubectl's own migration, the annotation gets an owner of its own so that no apply removes it.
-_LAST_APPLIED_MANAGER = "kubectl-last-applied"
+_PREDECESSORS = ("kubectl-client-side-apply", "kubectl-last-applied", ROLLBACK_MANAGER)
 _CONFLICT = re.compile(r'conflict with "([^"]*)"')
+_REWRITES = 20
 
 
-def has_predecessors(live: Json | None) -> bool:
-    return live is not None and any(map(_is_predecessor, live["metadata"].get("managedFields") or ()))
+def applicable(body: Json, live: Json | None) -> Json:
+    """The manifest as it is sent. As in `kubectl apply`, a null is no value, and a new object gets a new identity."""
+    sent: Json = without_nulls(body)
+    exported = ("managedFields",) if live else ("managedFields", "uid", "resourceVersion")
+    metadata = {key: value for key, value in sent["metadata"].items() if key not in exported}
+    if isinstance(annotations := metadata.get("annotations", {}), dict):
+        # The server fills this annotation in, but only if it is there.
+        present = value_at(live, ("f:metadata", "f:annotations", f"f:{LAST_APPLIED}"))
+        metadata["annotations"] = annotations | {LAST_APPLIED: present if _is_set(present) else "{}"}
+    return sent | {"metadata": metadata}
 
 
-def succession(live: Json) -> list[Json]:
-    """`managedFields` with the predecessors' fields handed to our manager."""
-    entries = live["metadata"]["managedFields"]
-    merged = [entry for entry in entries if _is_predecessor(entry) or _is_ours(entry)]
+def without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_nulls(child) for key, child in value.items() if child is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+def takeover(body: Json, live: Json) -> list[Json] | None:
+    """The `managedFields` under which applying `body` removes what `kubectl apply` would; None if they do already.
+
+    An apply removes a field only if it is the last manager to give it up. So ours takes its predecessors' fields, and
+    becomes the only owner of those that have left the manifest or that the manifest sets to null.
+    """
+    entries = entries_of(live)
+    merged = [entry for entry in entries if is_ours(entry)]
     # Field paths mean something only in their own version.
-    version = next((entry["apiVersion"] for entry in merged if _is_ours(entry)), merged[0]["apiVersion"])
-    fields: Json = {}
-    for entry in merged:
-        if entry.get("apiVersion") == version:
-            fields = _union(fields, entry.get("fieldsV1") or {}) if fields else entry.get("fieldsV1") or {}
-    owned = {FIELD_MANAGER: _without_last_applied(fields)}
-    if _LAST_APPLIED in (live["metadata"].get("annotations") or ()):
-        owned[_LAST_APPLIED_MANAGER] = {"f:metadata": {"f:annotations": {_LAST_APPLIED_FIELD: {}}}}
-    kept = [entry for entry in entries if entry not in merged and entry.get("manager") != _LAST_APPLIED_MANAGER]
-    common = {"operation": "Apply", "apiVersion": version, "fieldsType": "FieldsV1"}
-    return kept + [common | {"manager": manager, "fieldsV1": paths} for manager, paths in owned.items()]
+    others = [entry for entry in entries if entry not in merged and entry.get("apiVersion") == body["apiVersion"]]
+    applied = {path for entry in merged if entry["operation"] == "Apply" for path in owned_paths(entry)}
+    foreign = {path for entry in others for path in owned_paths(entry)}
+    body = _with_kubectls_nulls(body)
+    removed = {
+        path
+        for path in foreign | set(_field_paths(live, body))
+        if ((value := value_at(body, path)) is None or (value is ABSENT and path in applied))
+        and _is_removable(path, value_at(live, path))
+        and (path in foreign or path not in applied)
+    }
+    if not removed and not any(entry.get("manager") in _PREDECESSORS for entry in merged):
+        return None
+    version = body["apiVersion"] if removed else min(merged, key=lambda entry: entry["operation"])["apiVersion"]
+    ours = removed.union(*(owned_paths(entry) for entry in merged if entry.get("apiVersion") == version))
+    head = {"manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": version}
+    times = [entry["time"] for entry in merged if "time" in entry]
+    kept = (entry for entry in live["metadata"].get("managedFields") or () if entry not in merged)
+    return [
+        *(with_paths(entry, owned_paths(entry) - removed) if entry in others else entry for entry in kept),
+        with_paths(head | ({"time": max(times)} if times else {}), ours),
+    ]
 
 
-def applicable(body: Json) -> Json:
-    """Without the bookkeeping that a manifest exported from a cluster carries, and that no apply may set."""
-    metadata = {key: value for key, value in body["metadata"].items() if key != "managedFields"}
-    if isinstance(annotations := metadata.get("annotations"), dict):
-        metadata["annotations"] = {key: value for key, value in annotations.items() if key != _LAST_APPLIED}
-    return body | {"metadata": metadata}
+def keeps_replicas(live: Json) -> bool:
+    """Whether the number of replicas stays as it is when a manifest leaves it out."""
+    owners = [entry for entry in live["metadata"].get("managedFields") or () if REPLICAS in owned_paths(entry)]
+    return value_at(live, REPLICAS) is not ABSENT and not (owners and all(map(is_ours, owners)))
 
 
-def conflicts(error: ApiError) -> dict[str, list[str]]:
-    """The fields that an apply would take from each other manager."""
-    fields = defaultdict(list)
+def is_ours(entry: Json) -> bool:
+    manager = entry.get("manager")
+    return not entry.get("subresource") and (
+        manager in _PREDECESSORS or (manager, entry["operation"]) == (FIELD_MANAGER, "Apply")
+    )
+
+
+async def rewrite_managers(
+    client: Client, path: str, live: Json, rewrite: Callable[[Json], list[Json] | None]
+) -> tuple[Json, Json]:
+    """Store `rewrite(object)` as its managedFields, which starts no rollout. Returns the object before and after."""
+    attempts = _REWRITES
+    while entries := rewrite(live):
+        patch = [
+            {"op": "add", "path": "/metadata/managedFields", "value": entries},
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": live["metadata"]["resourceVersion"]},
+        ]
+        try:
+            return live, await client.request("PATCH", path, body=patch, content_type=JSON_PATCH)
+        except ApiError as error:
+            attempts -= 1
+            if error.code != 409 or not attempts:
+                raise
+        live = await client.request("GET", path)
+    return live, live
+
+
+def conflicts(error: ApiError) -> Iterator[tuple[str, str]]:
+    """(manager, field) for each field that an apply would take from another manager."""
     for cause in (error.status.get("details") or {}).get("causes") or ():
         if cause.get("reason") == "FieldManagerConflict" and (match := _CONFLICT.match(cause.get("message", ""))):
-            fields[match[1]].append(cause.get("field", ""))
-    return dict(fields)
+            yield match[1], cause.get("field", "")
 
 
 def foreign_conflicts(error: ApiError) -> dict[str, list[str]]:
-    return {manager: fields for manager, fields in conflicts(error).items() if manager not in _PREDECESSORS}
+    """By manager, the conflicts that only --force-conflicts may settle."""
+    fields = defaultdict(list)
+    for manager, field in conflicts(error):
+        if manager not in _PREDECESSORS and not field.endswith(LAST_APPLIED):
+            fields[manager].append(field)
+    return dict(fields)
 
 
-def _is_predecessor(entry: Json) -> bool:
-    return entry.get("manager") in _PREDECESSORS and entry["operation"] == "Update" and not entry.get("subresource")
+def _with_kubectls_nulls(body: Json) -> Json:
+    """kubectl fills in a null `annotations`, and clears a Deployment's other strategy, whose defaults nobody owns."""
+    body = body | {"metadata": body["metadata"] | {"annotations": body["metadata"].get("annotations") or {}}}
+    if body["kind"] == "Deployment" and value_at(body, ("f:spec", "f:strategy")) == {"type": "Recreate"}:
+        return body | {"spec": body["spec"] | {"strategy": {"type": "Recreate", "rollingUpdate": None}}}
+    return body
 
 
-def _is_ours(entry: Json) -> bool:
-    return entry.get("manager") == FIELD_MANAGER and entry["operation"] == "Apply" and not entry.get("subresource")
+def _field_paths(live: Any, body: Any, path: FieldPath = ()) -> Iterator[FieldPath]:
+    """The fields of `live` that lie at or below a null of `body`. Lists are not entered."""
+    if body is None:
+        yield path
+    if isinstance(live, dict) and (body is None or isinstance(body, dict)):
+        for key in live.keys() if body is None else live.keys() & body.keys():
+            yield from _field_paths(live[key], body and body[key], (*path, f"f:{key}"))
 
 
-def _union(one: Json, other: Json) -> Json:
-    """In a field set, {} means the field itself, which beside children is spelled {".": {}}."""
-    if not one or not other:
-        return {".": {}} | one | other if one or other else {}
-    return one | other | {key: _union(one[key], other[key]) for key in one.keys() & other.keys()}
+def _is_removable(path: FieldPath, value: Any) -> bool:
+    if path[0] == "f:metadata":
+        return _is_set(value) and path[1:2] in (("f:labels",), ("f:annotations",)) and len(path) > 2
+    return _is_set(value) and path[0] != "f:status"
 
 
-def _without_last_applied(fields: Json) -> Json:
-    metadata = dict(fields.get("f:metadata", {}))
-    annotations = metadata.pop("f:annotations", {})
-    if others := {key: value for key, value in annotations.items() if key not in (".", _LAST_APPLIED_FIELD)}:
-        metadata["f:annotations"] = others
-    rest = {key: value for key, value in fields.items() if key != "f:metadata"}
-    return rest | ({"f:metadata": metadata} if metadata else {})
+def _is_set(value: Any) -> bool:
+    return value is not ABSENT and value not in (None, "", {}, [])

@@ -1,64 +1,132 @@
-"""Pure: which of the API server's errors are a gate's refusal."""
+"""Which of the API server's errors refuse an object, and what to say of them."""
 
+import base64
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from release_observer.api.phases import BlockerKind
 from release_observer.client.manifests.reading import Manifest
+from release_observer.client.submission.echoes import without_values
 from release_observer.client.submission.ownership import foreign_conflicts
 from release_observer.diagnosis.findings import Finding
 from release_observer.diagnosis.refusals import classify_refusal
-from release_observer.kube.client import ApiError
+from release_observer.kube.client import ApiError, Json
 
+# No gate stands behind these two: `kubectl apply` would take the same object.
 FIELD_CONFLICT = "FieldConflict"
+SERVER_SIDE_APPLY = "ServerSideApply"
 
 # What the server answers to a request that it understood and will not carry out.
 _REFUSING_CODES = (400, 403, 404, 405, 413, 422)
-_SHORTEST_SECRET = 4
+_UNSUPPORTED_MEDIA_TYPE = 415
+_UNMERGEABLE = re.compile(
+    r"failed to create (?:typed live object|manager for existing fields)"
+    r"|failed to create typed patch object .*(?:duplicate entries for key|associative list with)",
+    re.DOTALL,
+)
+_UNDECODABLE = re.compile(r"failed to convert new object .*?Kind=(\w+): (?P<reason>.*)", re.DOTALL)
+_MUTABLE_IN_STATEFUL_SET = re.compile(r"updates to statefulset spec for fields other than (.*) are forbidden")
+_RESOURCE = re.compile(r"\.(?:limits|requests|hard|sizeLimit)\b")
+_QUANTITY = re.compile(r"[-+]?[\d.]+(?:[KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
-class Refusal:
+class RefusedObject:
     manifest: Manifest
-    # The server's own words.
+    # The server's words, without the values that it repeated.
     text: str
     finding: Finding
 
+    @property
+    def gated(self) -> bool:
+        """Whether it is a verdict on the release, and not on the way in which it was sent."""
+        return self.finding.kind not in (FIELD_CONFLICT, SERVER_SIDE_APPLY)
 
-def refusal_of(manifest: Manifest, error: ApiError) -> Refusal | None:
+
+def refusal_text(error: ApiError, sent: Any, live: Json | None = None) -> str | None:
+    """What may be stored of a gate's refusal; None for a fault of the network or the server.
+
+    `sent` is the request's body, or None if it cannot be read. `live` is the object that it was to change.
+    """
+    if undecodable := _UNDECODABLE.match(error.message):
+        error = ApiError(422, f"{undecodable[1]} is invalid: {undecodable['reason']}")
+    # A webhook chooses its own code, and a field of the wrong type is a 500.
+    kind = classify_refusal(error.message).kind
+    if error.code not in _REFUSING_CODES and not (error.code and kind != BlockerKind.UNKNOWN):
+        return None
+    text = without_values(error, sent)
+    return _with_field_named(text, sent, live) if kind == BlockerKind.VALIDATION and isinstance(sent, dict) else text
+
+
+def refusal_of(manifest: Manifest, error: ApiError, live: Json | None = None) -> RefusedObject | None:
     """None for a fault of the network or the server, which says nothing about the release."""
     if managers := foreign_conflicts(error):
-        message = "; ".join(f"{manager} set {', '.join(fields)}" for manager, fields in managers.items())
+        text = "; ".join(f"{manager} set {', '.join(fields)}" for manager, fields in managers.items())
         hint = (
-            "Another manager gave these fields other values. Leave them out of the manifest to keep those"
-            " (such as replicas under an autoscaler), or pass --force-conflicts to take them over."
+            "Another manager gave these fields other values. Leave them out of the manifest to keep those (such as"
+            " replicas under an autoscaler). To overwrite them, pass --force-conflicts or use `relobs run -- kubectl"
+            " apply`."
         )
-        return Refusal(manifest, message, Finding(FIELD_CONFLICT, next(iter(managers)), message, hint))
-    text = _without_secrets(manifest, error.message)
-    finding = classify_refusal(text)
-    # A webhook chooses its own code, and a field of the wrong type is a 500.
-    if error.code in _REFUSING_CODES or (error.code and finding.kind != BlockerKind.UNKNOWN):
-        return Refusal(manifest, text, finding)
-    return None
+        return RefusedObject(manifest, text, Finding(FIELD_CONFLICT, next(iter(managers)), text, hint))
+    if error.code == _UNSUPPORTED_MEDIA_TYPE or _UNMERGEABLE.match(error.message):
+        text = without_values(error, manifest.body)
+        hint = (
+            "Only server-side apply objects to this. Give each entry of the list a key of its own, or use"
+            " `relobs run -- kubectl apply`."
+        )
+        return RefusedObject(manifest, text, Finding(SERVER_SIDE_APPLY, None, text, hint))
+    refusal = refusal_text(error, manifest.body, live)
+    return RefusedObject(manifest, refusal, classify_refusal(refusal)) if refusal else None
 
 
-def unknown_kind(manifest: Manifest) -> Refusal:
+def unknown_kind(manifest: Manifest) -> RefusedObject:
     text = f"the cluster has no kind {manifest.kind} in {manifest.api_version}"
     hint = "Check the spelling and version with kubectl api-resources, or install its CustomResourceDefinition."
-    return Refusal(manifest, text, Finding(BlockerKind.MISSING_REFERENCE.value, manifest.kind, text, hint))
+    return RefusedObject(manifest, text, Finding(BlockerKind.MISSING_REFERENCE.value, manifest.kind, text, hint))
 
 
-def _without_secrets(manifest: Manifest, text: str) -> str:
-    """The server quotes values that it cannot parse, and its answer ends up in logs and records."""
-    if (manifest.group, manifest.kind) == ("", "Secret"):
-        values = _leaves([manifest.body.get("data"), manifest.body.get("stringData")])
-        for value in sorted(values, key=len, reverse=True):
-            if len(value) >= _SHORTEST_SECRET:
-                text = text.replace(value, "[redacted]")
+def _with_field_named(text: str, sent: Json, live: Json | None) -> str:
+    """For the errors in which the server names no field, or no remedy."""
+    if text.endswith("expected string"):
+        return f"{text}; put it in quotes"
+    if (mutable := _MUTABLE_IN_STATEFUL_SET.search(text)) and live:
+        fixed = {key: value for key, value in sent.get("spec", {}).items() if f"'{key}'" not in mutable[1]}
+        changed = [path for path, new, old in _scalars(fixed, live["spec"], "spec") if new != old]
+        changed += ["spec.volumeClaimTemplates"] * ("volumeClaimTemplates" in live["spec"].keys() - fixed.keys())
+        return text.replace("spec: Forbidden", f"{', '.join(changed[:3]) or 'spec'}: Forbidden", 1)
+    kind = text.partition(" is invalid: ")[0]
+    if "illegal base64 data" in text:
+        field = "data" if sent.get("kind") == "Secret" else "binaryData"
+        keys = [path for path, value, _ in _scalars(sent.get(field), None, field) if not _is_base64(value)]
+        plain = "stringData" if field == "data" else "data"
+        return f"{kind} is invalid: {', '.join(keys)}: not base64; encode it, or move it to {plain}" if keys else text
+    if "quantit" in text:
+        scalars = _scalars(sent.get("spec"), None, "spec")
+        fields = [path for path, value, _ in scalars if _RESOURCE.search(path) and not _QUANTITY.fullmatch(str(value))]
+        return f"{kind} is invalid: {', '.join(fields)}: not a quantity such as 250m or 512Mi" if fields else text
     return text
 
 
-def _leaves(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in _leaves(item)]
-    return [] if value is None or isinstance(value, bool) else [str(value)]
+def _scalars(value: Any, other: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    """(path, scalar, what `other` has in its place)."""
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from _scalars(child, other.get(key) if isinstance(other, dict) else None, f"{path}.{key}")
+    elif isinstance(value, list):
+        others = dict(enumerate(other)) if isinstance(other, list) else {}
+        for index, item in enumerate(value):
+            yield from _scalars(item, others.get(index), f"{path}[{index}]")
+        if len(others) > len(value):
+            yield path, len(value), len(others)
+    elif value is not None:
+        yield path, value, other
+
+
+def _is_base64(value: object) -> bool:
+    try:
+        base64.b64decode(re.sub(r"[\r\n]", "", str(value)), validate=True)
+    except ValueError:
+        return False
+    return True

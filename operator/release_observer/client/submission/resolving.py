@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from release_observer.cli.connection import Connection
+from release_observer.client.connection import Connection
 from release_observer.client.drafts import dig
 from release_observer.client.manifests.limits import InputError
 from release_observer.client.manifests.reading import Manifest
@@ -16,6 +16,8 @@ _DEFINITION = ("apiextensions.k8s.io", "CustomResourceDefinition")
 
 @dataclass(frozen=True, eq=False)
 class Item:
+    """A manifest with its API resource, and its namespace filled in."""
+
     manifest: Manifest
     # None if neither the cluster nor the input defines its kind.
     resource: Resource | None
@@ -50,9 +52,10 @@ async def resolve(connection: Connection, manifests: Sequence[Manifest]) -> list
             _namespace(connection, manifest) if resource is None or resource.namespaced else None
         )
         key = (placed.group, placed.kind, placed.namespace, placed.name)
-        if key in items:
-            raise InputError(placed.where, f"{placed} is also defined at {items[key].manifest.where}")
-        items[key] = Item(placed, resource, kind in defined)
+        first = items.setdefault(key, Item(placed, resource, kind in defined)).manifest
+        if first.body != placed.body:
+            remedy = "remove one, or use `relobs run -- kubectl apply`, with which the last one wins"
+            raise InputError(placed.where, f"{placed} is also defined at {first.where}, and differently; {remedy}")
     return list(items.values())
 
 

@@ -13,8 +13,8 @@ from release_observer.cli.views.terminal import tell, warn
 from release_observer.client.drafts import Terms, refusal_draft, release_draft
 from release_observer.client.interruptions import interruption_deferred
 from release_observer.client.records import create_record, dry_run_record
-from release_observer.client.submission.applier import Answer, Applier
-from release_observer.client.submission.refusals import FIELD_CONFLICT, Refusal
+from release_observer.client.submission.applier import Applier, ApplyResult
+from release_observer.client.submission.refusals import RefusedObject
 from release_observer.client.submission.resolving import Item
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import Json
@@ -32,13 +32,13 @@ class Submission:
     terms: Terms
     applied: dict[Item, str] = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
-    refusals: list[Refusal] = field(default_factory=list)
+    refusals: list[RefusedObject] = field(default_factory=list)
     refusal_records: list[Record] = field(default_factory=list)
 
     @property
     def gated(self) -> bool:
         """A conflict is no verdict on the release: the same input passes with --force-conflicts."""
-        return any(refusal.finding.kind != FIELD_CONFLICT for refusal in self.refusals)
+        return any(refusal.gated for refusal in self.refusals)
 
     async def run(self, *, force: bool) -> None:
         await self._submit(Applier(self.connection.client, self.items, force=force))
@@ -46,63 +46,63 @@ class Submission:
             await self._record_refusals()
 
     async def _submit(self, applier: Applier) -> None:
-        answers = await applier.dry_run_all(self.items)
-        if not await self._passed(answers):
+        results = await applier.dry_run_all(self.items)
+        if not await self._passed(results):
             return
         if not await self._write(applier, [item for item in self.items if item.is_foundation]):
             return
-        later = await self._dry_run_later(applier, [answer.item for answer in answers if _awaits_foundation(answer)])
+        later = await self._dry_run_later(applier, [result.item for result in results if _awaits_foundation(result)])
         if await self._passed(later):
-            latest = {answer.item: answer for answer in (*answers, *later)}
+            latest = {result.item: result for result in (*results, *later)}
             await self._write(applier, self._in_order(list(latest.values())))
 
-    def _in_order(self, answers: Sequence[Answer]) -> list[Item]:
+    def _in_order(self, results: Sequence[ApplyResult]) -> list[Item]:
         """As in the input, except that an object comes after the one that it was found to need."""
-        ordered = [item for answer in answers for item in (answer.awaits, answer.item) if item]
+        ordered = [item for result in results for item in (result.awaits, result.item) if item]
         return [item for item in dict.fromkeys(ordered) if not item.is_foundation]
 
-    async def _passed(self, answers: Sequence[Answer]) -> bool:
-        self.refusals += [answer.refusal for answer in answers if answer.refusal and not answer.awaits]
+    async def _passed(self, results: Sequence[ApplyResult]) -> bool:
+        self.refusals += [result.refusal for result in results if result.refusal and not result.awaits]
         if self.refusals:
             return False
-        for answer in answers:
-            if answer.item.is_workload and answer.after:
+        for result in results:
+            if result.item.is_workload and result.after:
                 try:
-                    await dry_run_record(self.connection.client, release_draft(answer.after, self.terms))
+                    await dry_run_record(self.connection.client, release_draft(result.after, self.terms))
                 except ExplainedError as error:
                     raise ExplainedError(
-                        f"the release of {answer.item.manifest} cannot be recorded: {error}"
+                        f"the release of {result.item.manifest} cannot be recorded: {error}"
                     ) from error
         return True
 
-    async def _dry_run_later(self, applier: Applier, items: Sequence[Item]) -> list[Answer]:
-        answers = {answer.item: answer for answer in await applier.dry_run_all(items)}
+    async def _dry_run_later(self, applier: Applier, items: Sequence[Item]) -> list[ApplyResult]:
+        results = {result.item: result for result in await applier.dry_run_all(items)}
         for pause in _SETTLE_PAUSES_SECONDS:
-            if not (unsettled := [answer.item for answer in answers.values() if _may_settle(answer)]):
+            if not (unsettled := [result.item for result in results.values() if _may_settle(result)]):
                 break
             await asyncio.sleep(pause)
-            answers |= {answer.item: answer for answer in await applier.dry_run_all(unsettled)}
+            results |= {result.item: result for result in await applier.dry_run_all(unsettled)}
         # The foundations exist now, so what is still refused does not wait for them.
-        return [replace(answer, awaits=None) if _awaits_foundation(answer) else answer for answer in answers.values()]
+        return [replace(result, awaits=None) if _awaits_foundation(result) else result for result in results.values()]
 
     async def _write(self, applier: Applier, items: Sequence[Item]) -> bool:
         for item in items:
             with interruption_deferred() if item.is_workload else nullcontext():
-                answer = await applier.apply(item)
-                if answer.refusal or answer.after is None:
-                    self.refusals += filter(None, [answer.refusal])
+                result = await applier.apply(item)
+                if result.refusal or result.after is None:
+                    self.refusals += filter(None, [result.refusal])
                     return False
-                self.applied[item] = answer.change
+                self.applied[item] = result.change
                 # First, so that a closed pipe cannot leave a release without its record.
                 if item.is_workload:
-                    self.records.append(await record_release(self.connection, answer.after, self.terms))
-                tell(str(item.manifest), answer.change)
-            for warning in answer.warnings:
+                    self.records.append(await record_release(self.connection, result.after, self.terms))
+                tell(str(item.manifest), result.change)
+            for warning in result.warnings:
                 warn(f"{item.manifest}: {warning}")
         return True
 
     async def _record_refusals(self) -> None:
-        gates = [refusal for refusal in self.refusals if refusal.finding.kind != FIELD_CONFLICT]
+        gates = [refusal for refusal in self.refusals if refusal.gated]
         for item in self.items:
             if item.is_workload and item not in self.applied:
                 refusal = next((refusal for refusal in gates if refusal.manifest is item.manifest), gates[0])
@@ -134,9 +134,9 @@ async def record_refusal(connection: Connection, submitted: Json, text: str, ter
     return None
 
 
-def _awaits_foundation(answer: Answer) -> bool:
-    return answer.awaits is not None and answer.awaits.is_foundation
+def _awaits_foundation(result: ApplyResult) -> bool:
+    return result.awaits is not None and result.awaits.is_foundation
 
 
-def _may_settle(answer: Answer) -> bool:
-    return _awaits_foundation(answer) or (answer.refusal is not None and answer.refusal.finding.name == "default")
+def _may_settle(result: ApplyResult) -> bool:
+    return _awaits_foundation(result) or (result.refusal is not None and result.refusal.finding.name == "default")

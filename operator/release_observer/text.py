@@ -1,6 +1,7 @@
 """Text from users and the cluster, made safe to store and show."""
 
 import re
+from itertools import pairwise
 
 # Controls, and the invisible characters that reorder or hide text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
@@ -33,14 +34,31 @@ _KNOWN_TOKEN = re.compile(
 )
 # Docker Hub names the account that has used up its pulls.
 _RATE_LIMITED_ACCOUNT = re.compile(r"(?<=pull rate limit as )'[^'\n]{0,256}+'(?:: \S++)?")
-_SECRET_NAME = (
-    r"(?:pass(?:word|wd|phrase)|[_.-]pass|pwd|secret|token|credentials?|signature|(?<![a-z])auth"
-    r"|(?:api|access|account|private|secret|client|encryption|signing)[_-]?key)"
-)
-_VALUE = r"""(?:\\"(?:(?!\\").)*+(?:\\")?|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|[^\s"']++)"""
-_PAIR = re.compile(rf"""(?P<name>{_SECRET_NAME})(?P<sign> ?= ?|\\?["'] ?[:=] ?|: |(?<=password):)""", re.I)
+_VALUE = r"""(?:\\"(?:(?!\\").)*+(?:\\")?|[b\[]?"(?:[^"\\\n]|\\.)*+"?|[b\[]?'[^'\n]*+'?|[^\s"']++)"""
+# A name and what joins it to a value, in the notations of shells, JSON, YAML, XML, Go, Ruby and PHP.
+_PAIR = re.compile(r"""(?<![\w.-])(?P<name>[\w.-]++)(?P<sign>(?:\\?["']|\])? ?=> ?| ?= ?|\\?["'] ?[:=] ?|: ?|>| )""")
 _PAIR_VALUE = re.compile(_VALUE)
-_FLAG = re.compile(rf"(--(?:[a-z]{{1,16}}-){{0,3}}{_SECRET_NAME} )(?!-|(?:is|flag|must|or|and|not)\b){_VALUE}")
+_WORD = re.compile(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])")
+_SECRET_WORD = re.compile(
+    r"pass|pw|auth|creds|dsn|salt|pepper|[a-z]*(?:pass(?:word|wd|phrase|code)|pwd|secret|token|credentials?|signature"
+    r"|(?:api|access|account|private|secret|client|encryption|signing|master|license)key)"
+)
+# As in topologyKey. After any other word, as in STRIPE_KEY, a key is taken for a secret.
+_HARMLESS_KEY = re.compile(r"topology|label|taint|partition|sort|primary|foreign|routing|cache|public|duplicate|map")
+# As in PASSWORD_FILE and secretName, whose values are about a secret and often explain a failure.
+_ABOUT_A_SECRET = re.compile(
+    r"name|namespace|file|path|dir|ref|ur[il]|endpoint|host|port|user(?:name)?|type|method|mode|provider|enabled"
+    r"|ttl|timeout|seconds|expiry|length|size|count|limit|error|exception"
+)
+_FLAG_PROSE = re.compile(r"-|(?:is|flag|must|or|and|not)\b")
+# Secrets that have no name beside them, known by the program or the statement that takes them.
+_ARGUMENT = re.compile(
+    r"((?<!\S)(?:-[uU] ?|--(?:proxy-)?user[ =])(?=[\"']?(?!\d++:\d)[\w.@-]{0,128}+:[^\s/])"
+    r"|\b(?:mysql|mariadb)[a-z-]{0,8}+ (?:\S{1,128}+ ){0,12}?-p"
+    r"|\b(?:sshpass|mongo[a-z]{0,8}+|(?:docker|podman|registry) login) (?:\S{1,128}+ ){0,12}?-p "
+    r"|\bredis-cli (?:\S{1,128}+ ){0,12}?-a "
+    rf"|(?:(?i:identified by|with password)|\bPASSWORD) (?=')){_VALUE}"
+)
 _PROSE = re.compile(r"(?:[A-Za-z][a-z']{0,15}|\d{3}|EOF)[.,:;]?(?:\s|$)")
 _NO_SECRET = re.compile(r"\[redacted\]|(?:true|false|null)\b|=")
 
@@ -60,7 +78,7 @@ def redact(text: str) -> str:
     for pattern in (_PRIVATE_KEY, _USERINFO, _RATE_LIMITED_ACCOUNT):
         text = pattern.sub(_MARK, text)
     text = _URL.sub(_redact_url, text)
-    for pattern in (_HEADER, _SCHEME, _FLAG):
+    for pattern in (_HEADER, _SCHEME, _ARGUMENT):
         text = pattern.sub(rf"\1{_MARK}", text)
     return _KNOWN_TOKEN.sub(_MARK, _redact_pairs(text))
 
@@ -93,14 +111,34 @@ def _redact_pairs(text: str) -> str:
 
 def _holds_secret(pair: re.Match[str]) -> bool:
     text, name, sign = pair.string, pair["name"], pair["sign"]
-    before, is_prose = text[pair.start() - 1 : pair.start()], _PROSE.match(text, pair.end()) is not None
-    if _NO_SECRET.match(text, pair.end()):
+    before, is_flag = text[pair.start() - 1 : pair.start()], name.startswith("--")
+    if (sign == " " and not is_flag) or (sign == ">" and before != "<") or _NO_SECRET.match(text, pair.end()):
         return False
+    # Kubernetes' own names, such as auth-proxy, and those of errors hold such words too, but seldom end in one.
+    is_variable = "_" in name or name.isupper()
+    if not _names_secret(name, anywhere=is_variable or is_flag or ("-" not in name and not sign.startswith(":"))):
+        return False
+    is_prose = _PROSE.match(text, pair.end()) is not None
+    if sign == " ":
+        return not _FLAG_PROSE.match(text, pair.end())
     if sign == ": ":
         # Errors are chained with colons: "failed to fetch oauth token: unexpected status".
-        return not is_prose or "pass" in name.lower() or name.isupper() or before == "_"
+        return not is_prose or is_variable or re.search("pass[wp]|key", name, re.I) is not None
     if sign.endswith(": "):
         # It may be the end of a quoted name, as in: failed to pull "registry/auth": not found.
         return not is_prose
-    # An image, as in registry/reset-password:1.2.
-    return sign != ":" or before not in ("/", "-")
+    # An image or an address, as in registry/reset-password:1.2 and auth:8080.
+    return sign != ":" or (before != "/" and (not name.islower() or (name.endswith("password") and "-" not in name)))
+
+
+def _names_secret(name: str, *, anywhere: bool) -> bool:
+    """Whether its last word, or with `anywhere` any of its words, is one for a secret."""
+    words = [word.lower() for word in _WORD.findall(name[-128:])]
+    if not words or _ABOUT_A_SECRET.fullmatch(words[-1]):
+        return False
+    secret = [
+        _SECRET_WORD.fullmatch(word)
+        or (word == "key" and (earlier or name.isupper()) and not _HARMLESS_KEY.fullmatch(earlier))
+        for earlier, word in pairwise(["", *words])
+    ]
+    return any(secret if anywhere else secret[-1:])

@@ -36,7 +36,7 @@ def test_a_header_may_repeat(cluster):
 
 
 def test_only_the_page_that_was_refused_is_asked_for_again(cluster, monkeypatch):
-    monkeypatch.setattr(client_module, "_PAGE_SIZE", 1)
+    monkeypatch.setattr(client_module, "PAGE_SIZE", 1)
     with FaultProxy(cluster.kubeconfig) as proxy, proxy.answering(429, only=lambda _: len(proxy.requests) == 1):
         nodes = with_client(proxy.kubeconfig, lambda client: client.items("/api/v1/nodes"))
     assert [node["metadata"]["name"] for node in nodes] == cluster.nodes()

@@ -52,6 +52,22 @@ KEY = "PRIVATE" + " KEY"
         ("run --db-password hunter --fast", "run --db-password [redacted] --fast"),
         (f"a -----BEGIN RSA {KEY}-----\nMII\n-----END RSA {KEY}----- b", "a [redacted] b"),
         (f"a -----BEGIN {KEY}-----\nMII cut short", "a [redacted]"),
+        *(
+            (shape.replace("%", "hunter2"), shape.replace("%", "[redacted]"))
+            for shape in (
+                "SECRET_KEY_BASE=% STRIPE_KEY=% pass=% --api-token-v2 % PORT=80",
+                "PGPASSWORD=% DB_PASSWORD_PROD=% SENTRY_DSN=% MYSQL_PWD=% KEY=% secretKeyBase=% stripe.key=%",
+                "secret_key_base: % X-Api-Key: % [db_pass] => % &{User:app Token:% Port:80}",
+                "mysql -h db -uroot -p% shop; redis-cli -h cache -a % ping; sshpass -p % ssh",
+            )
+        ),
+        ('{:password=>"x", :user=>"app"}', '{:password=>[redacted], :user=>"app"}'),
+        ("""['api_key' => 'a b'] {"pass"=>"x"}""", """['api_key' => [redacted]] {"pass"=>[redacted]}"""),
+        ("Config(password=b'a b', port=1)", "Config(password=[redacted], port=1)"),
+        ("<password>hunter2</password> <user>app</user>", "<password>[redacted] <user>app</user>"),
+        ("+ curl -u admin:x https://a.example", "+ curl -u [redacted] https://a.example"),
+        ("curl --user 'admin:a b' -s", "curl --user [redacted] -s"),
+        ("CREATE USER app IDENTIFIED BY 'a b';", "CREATE USER app IDENTIFIED BY [redacted];"),
         ("id AKIA" + "A1" * 8, "id [redacted]"),
         *((f"is {prefix}{FILLER}.", "is [redacted].") for prefix in ("ghp_", "glpat-", "xoxb-", "AIza", "sk-", "hvs.")),
         (
@@ -87,6 +103,10 @@ def test_credentials_are_redacted(text, expected):
         'password authentication failed for user "app"',
         "the --token flag is required",
         "Pod task-runner-with-a-long-name-6667b567df-j6nrs and sk-learn-model-server-6667b567df",
+        "KeyError: 'DATABASE_URL'; jwt.InvalidTokenError: 'exp' is missing; second pass: failed",
+        "PASSWORD_FILE=/run/secrets/db TOKEN_TTL=30 secretName=db topologyKey=zone key=value LOG_LEVEL=debug bypass=1",
+        "Pod auth-proxy-6667b567df-j6nrs: Back-off pulling; selector auth-tier=web; dial tcp auth:8080",
+        "docker run -u 1000:1000 app; python -u main.py; mysql -h db -P 3306; kubectl logs -p web",
         "write to owner@example.com",
     ],
 )
@@ -99,6 +119,7 @@ def test_useful_text_is_kept(text):
     "unit",
     [
         *("a", " ", "://", "://a:", "a:", "http://", "http://a?ns=", "eyJ", "-eyJ", "bearer ", "sk-", "--a-", "@"),
+        *("A", "aB", "a_", "KEY_", "a=", "-u ", "-u a", "mysql ", "mysql a ", "pass=>", "<pass>", "--pass ", 'pass=["'),
         *("token: ", "token=[redacted]", "-password:", 'token="\\', "cookie: a=", f"-----BEGIN {KEY}", "cookie: a=b; "),
     ],
 )

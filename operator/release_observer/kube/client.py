@@ -7,6 +7,7 @@ import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from email.utils import mktime_tz, parsedate_tz
 from types import TracebackType
 from typing import Any, Self
@@ -18,6 +19,8 @@ from aiohttp.client_reqrep import ConnectionKey
 from release_observer import __version__
 from release_observer.errors import ExplainedError
 from release_observer.kube.credentials import Credentials
+from release_observer.kube.kubeconfig import CredentialsError
+from release_observer.kube.logins import Login
 
 Json = dict[str, Any]
 Params = Mapping[str, str]
@@ -29,8 +32,7 @@ JSON_PATCH = "application/json-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 
 # A parsed page is the peak of the operator's memory, which Python does not give back.
-_PAGE_SIZE = 100
-_AUTHORIZATION_TTL_SECONDS = 30.0
+PAGE_SIZE = 100
 # The server ends a healthy watch on time, so one that outlasts this margin has hung.
 _WATCH_MARGIN_SECONDS = 5.0
 _ANSWER_SECONDS = 30.0
@@ -73,9 +75,7 @@ class Client:
             self._headers.append(("User-Agent", f"release-observer/{__version__}"))
         if "Impersonate-User" not in given:
             self._headers += credentials.impersonation
-        self._authorization: str | None = None
-        self._authorization_expiry = 0.0
-        self._authorization_lock = asyncio.Lock()
+        self._renewing = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         self._session = self.new_session()
@@ -85,6 +85,10 @@ class Client:
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         await self._session.close()
+
+    def now(self) -> datetime:
+        """The time by the API server's clock."""
+        return datetime.fromtimestamp(time.time() + self.clock_offset, UTC)
 
     def new_session(self, middlewares: Sequence[aiohttp.ClientMiddlewareType] = ()) -> aiohttp.ClientSession:
         """An authenticated session that the caller closes."""
@@ -146,7 +150,7 @@ class Client:
         self, path: str, params: Params | None = None, *, timeout: float | None = None
     ) -> AsyncIterator[Json]:
         """A consistent list, a page at a time. Every page has the same resourceVersion."""
-        query = {**(params or {}), "limit": str(_PAGE_SIZE)}
+        query = {**(params or {}), "limit": str(PAGE_SIZE)}
         page = await self.request("GET", path, params=query, timeout=timeout)
         while token := page["metadata"].get("continue"):
             # The server prepares the next page while the caller works on this one.
@@ -192,6 +196,9 @@ class Client:
 
     async def _send(self, method: str, path: str, timeout: float | None, options: Json) -> aiohttp.ClientResponse:
         """The first response that does not ask for a retry, or the last one that there is time for."""
+        # Before the clock starts, because a person may have to log in.
+        if timeout is None:
+            await self._login()
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         limit, retries = timeout or _ANSWER_SECONDS, 0
         while True:
@@ -221,30 +228,37 @@ class Client:
     async def _authenticate(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        await self._sign(request)
-        response = await send(request)
-        if response.status != 401:
+        request.server_hostname = self.credentials.tls_server_name
+        login = await self._login()
+        response = await send(_signed(request, login))
+        # A body that was streamed cannot be sent twice.
+        if response.status != 401 or (request.body and request.body.consumed):
             return response
         response.release()
-        await asyncio.to_thread(self.credentials.reload)
-        self._authorization_expiry = 0.0
-        await self._sign(request)
-        return await send(request)
+        return await send(_signed(request, await self._login(refused=login)))
 
-    async def _sign(self, request: aiohttp.ClientRequest) -> None:
-        async with self._authorization_lock:
-            if time.monotonic() >= self._authorization_expiry:
-                self._authorization = await asyncio.to_thread(self.credentials.authorization)
-                self._authorization_expiry = time.monotonic() + _AUTHORIZATION_TTL_SECONDS
-        if self._authorization:
-            request.headers["Authorization"] = self._authorization
-        request.server_hostname = self.credentials.tls_server_name
+    async def _login(self, refused: Login | None = None) -> Login:
+        """The present login, renewed first if it has expired or is the one that was refused."""
+        credentials = self.credentials
+        async with self._renewing:
+            if credentials.expired or credentials.login is refused:
+                try:
+                    await asyncio.to_thread(credentials.renew, credentials.login)
+                except CredentialsError as error:
+                    raise ApiError(401, str(error)) from error
+        return credentials.login
 
     def _no_answer(self, error: Exception) -> ApiError:
         cause = "it timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
         if isinstance(error, aiohttp.ClientConnectorError):
             cause = str(error.os_error)
         return ApiError(0, f"no answer from the API server at {self.credentials.server}: {cause}")
+
+
+def _signed(request: aiohttp.ClientRequest, login: Login) -> aiohttp.ClientRequest:
+    if login.authorization:
+        request.headers["Authorization"] = login.authorization
+    return request
 
 
 def _encode(body: object) -> bytes | None:

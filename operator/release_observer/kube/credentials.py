@@ -1,139 +1,160 @@
-"""Where the API server is and how to prove who we are, as the official client reads it."""
+"""Where the API server is, how to reach it, and a login that is kept fresh."""
 
+import ipaddress
 import os
 import ssl
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from urllib.parse import quote
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-from release_observer.errors import ExplainedError
+from yarl import URL
 
-_POD_NAMESPACE_FILE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+from release_observer.kube.kubeconfig import CredentialsError, KubeContext, UserEntry, choose_context
+from release_observer.kube.logins import Login, log_in, read_pem, trusting
+
+# So that a login which is born expired, as under a wrong clock, is not renewed for every request.
+_SHORTEST_LOGIN_SECONDS = 1.0
 
 
-class CredentialsError(ExplainedError):
-    """No usable kubeconfig or service account."""
-
-
-@dataclass
 class Credentials:
-    server: str
-    namespace: str
-    tls: ssl.SSLContext
-    tls_server_name: str | None
-    proxy: str | None
-    # Headers, of which some may repeat.
-    impersonation: tuple[tuple[str, str], ...]
-    _configuration: Any
-    _kubeconfig: str | None
-    _context: str | None
+    """One context's connection settings. Making one logs in, so a login that fails stops a command at its start."""
+
+    def __init__(self, context: KubeContext, kubeconfig: str | None = None) -> None:
+        self.context = context
+        self.namespace = context.namespace
+        url = _url(context.cluster.server, "the cluster's server")
+        self.server = str(url.with_query(None)).rstrip("/")
+        self.tls_server_name = context.cluster.tls_server_name or None
+        self.proxy = _proxy_for(url, context.cluster.proxy_url)
+        # Headers, of which some may repeat.
+        self.impersonation = _impersonation(context.user)
+        self._kubeconfig = kubeconfig
+        # kubectl sends no login without TLS. On loopback there is nobody to overhear it.
+        self._private = url.scheme == "https" or _is_loopback(url)
+        self._lock = threading.Lock()
+        self._log_in(None)
+
+    @property
+    def expired(self) -> bool:
+        return time.time() >= self._expiry
 
     def authorization(self) -> str | None:
-        """The header's present value. It may run an exec plugin or read a rotated token, so it can block."""
-        try:
-            for setting in self._configuration.auth_settings().values():
-                if setting["value"]:
-                    return str(setting["value"]).strip()
-        except Exception as error:
-            raise CredentialsError(f"cannot refresh the credentials: {_first_line(error)}") from error
-        return None
+        """The header's present value. It renews an expired login, so it can block."""
+        if self.expired:
+            self.renew(self.login)
+        return self.login.authorization
 
-    def reload(self) -> None:
-        """Start afresh after a 401: a token can be replaced before its stated expiry."""
-        fresh = load_credentials(self._kubeconfig, self._context)
-        # Someone may have switched context meanwhile, and that cluster's token must not be sent to this one.
-        if fresh.server == self.server:
-            self._configuration, self.tls = fresh._configuration, fresh.tls
+    def renew(self, stale: Login) -> None:
+        """Replace a login that has expired or was refused, unless another thread has done so. It can block."""
+        with self._lock:
+            if self.login is not stale:
+                return
+            if self.context.rereadable:
+                # The user may have logged in again meanwhile. A file that is half written is no reason to stop.
+                with suppress(CredentialsError):
+                    fresh = choose_context(self._kubeconfig, self.context.name)
+                    # Another cluster's token must not be sent to this one.
+                    if fresh.cluster.server == self.context.cluster.server:
+                        self.context = fresh
+            self._log_in(stale)
+
+    def _log_in(self, earlier: Login | None) -> None:
+        login = log_in(self.context) if self._private else Login()
+        cluster = self.context.cluster
+        authority = read_pem(cluster.certificate_authority_data, cluster.certificate_authority, "certificate-authority")
+        # A new context ends the reuse of open connections, so it is made only when something in it has changed.
+        if earlier is None or (earlier.certificate, self._authority) != (login.certificate, authority):
+            self.tls = _tls_context(authority, login, verify=not cluster.insecure_skip_tls_verify)
+        self._authority: bytes = authority
+        self._expiry = max(login.expiry, time.time() + _SHORTEST_LOGIN_SECONDS)
+        self.login = login
 
 
 def load_credentials(kubeconfig: str | None = None, context: str | None = None) -> Credentials:
-    """Follow kubectl's order: the flag, $KUBECONFIG, ~/.kube/config, then the Pod's service account."""
-    # Imported here because it takes a quarter of a second, which `--help` should not pay.
-    from kubernetes import client, config
+    """The credentials that kubectl would use with those two flags."""
+    return Credentials(choose_context(kubeconfig, context), kubeconfig)
 
-    paths = kubeconfig or os.environ.get("KUBECONFIG") or str(Path("~/.kube/config").expanduser())
-    found = any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep))
-    in_pod = not found and not kubeconfig and not context and "KUBERNETES_SERVICE_HOST" in os.environ
-    if not found and not in_pod:
-        raise CredentialsError(f"no kubeconfig at {paths}; pass --kubeconfig or set KUBECONFIG")
 
-    configuration = client.Configuration()
-    # The loader ignores a cluster's proxy-url and a user's impersonation.
-    cluster: dict[str, Any] = {}
-    user: dict[str, Any] = {}
+def _url(text: str, what: str) -> URL:
+    with suppress(ValueError):
+        if (url := URL(text if "://" in text else f"http://{text}")).host:
+            return url
+    raise CredentialsError(f"{what} is not a URL")
+
+
+def _is_loopback(url: URL) -> bool:
+    return url.host == "localhost" or _is_within(url, "127.0.0.0/8") or _is_within(url, "::1")
+
+
+def _is_within(url: URL, network: str) -> bool:
     try:
-        if in_pod:
-            config.load_incluster_config(client_configuration=configuration)
-            namespace = _POD_NAMESPACE_FILE.read_text().strip()
-        else:
-            merged = config.kube_config.KubeConfigMerger(paths).config
-            context, namespace = _choose_context(merged, context, paths)
-            config.load_kube_config(paths, context, configuration, persist_config=False)
-            cluster, user = (_entry_of(merged, context, kind) for kind in ("cluster", "user"))
-        tls = _tls_context(configuration)
-    except CredentialsError:
-        raise
-    except Exception as error:  # The loaders raise whatever a malformed file happens to cause.
-        source = "the Pod's service account" if in_pod else f"kubeconfig {paths}"
-        remedy = "mount its token" if in_pod else "check it with `kubectl config view`"
-        raise CredentialsError(f"cannot use {source}: {_first_line(error)}; {remedy}") from error
-    return Credentials(
-        server=configuration.host.rstrip("/"),
-        namespace=namespace,
-        tls=tls,
-        tls_server_name=configuration.tls_server_name,
-        proxy=cluster.get("proxy-url") or _environment_proxy(configuration),
-        impersonation=_impersonation(user),
-        _configuration=configuration,
-        _kubeconfig=kubeconfig,
-        _context=context,
-    )
+        return ipaddress.ip_address(url.host or "") in ipaddress.ip_network(network.strip(), strict=False)
+    except ValueError:
+        return False
 
 
-def _choose_context(merged: Any, wanted: str | None, paths: str) -> tuple[str, str]:
-    namespaces = {entry["name"]: entry["context"].safe_get("namespace") for entry in merged["contexts"]}
-    name = wanted or merged.safe_get("current-context")
-    if name not in namespaces:
-        problem = f"has no context {name!r}" if name else "has no current context"
-        raise CredentialsError(f"kubeconfig {paths} {problem}; pass --context with one of: {', '.join(namespaces)}")
-    return name, namespaces[name] or "default"
+def _proxy_for(server: URL, proxy_url: str) -> str | None:
+    source, given = "the cluster's proxy-url", proxy_url
+    if not given:
+        source, direct = f"{server.scheme.upper()}_PROXY", _variable("NO_PROXY")
+        if (
+            not (given := _variable(source))
+            or _is_loopback(server)
+            or any(entry.strip() == "*" or _is_within(server, entry) for entry in direct.split(","))
+            or proxy_bypass_environment(f"{server.host}:{server.port}", {"no": direct.replace("*.", ".")})
+        ):
+            return None
+    proxy = _url(given, source)
+    if proxy.scheme not in ("http", "https"):
+        raise CredentialsError(
+            f"{source} is a {proxy.scheme} proxy, which is not supported; use an HTTP proxy, "
+            "or forward a port and set the cluster's server and tls-server-name"
+        )
+    return str(proxy)
 
 
-def _entry_of(merged: Any, context: str, kind: str) -> dict[str, Any]:
-    name = merged["contexts"].get_with_name(context)["context"].safe_get(kind)
-    entry = merged[f"{kind}s"].get_with_name(name, safe=True) if name and f"{kind}s" in merged else None
-    return dict(entry.safe_get(kind) or {}) if entry else {}
+def _variable(name: str) -> str:
+    return os.environ.get(name) or os.environ.get(name.lower(), "")
 
 
-def _environment_proxy(configuration: Any) -> str | None:
-    from kubernetes.client.rest import should_bypass_proxies
-
-    # As in kubectl, loopback never goes through the environment's proxy.
-    direct = f"localhost,127.0.0.0/8,::1,{configuration.no_proxy or ''}"
-    return None if should_bypass_proxies(configuration.host, direct) else configuration.proxy
-
-
-def _impersonation(user: dict[str, Any]) -> tuple[tuple[str, str], ...]:
-    headers = [("Impersonate-User", user.get("as")), ("Impersonate-Uid", user.get("as-uid"))]
-    headers += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
-    for key, values in (user.get("as-user-extra") or {}).items():
+def _impersonation(user: UserEntry) -> tuple[tuple[str, str], ...]:
+    headers = [("Impersonate-User", user.as_user), ("Impersonate-Uid", user.as_uid)]
+    headers += [("Impersonate-Group", group) for group in user.as_groups]
+    for key, values in user.as_user_extra.items():
         headers += [(f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values]
-    return tuple((name, str(value)) for name, value in headers if value)
+    return tuple((name, value) for name, value in headers if value)
 
 
-def _tls_context(configuration: Any) -> ssl.SSLContext:
-    tls = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
-    # Python 3.13 turns this on, and many clusters' own authorities lack the extensions that it demands.
-    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    if not configuration.verify_ssl:
+def _tls_context(authority: bytes, login: Login, *, verify: bool) -> ssl.SSLContext:
+    tls = trusting(authority)
+    if not verify:
         tls.check_hostname = False
         tls.verify_mode = ssl.CERT_NONE
-    if configuration.cert_file:
-        tls.load_cert_chain(configuration.cert_file, configuration.key_file)
+    if login.certificate:
+        try:
+            load_certificate(tls, *login.certificate)
+        except OSError:
+            raise CredentialsError("the login's client certificate and key are not a matching pair in PEM") from None
     return tls
 
 
-def _first_line(error: Exception) -> str:
-    # Later lines of a YAML error quote the file, which holds credentials.
-    return next(iter(str(error).splitlines()), type(error).__name__)
+def load_certificate(tls: ssl.SSLContext, chain: bytes, key: bytes) -> None:
+    """Python loads a key only from a path. A pipe has one, and leaves nothing on a disk."""
+    with _piped(chain) as chain_path, _piped(key) as key_path:
+        tls.load_cert_chain(chain_path, key_path, password="")
+
+
+@contextmanager
+def _piped(content: bytes) -> Iterator[str]:
+    reading, writing = os.pipe()
+    try:
+        # More than the pipe holds is no certificate, and must not hang.
+        os.set_blocking(writing, False)
+        os.write(writing, content)
+        os.close(writing)
+        yield f"/dev/fd/{reading}"
+    finally:
+        os.close(reading)

@@ -50,3 +50,9 @@ def test_a_clusters_own_proxy(load):
 def test_a_user_without_credentials_or_a_namespace(load):
     credentials = load()
     assert (credentials.authorization(), credentials.impersonation, credentials.namespace) == (None, (), "default")
+
+
+def test_no_login_crosses_a_network_without_tls(load):
+    user = {"token": "secret"}
+    assert load("http://api.example", user=user).authorization() is None
+    assert load("http://127.0.0.1:8001", user=user).authorization() == "Bearer secret"

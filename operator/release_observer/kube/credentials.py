@@ -3,10 +3,12 @@
 import ipaddress
 import os
 import ssl
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from urllib.parse import quote
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -142,13 +144,18 @@ def _tls_context(authority: bytes, login: Login, *, verify: bool) -> ssl.SSLCont
 
 
 def load_certificate(tls: ssl.SSLContext, chain: bytes, key: bytes) -> None:
-    """Python loads a key only from a path. A pipe has one, and leaves nothing on a disk."""
+    """Python loads a key only from a path. Except on Windows a pipe has one, and leaves nothing on a disk."""
     with _piped(chain) as chain_path, _piped(key) as key_path:
         tls.load_cert_chain(chain_path, key_path, password="")
 
 
 @contextmanager
 def _piped(content: bytes) -> Iterator[str]:
+    if os.name != "posix":
+        with tempfile.TemporaryDirectory() as directory:
+            Path(directory, "pem").write_bytes(content)
+            yield str(Path(directory, "pem"))
+        return
     reading, writing = os.pipe()
     try:
         # More than the pipe holds is no certificate, and must not hang.

@@ -245,7 +245,7 @@ def test_a_plugins_prompt_is_shown_and_answered_while_output_is_piped(server):
     write_config(server, plugin(script, env=[{"name": "PROMPT", "value": "Code?"}], provideClusterInfo=True))
     code = "from release_observer.kube.credentials import *; print(load_credentials('config').authorization())"
     primary, secondary = pty.openpty()
-    with open(primary, "wb", buffering=0) as keyboard, open(secondary) as terminal:
+    with os.fdopen(primary, "wb", buffering=0) as keyboard, os.fdopen(secondary) as terminal:
         keyboard.write(b"1234\n")
         done = subprocess.run([sys.executable, "-c", code], stdin=terminal, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("Bearer 1234\n", "Code?\n")

@@ -129,7 +129,7 @@ class _Loader(yaml.CSafeLoader):
     """As in kubectl, a name that looks like a date is text."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def choose_context(kubeconfig: str | None = None, context: str | None = None) -> KubeContext:

@@ -10,9 +10,10 @@ import json
 import sys
 from pathlib import Path
 
+from benchmarks.soak import admission
 from benchmarks.soak.journal import start_second_apiserver
 from benchmarks.soak.report import print_report
-from benchmarks.soak.run import NODES, Soak
+from benchmarks.soak.run import Soak
 from release_observer.kube.client import Client
 from release_observer.kube.credentials import load_credentials
 from tests.harness.chaos.rig import faulty_rig
@@ -31,7 +32,8 @@ def parse_options():
     parser.add_argument("--seconds", type=positive, default=1800, help="longest time to release for (default: 1800)")
     parser.add_argument("--workloads", type=positive, default=18, help="workloads that change at once (default: 18)")
     parser.add_argument("--seed", type=int, default=1, help="chooses the releases and faults (default: 1)")
-    parser.add_argument("--no-faults", dest="faults", action="store_false", help="only release")
+    parser.add_argument("--no-faults", dest="faults", action="store_false", help="leave the operator undisturbed")
+    parser.add_argument("--calm", dest="weather", action="store_false", help="with no weather")
     parser.add_argument(
         "--evidence",
         type=Path,
@@ -59,7 +61,10 @@ def keep_evidence(soak, rig, directory):
 
 def main():
     options = parse_options()
-    with simulated_cluster(nodes=NODES) as cluster, faulty_rig(cluster) as rig:
+    with simulated_cluster(nodes=0, apiserver_flags=admission.FLAGS) as cluster, faulty_rig(cluster) as rig:
+        # The weather adds the nodes.
+        cluster.sandbox.simulator.start()
+        admission.install(cluster)
         soak = asyncio.run(run(rig, start_second_apiserver(cluster), options))
         print_report(soak, options, cluster.plane.version)
         if soak.violations:

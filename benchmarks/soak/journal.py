@@ -32,9 +32,9 @@ class Journal:
         self._entries = []
 
     async def start(self, group):
-        """Before the first workload is created. Returns the tasks, which run until they are cancelled."""
+        """Before the first node or workload is created. Returns the tasks, which run until they are cancelled."""
         version = (await self._client.request("GET", resources.PODS.path()))["metadata"]["resourceVersion"]
-        return [group.create_task(self._follow(resource, version)) for resource in WATCHED]
+        return [group.create_task(self._follow(resource, version)) for resource in (*WATCHED, resources.NODES)]
 
     def events(self):
         for version, moment, kind, deleted, packed in sorted(self._entries):

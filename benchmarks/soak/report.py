@@ -29,6 +29,7 @@ def print_report(soak, options, version):
             ("Last phases", _counts(case.record.status.get("phase", "none") for case in cases)),
             ("Observed attempts with an automatic record", _share(recorded, observed)),
             ("The same, of workloads that were not deleted", _share(recorded, kept)),
+            ("Weather", _counts(soak.weather.elements())),
             ("Faults", _counts(soak.faults.elements())),
             (
                 "Longest wait for readiness after a fault",

@@ -17,9 +17,8 @@ from release_observer.kube.client import ApiError
 from tests.harness.chaos.history import KINDS, History
 from tests.harness.chaos.oracle import Violation, judge
 from tests.harness.chaos.releaser import Releaser
+from tests.harness.chaos.weather import REWRITE_LABEL, REWRITES, SKEWS, Weather
 from tests.harness.namespace import Namespace
-
-NODES = 2
 
 _SECONDS_BETWEEN_FAULTS = 10
 _CATCH_UP_SECONDS = 120
@@ -45,6 +44,8 @@ class Soak:
         self.seconds = 0.0
         self._rig, self._client, self._options = rig, client, options
         self.journal = Journal(client)
+        self.weather = Counter()
+        self._weather = Weather(client, Random(options.seed), self._count_weather, SKEWS if options.weather else (0,))
         self._releasers = []
         self._started = time.monotonic()
         self._releasing = True
@@ -61,14 +62,20 @@ class Soak:
     async def run(self):
         async with asyncio.TaskGroup() as group:
             background = [*await self.journal.start(group), group.create_task(self._measure())]
-            users = []
+            await self._weather.add_nodes()
+            users = [group.create_task(self._weather.churn_nodes())] if self._options.weather else []
             for number in range(self._options.workloads):
                 namespace = f"soak-{number // len(KINDS)}"
                 if number % len(KINDS) == 0:
-                    await self._open(namespace, observed=number // len(KINDS) % 2 == 0)
-                users.append(group.create_task(self._release(namespace, KINDS[number % len(KINDS)])))
+                    await self._open(namespace, number // len(KINDS))
+                kind = KINDS[number % len(KINDS)]
+                users.append(group.create_task(self._release(namespace, kind)))
+                if self._options.weather:
+                    users.append(group.create_task(self._weather.evict_pods(namespace, kind.lower())))
+                    users.append(group.create_task(self._weather.autoscale(namespace, kind, kind.lower())))
             await self._cause_faults()
             self._releasing = False
+            self._weather.stop()
             await asyncio.wait(users)
             self.seconds = self._elapsed()
             await self._judge()
@@ -81,14 +88,19 @@ class Soak:
     def _progress(self):
         return max(self.attempts / self._options.attempts, self._elapsed() / self._options.seconds)
 
-    async def _open(self, name, *, observed):
-        await asyncio.to_thread(Namespace(self._rig.cluster, name).open, {OBSERVE_LABEL: str(observed).lower()})
+    def _count_weather(self, event, _subject):
+        self.weather[event] += 1
+
+    async def _open(self, name, number=0):
+        observed, rewrite = number % 2 == 0, REWRITES[(number + 1) % len(REWRITES) if self._options.weather else 0]
+        labels = {OBSERVE_LABEL: str(observed).lower(), REWRITE_LABEL: rewrite}
+        await asyncio.to_thread(Namespace(self._rig.cluster, name).open, labels)
         if observed:
             self.observed_namespaces.add(name)
 
     async def _release(self, namespace, kind):
         random = Random(f"{self._options.seed} {namespace} {kind}")
-        releaser = Releaser(self._client, namespace, kind, kind.lower(), random)
+        releaser = Releaser(self._client, namespace, kind, kind.lower(), random, calm=not self._options.weather)
         self._releasers.append(releaser)
         while self._releasing:
             await releaser.step()
@@ -129,7 +141,7 @@ class Soak:
                 await self._release(name, kind)
 
         name = f"doomed-{self.attempts}"
-        await self._open(name, observed=True)
+        await self._open(name)
         users = [asyncio.create_task(release_until_refused(kind)) for kind in KINDS]
         await asyncio.sleep(4)
         await asyncio.to_thread(self._rig.cluster.api.delete, "Namespace", name)
@@ -149,7 +161,7 @@ class Soak:
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         while True:
             await asyncio.sleep(15)
-            self.history = await asyncio.to_thread(History, self.journal.events(), NODES)
+            self.history = await asyncio.to_thread(History, self.journal.events())
             found = judge(self.history, self.meanings, self.observed_namespaces)
             if not found or time.monotonic() > deadline:
                 break

@@ -15,6 +15,9 @@ from tests.invariants import check_status, check_transition, conditions
 RELEASE = "example.com/release"
 KINDS = ("Deployment", "StatefulSet", "DaemonSet")
 
+# A DaemonSet's controller may not have heard of a node that joined this shortly before a release.
+_NEWCOMER_SECONDS = 2
+
 
 class Event(NamedTuple):
     # etcd's revision, which orders the writes of all kinds. Every "moment" below is one of these.
@@ -32,6 +35,7 @@ class Completion:
     start: int
     time: float
     end: float = math.inf
+    end_time: float = math.inf
 
 
 @dataclass(eq=False)
@@ -46,6 +50,8 @@ class Attempt:
     time: float
     end: float = math.inf
     completions: list = field(default_factory=list)
+    # The first moment at which it had run: it was complete, but for a DaemonSet's new and dead nodes.
+    ran: float = math.inf
 
     def __repr__(self):
         completed = [completion.start for completion in self.completions[:3]]
@@ -63,12 +69,27 @@ class Numbering(NamedTuple):
     number: int
 
 
+class Pod(NamedTuple):
+    release: str
+    node: str | None
+    active: bool
+    ready: bool
+    # When it last became active, ready or neither.
+    since: float
+
+
+class Node(NamedTuple):
+    dead: bool
+    # When it joined or came back.
+    since: float
+
+
 @dataclass(eq=False)
 class Workload:
     kind: str
     namespace: str
     name: str
-    desired: int = 0
+    desired: int | None = None
     deleted: float = math.inf
     attempts: list = field(default_factory=list)
     # When each generation was written.
@@ -77,8 +98,19 @@ class Workload:
     # When the controller began to report an exceeded deadline, each time.
     deadline_reports: list = field(default_factory=list)
     deadline_exceeded: bool = False
-    # The active Pods' release and readiness, by UID.
+    # By UID, those that have not finished.
     pods: dict = field(default_factory=dict)
+    # (from, until) of each time for which a Pod was unready or terminating, or a rollout changed no Pod.
+    standstills: list = field(default_factory=list)
+    moved: float = 0
+    # When a Pod lost readiness by itself.
+    flaps: list = field(default_factory=list)
+
+    def waits(self):
+        """The standstills, with those that have not ended."""
+        ongoing = [pod.since for pod in self.pods.values() if not (pod.active and pod.ready)]
+        ongoing += [] if self.attempts[-1].complete else [self.moved]
+        return [*self.standstills, *((since, math.inf) for since in ongoing)]
 
     def attempt_at(self, generation):
         return next(attempt for attempt in reversed(self.attempts) if attempt.generation <= generation)
@@ -92,7 +124,7 @@ class Record:
     created: int
     time: float
     status: dict = field(default_factory=dict)
-    # (moment, status), wherever the phase, the reason, the binding or RolloutComplete changed.
+    # (moment, status), wherever the phase, the reason, the binding, RolloutComplete or Stable changed.
     changes: list = field(default_factory=list)
     deleted: float = math.inf
 
@@ -102,16 +134,18 @@ class Record:
 
 
 class History:
-    def __init__(self, events, nodes):
+    def __init__(self, events):
         self.workloads = {}
         self.records = {}
         self.broken_invariants = []
         self.deleted_revisions = {}
         self.events = 0
-        self._nodes = nodes
+        # Of each write to a record.
+        self.times = {}
+        self._nodes = {}
         self._owners = {}
         self._numbers = defaultdict(int)
-        readers = {"Pod": self._read_pod, "ReleaseObservation": self._read_record}
+        readers = {"Node": self._read_node, "Pod": self._read_pod, "ReleaseObservation": self._read_record}
         readers |= dict.fromkeys(KINDS, self._read_workload)
         readers |= dict.fromkeys(("ReplicaSet", "ControllerRevision"), self._read_revision)
         for event in events:
@@ -125,20 +159,33 @@ class History:
         workload, release = self.workloads[uid], _release_of(spec["template"])
         assert generation <= len(workload.generations) + 1, f"the log has a gap before {metadata}"
         workload.generations.setdefault(generation, event.version)
-        workload.desired = spec.get("replicas", self._nodes)
+        workload.desired = spec.get("replicas")
         if event.deleted or "deletionTimestamp" in metadata:
             workload.deleted = workload.attempts[-1].end = min(workload.deleted, event.version)
         elif not workload.attempts or workload.attempts[-1].release != release:
+            image = spec["template"]["spec"]["containers"][0]["image"]
             if workload.attempts:
                 workload.attempts[-1].end = event.version
-            image = spec["template"]["spec"]["containers"][0]["image"]
+                _note_movement(workload, event)
+                _end_completion(workload.attempts[-1], event)
+            workload.moved = event.time
             workload.attempts.append(Attempt(workload, release, image, generation, event.version, event.time))
         reasons = [condition.get("reason") for condition in event.body.get("status", {}).get("conditions", ())]
         exceeded = "ProgressDeadlineExceeded" in reasons
         if exceeded and not workload.deadline_exceeded:
             workload.deadline_reports.append(event.version)
         workload.deadline_exceeded = exceeded
-        _take_stock(workload, event)
+        self._take_stock(workload, event)
+
+    def _read_node(self, event, metadata):
+        before, dead = self._nodes.get(metadata["name"]), is_dead(event.body)
+        if event.deleted:
+            del self._nodes[metadata["name"]]
+        elif before is None or before.dead != dead:
+            self._nodes[metadata["name"]] = Node(dead, event.time)
+        for workload in self.workloads.values():
+            if workload.kind == "DaemonSet" and workload.deleted == math.inf:
+                self._take_stock(workload, event)
 
     def _read_revision(self, event, metadata):
         body, workload = event.body, self._owner_of(metadata)
@@ -157,18 +204,31 @@ class History:
         workload = self._owner_of(metadata)
         if workload is None:
             return
-        if event.deleted or "deletionTimestamp" in metadata:
-            workload.pods.pop(metadata["uid"], None)
-        else:
-            ready = conditions(event.body.get("status", {})).get("Ready") == "True"
-            workload.pods[metadata["uid"]] = (_release_of(event.body), ready)
-        _take_stock(workload, event)
+        body, before = event.body, workload.pods.pop(metadata["uid"], None)
+        pod = Pod(_release_of(body), body["spec"].get("nodeName"), is_active(body), is_ready(body), event.time)
+        gone = event.deleted or body["status"].get("phase") in ("Succeeded", "Failed")
+        if (
+            before
+            and not gone
+            and (before.active, before.ready and before.active) == (pod.active, pod.ready and pod.active)
+        ):
+            pod = pod._replace(since=before.since)
+        elif before or not gone:
+            _note_movement(workload, event)
+            if before and not (before.active and before.ready):
+                workload.standstills.append((before.since, event.time))
+            if before and before.ready and pod.active and conditions(body["status"])["ContainersReady"] == "False":
+                workload.flaps.append(event.time)
+        if not gone:
+            workload.pods[metadata["uid"]] = pod
+        self._take_stock(workload, event)
 
     def _read_record(self, event, metadata):
         body, uid = event.body, metadata["uid"]
         if uid not in self.records:
             self.records[uid] = Record(metadata["namespace"], metadata["name"], body["spec"], event.version, event.time)
         record, status = self.records[uid], body["status"]
+        self.times[event.version] = event.time
         try:
             check_status(body)
             check_transition(record.status, status)
@@ -178,21 +238,49 @@ class History:
             record.changes.append((event.version, status))
         record.status, record.deleted = status, event.version if event.deleted else math.inf
 
+    def _take_stock(self, workload, event):
+        attempt, pods = workload.attempts[-1], [pod for pod in workload.pods.values() if pod.active]
+        alone = attempt.end == math.inf and all(pod.release == attempt.release for pod in pods)
+        if workload.kind == "DaemonSet":
+            served = {pod.node for pod in pods if pod.ready}
+            waiting = [node for name, node in self._nodes.items() if name not in served]
+            ran = served and all(node.dead or node.since > attempt.time - _NEWCOMER_SECONDS for node in waiting)
+            complete = served == self._nodes.keys() and not any(node.dead for node in self._nodes.values())
+        else:
+            ran = complete = sum(pod.ready for pod in pods) >= workload.desired > 0
+        if alone and ran:
+            attempt.ran = min(attempt.ran, event.version)
+        if alone and complete and not attempt.complete:
+            attempt.completions.append(Completion(event.version, event.time))
+        elif attempt.complete and not (alone and complete):
+            _end_completion(attempt, event)
+            workload.moved = event.time
+
     def _owner_of(self, metadata):
         return next((self._owners.get(owner["uid"]) for owner in metadata.get("ownerReferences", ())), None)
 
 
-def _take_stock(workload, event):
-    attempt, pods = workload.attempts[-1], workload.pods.values()
-    complete = (
-        attempt.end == math.inf
-        and all(release == attempt.release for release, _ in pods)
-        and sum(ready for _, ready in pods) >= workload.desired > 0
-    )
-    if complete and not attempt.complete:
-        attempt.completions.append(Completion(event.version, event.time))
-    elif attempt.complete and not complete:
-        attempt.completions[-1].end = event.version
+def is_active(pod):
+    return "deletionTimestamp" not in pod["metadata"] and pod["status"].get("phase") not in ("Succeeded", "Failed")
+
+
+def is_ready(pod):
+    return conditions(pod["status"]).get("Ready") == "True"
+
+
+def is_dead(node):
+    return conditions(node["status"]).get("Ready") != "True"
+
+
+def _note_movement(workload, event):
+    if not workload.attempts[-1].complete:
+        workload.standstills.append((workload.moved, event.time))
+    workload.moved = event.time
+
+
+def _end_completion(attempt, event):
+    if attempt.complete:
+        attempt.completions[-1].end, attempt.completions[-1].end_time = event.version, event.time
 
 
 def _release_of(template):
@@ -200,4 +288,9 @@ def _release_of(template):
 
 
 def _gist(status):
-    return status.get("phase"), status.get("reason"), status.get("binding"), conditions(status).get("RolloutComplete")
+    return (
+        status.get("phase"),
+        status.get("reason"),
+        status.get("binding"),
+        *map(conditions(status).get, ("RolloutComplete", "Stable")),
+    )

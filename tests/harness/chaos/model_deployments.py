@@ -5,7 +5,8 @@ A sync works on the view that it began with, and others may write wherever it yi
 
 from datetime import datetime
 
-from tests.harness.chaos.model_pods import create_pod, is_active, is_ready, revision_name
+from tests.harness.chaos.history import is_active, is_ready
+from tests.harness.chaos.model_pods import create_pod, has_failed, revision_name
 from tests.harness.chaos.virtual_time import timestamp, unix_time
 from tests.harness.namespace import merged
 
@@ -36,7 +37,7 @@ def sync_deployment(api, deployment):
     old = [entry for entry in sets if entry is not new]
     number = max(map(_number, old), default=0) + 1
     draining = spec["strategy"]["type"] == "Recreate" and any(
-        _wanted(entry) or api.owned("Pod", entry) for entry in old
+        _wanted(entry) or not all(map(has_failed, api.owned("Pod", entry))) for entry in old
     )
     yield
     if new and _number(new) < number:

@@ -1,11 +1,14 @@
-"""Models of the kubelet and the garbage collector, and what the controllers share."""
+"""Models of the scheduler, the kubelet, the node controller and the garbage collector."""
 
-from tests.harness.chaos.history import KINDS, RELEASE
+import re
+from datetime import UTC, datetime
+
+from release_observer.sandbox.node import controls
+from tests.harness.chaos.history import KINDS, RELEASE, is_active, is_dead, is_ready
 from tests.harness.chaos.releaser import BROKEN
-from tests.harness.chaos.virtual_time import timestamp
-from tests.invariants import conditions
+from tests.harness.chaos.virtual_time import timestamp, unix_time
 
-NODES = ("node-1", "node-2")
+_PRESSURE = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 51200Ki. "
 
 
 def revision_name(workload):
@@ -13,33 +16,67 @@ def revision_name(workload):
     return f"{workload['metadata']['name']}-{workload['spec']['template']['metadata']['annotations'][RELEASE]}"
 
 
-def create_pod(api, name, template, owner, node=NODES[0]):
-    body = {"metadata": {**template["metadata"], "name": name}, "spec": {**template["spec"], "nodeName": node}}
-    api.create("Pod", body, owner)
+def live_nodes(api):
+    return [node["metadata"]["name"] for node in api.items("Node") if not is_dead(node)]
 
 
-def is_active(pod):
-    return "deletionTimestamp" not in pod["metadata"]
+def create_pod(api, name, template, owner, node=None):
+    nodes = [node] if node else live_nodes(api)
+    spec = {**template["spec"], "nodeName": nodes[api.version % len(nodes)]}
+    status = {"phase": "Pending", "conditions": [_condition("PodScheduled", True, timestamp())]}
+    api.create("Pod", {"metadata": {**template["metadata"], "name": name}, "spec": spec, "status": status}, owner)
 
 
-def is_ready(pod):
-    return conditions(pod["status"]).get("Ready") == "True"
+def has_failed(pod):
+    return pod["status"]["phase"] == "Failed"
+
+
+def sync_node(api, node):
+    ready = "Unknown" if node["metadata"]["annotations"].get(controls.DEAD) else "True"
+    if [condition["status"] for condition in node["status"].get("conditions", ())] != [ready]:
+        yield
+        api.update(node, status={"conditions": [_condition("Ready", ready, timestamp())]})
 
 
 def sync_pod(api, pod):
-    if not is_active(pod):
+    """It yields a number to be called again after that many seconds."""
+    node = api.get("Node", pod["spec"]["nodeName"])
+    image = pod["spec"]["containers"][0]["image"]
+    slow = re.search(r"slow(\d+)", image)
+    starts_in = _seconds(pod["metadata"]["creationTimestamp"]) + int(slow[1]) + 0.5 - unix_time() if slow else 0
+    if is_dead(node):
+        if is_ready(pod):
+            yield
+            _report(api, pod, [_condition("Ready", False, timestamp())])
+    elif "deletionTimestamp" in pod["metadata"]:
         yield
         api.remove(api.get("Pod", pod["metadata"]["name"]))
-    elif not is_ready(pod):
+    elif has_failed(pod):
+        return
+    elif controls.BEHAVE in pod["metadata"]["annotations"]:
         yield
-        set_ready(api, pod, BROKEN not in pod["spec"]["containers"][0]["image"])
+        _evict(api, pod, _time_on(node))
+    elif not is_ready(pod):
+        ready = BROKEN not in image and starts_in <= 0
+        if ready or "containerStatuses" not in pod["status"]:
+            yield
+            set_ready(api, pod, ready)
+        if starts_in > 0:
+            yield starts_in
 
 
 def set_ready(api, pod, ready):
-    if not pod["status"] or ready != is_ready(pod):
-        condition = {"type": "Ready", "status": str(ready), "lastTransitionTime": timestamp()}
-        container = {"name": "app", "ready": ready, "state": {"running": {"startedAt": timestamp()}}}
-        api.update(pod, status={"phase": "Running", "conditions": [condition], "containerStatuses": [container]})
+    now = _time_on(api.get("Node", pod["spec"]["nodeName"]))
+    started = pod["status"].get("startTime", now)
+    container = {"name": "app", "ready": ready, "state": {"running": {"startedAt": started}}}
+    conditions = [_condition(kind, ready, now) for kind in ("Ready", "ContainersReady")]
+    _report(api, pod, conditions, phase="Running", startTime=started, containerStatuses=[container])
+
+
+def flap(api, pod):
+    """It loses readiness by itself, for a moment."""
+    if is_active(pod) and is_ready(pod) and pod["spec"]["nodeName"] in live_nodes(api):
+        set_ready(api, pod, False)
 
 
 def collect_garbage(api, body):
@@ -47,3 +84,31 @@ def collect_garbage(api, body):
     if not any(other["metadata"]["uid"] == owner for kind in (*KINDS, "ReplicaSet") for other in api.items(kind)):
         api.delete(body)
         yield
+
+
+def _evict(api, pod, now):
+    killed = {"exitCode": 137, "reason": "ContainerStatusUnknown", "finishedAt": now}
+    container = {"name": "app", "ready": False, "state": {"terminated": killed}}
+    conditions = [_condition(kind, False, now) for kind in ("Ready", "ContainersReady")]
+    conditions.append(_condition("DisruptionTarget", True, now) | {"reason": "TerminationByKubelet"})
+    _report(api, pod, conditions, phase="Failed", reason="Evicted", message=_PRESSURE, containerStatuses=[container])
+
+
+def _report(api, pod, conditions, **fields):
+    by_type = {condition["type"]: condition for condition in (*pod["status"]["conditions"], *conditions)}
+    write = {"manager": "kubelet", "operation": "Update", "subresource": "status", "time": timestamp()}
+    status = pod["status"] | fields | {"conditions": list(by_type.values())}
+    api.update(pod, {"metadata": {"managedFields": [write]}}, status=status)
+
+
+def _condition(kind, status, time):
+    return {"type": kind, "status": str(status), "lastTransitionTime": time}
+
+
+def _time_on(node):
+    seconds = unix_time() + int(node["metadata"]["annotations"][controls.SKEW])
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _seconds(text):
+    return datetime.fromisoformat(text).timestamp()

@@ -1,6 +1,7 @@
 """Models of the StatefulSet and DaemonSet controllers, whose revisions are ControllerRevisions."""
 
-from tests.harness.chaos.model_pods import NODES, create_pod, is_active, is_ready, revision_name
+from tests.harness.chaos.history import is_active, is_ready
+from tests.harness.chaos.model_pods import create_pod, has_failed, live_nodes, revision_name
 from tests.harness.namespace import merged
 
 _LABEL = "controller-revision-hash"
@@ -21,7 +22,7 @@ def sync_stateful_set(api, workload):
             template = _labelled(revision, revision["metadata"]["name"])
             create_pod(api, f"{workload['metadata']['name']}-{ordinal}", template, workload)
     for ordinal, pod in by_ordinal.items():
-        if ordinal >= spec["replicas"]:
+        if ordinal >= spec["replicas"] or has_failed(pod):
             api.delete(pod)
     for pod in map(by_ordinal.get, reversed(range(partition, spec["replicas"]))):
         if pod and _label_of(pod) != name:
@@ -38,23 +39,30 @@ def sync_stateful_set(api, workload):
 
 
 def sync_daemon_set(api, workload):
-    pods = api.owned("Pod", workload)
+    """A dead node keeps its Pod, but is tainted: it gets no new one, and is not counted."""
+    pods, nodes = api.owned("Pod", workload), live_nodes(api)
     yield
     update = _update_revision(api, workload)
     yield
     label = _label_of(update)
-    for node in NODES:
+    for pod in filter(has_failed, pods):
+        api.delete(pod)
+    for node in nodes:
         if not any(pod["spec"]["nodeName"] == node for pod in pods):
             create_pod(api, f"{workload['metadata']['name']}-{api.version}", _labelled(update, label), workload, node)
     if workload["spec"]["updateStrategy"]["type"] == "RollingUpdate":
         old = [pod for pod in pods if _label_of(pod) != label and is_active(pod)]
-        all_serving = sum(is_active(pod) and is_ready(pod) for pod in pods) == len(NODES)
+        serving = [pod["spec"]["nodeName"] for pod in pods if is_active(pod) and is_ready(pod)]
+        all_serving = len(serving) == len(pods) and set(nodes) <= set(serving)
         for pod in old[:1] if all_serving else (pod for pod in old if not is_ready(pod)):
             api.delete(pod)
     yield
+    misscheduled = sum(pod["spec"]["nodeName"] not in nodes for pod in pods)
+    pods = [pod for pod in pods if pod["spec"]["nodeName"] in nodes]
     status = {
         "observedGeneration": workload["metadata"]["generation"],
-        "desiredNumberScheduled": len(NODES),
+        "desiredNumberScheduled": len(nodes),
+        "numberMisscheduled": misscheduled,
         "currentNumberScheduled": len(pods),
         "updatedNumberScheduled": sum(_label_of(pod) == label for pod in pods),
         "numberAvailable": sum(map(is_ready, pods)),

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
+from tests.harness.chaos.releaser import STALL_SECONDS
 from tests.invariants import FINAL, conditions
 
 # The five seconds in which a finished rollout still counts as new, and room for timestamps and a slow controller.
@@ -13,6 +14,12 @@ _OVERLAP_SECONDS = 12
 # With room for the log's own delay.
 _SAME_SECOND = 1.5
 _ONE_DELIVERY_SECONDS = 0.11
+# A completion that lasts this long is seen by the controller, and by an operator that nothing disturbs.
+_NOTICED_SECONDS = 3
+# The shortest stall time in a story, less room for whole seconds.
+_STANDSTILL_SECONDS = STALL_SECONDS - 1.5
+# How long after a standstill or a flap an operator that was blind may still put a stall down to it.
+_AFTERMATH_SECONDS = 15
 
 
 class Violation(NamedTuple):
@@ -32,7 +39,7 @@ def judge(history, meanings, observed_namespaces, *, undisturbed=False):
     ]
     cases = cases_of(history, meanings)
     for case in cases:
-        violations += case.violations()
+        violations += case.violations(undisturbed)
     automatic = defaultdict(list)
     for case in cases:
         if case.automatic:
@@ -68,7 +75,7 @@ class Case:
         binding = self.record.status.get("binding")
         return binding and self._attempt_of(binding)
 
-    def violations(self):
+    def violations(self, undisturbed):
         found = {}
         for moment, status in self.record.changes:
             for kind, problem in self._check(moment, status):
@@ -76,21 +83,21 @@ class Case:
         status = self.record.status
         if self.record.exists and status.get("phase") not in FINAL and (problem := self._why_not_open(status)):
             found["left open"] = f"{problem} ({status.get('phase')}/{status.get('reason')})"
+        if undisturbed and self._missed_its_success():
+            found["false failure"] = f"its Pods were all ready for long enough ({status['phase']}/{status['reason']})"
         context = f"; intent {sorted(self.intent)} at {self.record.created}, meant {self.meant}, bound {self.bound}"
         subject = f"{self.record.namespace}/{self.record.name}"
         return [Violation(kind, subject, problem + context) for kind, problem in found.items()]
 
     def _check(self, moment, status):
-        phase, binding = status["phase"], status.get("binding")
+        phase, binding, held = status["phase"], status.get("binding"), conditions(status)
         own = self._attempt_of(binding) if binding else self.meant
         if binding and not self._may_bind(own):
             yield "false success" if phase == "Succeeded" else "wrong binding", "it is bound to another attempt"
         if binding and "revision" in binding and binding["revision"] not in _numbers_of(own):
             yield "wrong revision", f"it names revision {binding['revision']}, not {_numbers_of(own)}"
-        if phase == "Succeeded" or conditions(status)["RolloutComplete"] == "True":
-            completed = (completion.start for attempt in one_rollout(own) for completion in attempt.completions)
-            if min(completed, default=math.inf) > moment:
-                yield "false success", "its Pods had never all been ready"
+        if (phase == "Succeeded" or held["RolloutComplete"] == "True") and not had_run(own, moment):
+            yield "false success", "its Pods had never all been ready"
         if phase == "Superseded" and not self._was_replaced(own, binding, moment):
             yield "false Superseded", "nothing had replaced it"
         if phase == "TargetLost" and own.workload.deleted > moment:
@@ -99,8 +106,30 @@ class Case:
             yield "false NotObserved", "it was there to be seen"
         if phase == "Stalled" and self._is_invented_stall(own, moment, status):
             yield "false stall", "no deadline had passed in this attempt"
-        if phase in ("Rejected", "Refused", "Abandoned"):
+        if phase == "Stalled" and not self._stood_still(own, moment):
+            yield "false stall", "only the weather had held it up"
+        if status["reason"] == "ArtifactMismatch" or held["ArtifactVerified"] == "False":
+            yield "false mismatch", "only admission had changed its images"
+        if held.get("Stable") == "False" and not any(own.time < flap for flap in own.workload.flaps):
+            yield "false regression", "none of its Pods had failed by itself"
+        if phase in ("Rejected", "Refused", "Abandoned", "Failed"):
             yield "false verdict", "nothing in its spec leads there"
+
+    def _stood_still(self, own, moment):
+        now = self._history.times[moment]
+        recent = now - _AFTERMATH_SECONDS
+        return any(recent < flap < now for flap in own.workload.flaps) or any(
+            min(until, now) - since >= _STANDSTILL_SECONDS and until > recent for since, until in own.workload.waits()
+        )
+
+    def _missed_its_success(self):
+        phases = {status["phase"] for _, status in self.record.changes}
+        if not phases & FINAL or "Succeeded" in phases or self.bound not in one_rollout(self.meant):
+            return False
+        return any(
+            completion.end_time - max(completion.time, self.record.time) > _NOTICED_SECONDS
+            for completion in self.meant.completions
+        )
 
     def _may_bind(self, attempt):
         if attempt in one_rollout(self.meant):
@@ -134,7 +163,8 @@ class Case:
             bound = (moment for moment, status in record.changes if "revision" in status.get("binding", {}))
             return attempt.start < next(bound, math.inf)
         long_over = any(
-            completion.time < record.time - _OVERLAP_SECONDS and completion.end > min(attempt.end, record.created)
+            completion.time < record.time - _OVERLAP_SECONDS
+            and completion.end_time > completion.time + _NOTICED_SECONDS
             for completion in attempt.completions
         )
         return attempt.end > record.created and not long_over
@@ -212,6 +242,10 @@ class Case:
             for attempt in reversed(workload.attempts)
             if attempt.release == numbering.release and attempt.start < numbering.moment
         )
+
+
+def had_run(attempt, moment):
+    return any(each.ran < moment for each in one_rollout(attempt))
 
 
 def one_rollout(attempt):

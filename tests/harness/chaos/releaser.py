@@ -1,15 +1,16 @@
 """A restless user of one workload. The same one drives the model and the real control plane."""
 
 import asyncio
+import functools
 import hashlib
 import time
 from dataclasses import dataclass
 
 import rfc8785
 
-from release_observer.kube.client import MERGE_PATCH, ApiError
 from release_observer.kube.resources import PODS, RECORDS, WORKLOADS
 from tests.harness.chaos.history import RELEASE
+from tests.harness.chaos.sending import send
 from tests.harness.namespace import is_rolled_out
 
 # The simulated nodes, and the model's, never make a Pod ready whose tag has this word.
@@ -28,6 +29,7 @@ _HOLDS = {
 }
 _STYLES = {"pinned": 5, "generation": 1, "annotation": 2, "images": 2, None: 1}
 _PATIENCE_SECONDS = 20
+_REST_SECONDS = 14
 
 
 @dataclass(frozen=True)
@@ -40,22 +42,25 @@ class Meaning:
 
 
 class Releaser:
-    def __init__(self, client, namespace, kind, name, random, *, clock=time.time, note=lambda text: None):
+    def __init__(self, client, namespace, kind, name, random, *, clock=time.time, note=lambda text: None, calm=False):
         self.attempts = 0
         # By the record's namespace and name.
         self.meanings = {}
-        self._client, self._namespace, self._kind, self._name = client, namespace, kind, name
+        self._send = functools.partial(send, client)
+        self._namespace, self._kind, self._name = namespace, kind, name
         self._random, self._clock, self._note = random, clock, note
         self._path = WORKLOADS[kind].path(namespace, name)
         self._releases = []
         self._held = False
         self._replicas = 1
         self._edits = 0
+        self._calm = calm
 
     async def step(self):
         actions = {
             self._release: 10,
             self._reconfigure: 2,
+            self._reconfigure_after_a_rest: 0 if self._calm else 1,
             self._roll_back: 7,
             self._toggle_hold: 10 if self._held else 2,
             self._scale: 3 if self._replicas else 15,
@@ -90,6 +95,14 @@ class Releaser:
     async def _reconfigure(self):
         await self._change_to("reconfigure", (f"r{self.attempts}", self._releases[-1][1]))
 
+    async def _reconfigure_after_a_rest(self):
+        """Its record names only the image, which has long run, and comes while a Pod of the old rollout returns."""
+        await self._await_rollout()
+        await asyncio.sleep(_REST_SECONDS)
+        await self._delete_a_pod()
+        await asyncio.sleep(self._random.choice((0, 0.1, 1)))
+        await self._change_to("reconfigure", (f"r{self.attempts}", self._releases[-1][1]), style="images", lead=4)
+
     async def _roll_back(self):
         earlier = [release for release in self._releases[-4:] if release != self._releases[-1]]
         await self._change_to("roll back", self._random.choice(earlier) if earlier else self._new_release())
@@ -113,36 +126,38 @@ class Releaser:
         pods = await self._send("GET", PODS.path(self._namespace), params={"labelSelector": f"app={self._name}"})
         for pod in pods["items"][:1]:
             self._note("delete a Pod")
-            await self._send("DELETE", PODS.path(self._namespace, pod["metadata"]["name"]), accept=404)
+            await self._send("DELETE", PODS.path(self._namespace, pod["metadata"]["name"]), accept=(404,))
 
     async def _recreate(self):
         self._note("delete the workload")
-        await self._send("DELETE", self._path, accept=404)
+        await self._send("DELETE", self._path, accept=(404,))
         await asyncio.sleep(self._random.choice((0, 0, 2)))
         await self._create(self._random.choice((self._releases[-1], None)))
 
-    async def _change_to(self, verb, release):
+    async def _change_to(self, verb, release, **record):
         patch = {"spec": {"template": self._template(release)}}
-        await self._attempt(verb, release, lambda: self._send("PATCH", self._path, patch))
+        await self._attempt(verb, release, lambda: self._send("PATCH", self._path, patch), **record)
 
     async def _edit(self, description, spec):
         self._note(description)
         await self._send("PATCH", self._path, {"spec": spec})
 
-    async def _attempt(self, verb, release, write):
+    async def _attempt(self, verb, release, write, style=None, lead=None):
+        """`lead` is how many seconds before the write the record is made."""
         self.attempts += 1
-        name, style = f"{self._name}-{self.attempts}", self._pick(_STYLES)
+        name, style = f"{self._name}-{self.attempts}", style or self._pick(_STYLES)
         # GitOps tools apply the record and the workload in either order.
-        record_first = style in ("annotation", "images") and verb != "create" and self._random.random() < 0.5
-        if record_first:
+        if lead is None and style in ("annotation", "images") and verb != "create":
+            lead = self._pick({None: 3, 0: 2, 0.5: 1})
+        if lead is not None:
             await self._record(name, style, release, None)
-            await asyncio.sleep(self._random.choice((0, 0, 0.5)))
+            await asyncio.sleep(lead)
         self._note(f"{verb} {release}")
         sent, response = self._clock(), await write()
         self._releases.append(release)
         metadata = response["metadata"]
         self.meanings[self._namespace, name] = Meaning(metadata["uid"], metadata["generation"], sent)
-        if style and not record_first:
+        if style and lead is None:
             await self._record(name, style, release, response)
 
     async def _record(self, name, style, release, response):
@@ -173,11 +188,11 @@ class Releaser:
 
     async def _is_unanswered(self):
         path = RECORDS.path(self._namespace, f"{self._name}-{self.attempts}")
-        record = await self._send("GET", path, accept=404)
+        record = await self._send("GET", path, accept=(404,))
         return record and record["status"].get("phase") in (None, "Progressing")
 
     def _new_release(self):
-        behaviour = self._pick({"": 8, f"-{BROKEN}": 2, "-slow1": 1})
+        behaviour = self._pick({"": 8, f"-{BROKEN}": 2, "-slow1": 1, "-slow3": 1})
         return f"r{self.attempts}", f"registry.example/app:v{self.attempts}{behaviour}"
 
     def _template(self, release):
@@ -188,19 +203,5 @@ class Releaser:
         return self._random.choices(list(weights), list(weights.values()))[0]
 
     async def _post(self, resource, body):
-        created = await self._send("POST", resource.path(self._namespace), body, accept=409)
+        created = await self._send("POST", resource.path(self._namespace), body, accept=(409,))
         return created or await self._send("GET", resource.path(self._namespace, body["metadata"]["name"]))
-
-    async def _send(self, method, path, body=None, *, params=None, accept=None):
-        """`accept` is a refusal that gives None, as after an earlier try went through."""
-        content_type = MERGE_PATCH if method == "PATCH" else "application/json"
-        deadline = self._clock() + 120
-        while True:
-            try:
-                return await self._client.request(method, path, body=body, params=params, content_type=content_type)
-            except ApiError as error:
-                if error.code == accept:
-                    return None
-                if not error.transient or self._clock() > deadline:
-                    raise
-            await asyncio.sleep(0.5)

@@ -14,12 +14,14 @@ from random import Random
 from release_observer.api.names import OBSERVE_LABEL
 from release_observer.kube.client import ApiError
 from tests.harness.chaos import model_deployments, model_pods, model_sets
-from tests.harness.chaos.history import KINDS, RELEASE, History
-from tests.harness.chaos.model_api import NAMESPACE, ModelApi, ModelClient
+from tests.harness.chaos.history import KINDS, RELEASE, History, is_active, is_ready
+from tests.harness.chaos.model_api import NAMESPACE, ModelClient
+from tests.harness.chaos.model_cluster import ModelCluster
 from tests.harness.chaos.oracle import Violation, judge
 from tests.harness.chaos.releaser import Releaser
 from tests.harness.chaos.simulated_operator import SimulatedOperator
 from tests.harness.chaos.virtual_time import unix_time
+from tests.harness.chaos.weather import REWRITES, SKEWS, Weather
 
 _STEPS = 14
 _QUIET_SECONDS = 45
@@ -27,7 +29,7 @@ _RECORD = "ReleaseObservation"
 _REVISIONS = ("ReplicaSet", "ControllerRevision")
 
 
-@dataclass
+@dataclass(repr=False)
 class Result:
     history: History
     meanings: dict
@@ -35,15 +37,15 @@ class Result:
     story: list
 
 
-def simulate(kind, seed):
-    simulation = _Simulation(kind, seed)
+def simulate(kind, seed, *, calm=False):
+    simulation = _Simulation(kind, seed, calm)
     return simulation.operator.host(simulation.run)
 
 
 class _Simulation:
-    def __init__(self, kind, seed):
-        self._kind, self._seed = kind, seed
-        self._api = ModelApi()
+    def __init__(self, kind, seed, calm):
+        self._kind, self._seed, self._calm = kind, seed, calm
+        self._api = ModelCluster("none" if calm else Random(f"{kind} {seed}").choice(REWRITES))
         self._client = ModelClient(self._api, self._random("requests"))
         self._undisturbed = seed % 4 == 0
         self._story = []
@@ -54,21 +56,35 @@ class _Simulation:
         api.create("Namespace", {"metadata": {"name": NAMESPACE, "labels": {OBSERVE_LABEL: str(observed).lower()}}})
         api.listen((self._kind, *_REVISIONS, "Pod", _RECORD), lambda event: self._note(event))
         client = ModelClient(api, self._random("user's requests"))
-        user = Releaser(client, NAMESPACE, self._kind, "web", self._random("user"), clock=unix_time, note=self._note)
+        user = Releaser(
+            client,
+            NAMESPACE,
+            self._kind,
+            "web",
+            self._random("user"),
+            clock=unix_time,
+            note=self._note,
+            calm=self._calm,
+        )
+        weather = Weather(client, self._random("weather"), self._note_weather, skews=(0,) if self._calm else SKEWS)
         self.operator.start()
         async with asyncio.TaskGroup() as group:
             controllers = [group.create_task(controller) for controller in self._controllers()]
+            await weather.add_nodes()
             await asyncio.sleep(1)
+            storms = [group.create_task(storm()) for storm in self._storms(weather)]
             faults = group.create_task(asyncio.sleep(0) if self._undisturbed else self._cause_faults())
             for _ in range(_STEPS):
                 await user.step()
+            weather.stop()
+            await asyncio.gather(*storms)
             faults.cancel()
             if not self.operator.running:
                 self.operator.start()
             await asyncio.sleep(_QUIET_SECONDS)
             for task in controllers:
                 task.cancel()
-        history = History(api.log, len(model_pods.NODES))
+        history = History(api.log)
         violations = judge(history, user.meanings, {NAMESPACE} if observed else (), undisturbed=self._undisturbed)
         violations += (Violation("operator error", "log", text) for text in self.operator.crashes[:1])
         return Result(history, user.meanings, violations, self._story)
@@ -79,20 +95,36 @@ class _Simulation:
     def _note(self, entry):
         self._story.append((unix_time(), entry))
 
+    def _note_weather(self, event, subject):
+        self._note(f"WEATHER {event}: {subject}")
+
+    def _storms(self, weather):
+        """Each kind of weather comes in two stories of three, so that none always hides what another does."""
+        random = self._random("storms")
+        storms = (
+            weather.churn_nodes,
+            lambda: weather.evict_pods(NAMESPACE, "web"),
+            lambda: weather.autoscale(NAMESPACE, self._kind, "web"),
+        )
+        return [storm for storm in storms if random.random() < 2 / 3 and not self._calm]
+
     def _controllers(self):
         syncs = {
             "Deployment": model_deployments.sync_deployment,
             "StatefulSet": model_sets.sync_stateful_set,
             "DaemonSet": model_sets.sync_daemon_set,
         }
-        yield self._control([self._kind], syncs[self._kind], resync=2)
-        yield self._control(["ReplicaSet"], model_deployments.sync_replica_set)
-        yield self._control(["Pod"], model_pods.sync_pod, pace=8)
-        yield self._control([*_REVISIONS, "Pod"], model_pods.collect_garbage)
+        # Only the Deployment controller has a deadline of its own.
+        resync = 2 if self._kind == "Deployment" else None
+        yield self._control([self._kind], syncs[self._kind], (*_REVISIONS, "Pod", "Node"), resync=resync)
+        yield self._control(["ReplicaSet"], model_deployments.sync_replica_set, ["Pod"])
+        yield self._control(["Node"], model_pods.sync_node, ())
+        yield self._control(["Pod"], model_pods.sync_pod, ["Node"], pace=8)
+        yield self._control([*_REVISIONS, "Pod"], model_pods.collect_garbage, KINDS)
 
-    async def _control(self, kinds, sync, *, pace=1, resync=None):
+    async def _control(self, kinds, sync, also_watched, *, pace=1, resync=None):
         random, changed = self._random(sync.__name__), asyncio.Event()
-        self._api.listen((*KINDS, *_REVISIONS, "Pod"), lambda _: changed.set())
+        self._api.listen((*kinds, *also_watched), lambda _: changed.set())
         while True:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(resync):
@@ -102,8 +134,11 @@ class _Simulation:
                 for name in [body["metadata"]["name"] for body in self._api.items(kind)]:
                     # A conflict, or a name that is still taken: the change that ends it brings another sync.
                     with contextlib.suppress(ApiError):
-                        for _ in sync(self._api, self._api.get(kind, name)):
-                            await asyncio.sleep(pace * random.choices((0.002, 0.015, 0.25), (30, 20, 1))[0])
+                        for again in sync(self._api, self._api.get(kind, name)):
+                            if again:
+                                asyncio.get_running_loop().call_later(again, changed.set)
+                            else:
+                                await asyncio.sleep(pace * random.choices((0.002, 0.015, 0.25), (30, 20, 1))[0])
 
     async def _cause_faults(self):
         random = self._random("faults")
@@ -123,7 +158,7 @@ class _Simulation:
                 self._client.losing_answers_until = unix_time() + seconds
             elif fault == "flap":
                 for pod in self._api.items("Pod")[:1]:
-                    model_pods.set_ready(self._api, pod, False)
+                    model_pods.flap(self._api, pod)
             else:
                 for kind in kinds:
                     self.operator.interrupt_watch(kind, seconds, lose=fault == "lose")
@@ -139,7 +174,7 @@ def describe(entry):
         intent = {key: body["spec"]["intent"].get(key) for key in ("generation", "revision")}
         state = f"{status['phase']}/{status['reason']} {bound}" if "phase" in status else intent
     elif entry.kind == "Pod":
-        state = f"ready={model_pods.is_ready(body)} active={model_pods.is_active(body)}"
+        state = f"ready={is_ready(body)} active={is_active(body)} {body['spec']['nodeName']} {status['phase']}"
     else:
         release = body.get("data", body)["spec"]["template"]["metadata"]["annotations"][RELEASE]
         number = body.get("revision") or list(metadata.get("annotations", {}).values())
@@ -149,7 +184,7 @@ def describe(entry):
 
 
 if __name__ == "__main__":
-    result = simulate(sys.argv[1], int(sys.argv[2]))
+    result = simulate(sys.argv[1], int(sys.argv[2]), calm="--calm" in sys.argv)
     for moment, entry in result.story:
         print(f"{moment % 1000:8.3f} {describe(entry)}")
     print(*result.violations, sep="\n")

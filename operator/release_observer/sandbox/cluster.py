@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from release_observer.api.crd import custom_resource_definition
+from release_observer.api.crd import custom_resource_definition, release_set_definition
 from release_observer.kube.client import ApiError, Json
-from release_observer.kube.resources import RECORDS
+from release_observer.kube.resources import RECORDS, SETS
 from release_observer.sandbox.api import Api
 from release_observer.sandbox.control_plane import ControlPlane
 from release_observer.sandbox.node.controls import SIMULATED_LABEL, SKEW
@@ -104,10 +104,11 @@ class Sandbox:
         self.plane.start_api()
         if self._node_count:
             self.simulator.start()
-        # First, or the garbage collector and quotas would not know the kind for half a minute.
+        # First, or the garbage collector and quotas would not know the kinds for half a minute.
         if self._with_crd:
             self.api.apply(custom_resource_definition())
-            self.plane.apiserver.wait_until(lambda: self.api.answers(RECORDS.path()))
+            self.api.apply(release_set_definition())
+            self.plane.apiserver.wait_until(lambda: self.api.answers(RECORDS.path()) and self.api.answers(SETS.path()))
         self.plane.start_controllers()
         for number in range(1, self._node_count + 1):
             self.add_node(f"node-{number}")

@@ -1,4 +1,4 @@
-"""What holds a release up."""
+"""The entry to the diagnosis: observations in, the record's blockers out."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -7,6 +7,7 @@ from release_observer.api.status import Blocker
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.creation import find_refusal
 from release_observer.diagnosis.external import controller_findings, external_findings
+from release_observer.diagnosis.jobs import ended_pod_findings, last_known_causes
 from release_observer.diagnosis.merging import deactivate, merge
 from release_observer.diagnosis.observations import Observations
 from release_observer.diagnosis.own_pods import own_pod_findings, stale_pod_findings
@@ -22,6 +23,10 @@ def diagnose(observations: Observations, previous: Sequence[Blocker]) -> tuple[t
     # A controller whose ReplicaSet is refused does not observe the generation either.
     findings = [refusal] if refusal else [*controller_findings(context)]
     findings += [*own_pod_findings(context), *stale_pod_findings(context), *external_findings(context)]
+    if context.kind.runs_to_completion:
+        findings += ended_pod_findings(context)
+    if context.snapshot.failure and not findings:
+        findings += last_known_causes(context)
     return merge(findings, previous, context.clock.now), context.clock.next_change
 
 

@@ -206,9 +206,8 @@ def _unready(context: Context, pod: Pod, trouble: Trouble, container: ContainerS
     )
     known = context.resting_on_events(pod, BlockerKind.PROBE, container.name)
     # A later write of the Pod's status can lengthen the patience, which must not clear a blocker of this very Pod.
-    if not any(blocker.object == f"Pod/{pod.name}" for blocker in known) and not context.clock.reached(
-        started + patience
-    ):
+    overdue = trouble.lost_readiness(container) or any(blocker.object == f"Pod/{pod.name}" for blocker in known)
+    if not overdue and not context.clock.reached(started + patience):
         return
     if container.exits and known and known[0].last_failure:
         # It is on its way to the next restart.
@@ -217,7 +216,7 @@ def _unready(context: Context, pod: Pod, trouble: Trouble, container: ContainerS
     failures = _probe_failures(context, pod, container)
     for probe, outcome in [entry for entry in failures if entry[0] == "Readiness"] or failures:
         yield Finding(BlockerKind.PROBE, container.name, f"the {probe.lower()} probe of {subject} fails{outcome}", hint)
-    if not failures and (known or context.clock.reached(max(started, trouble.since) + patience + _SILENCE)):
+    if not failures and (known or overdue or context.clock.reached(max(started, trouble.since) + patience + _SILENCE)):
         yield Finding(BlockerKind.PROBE, container.name, f"{subject} is running but not ready", hint, vague=True)
 
 

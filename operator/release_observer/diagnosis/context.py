@@ -1,4 +1,4 @@
-"""What the diagnoses of one observations's Pods share."""
+"""The state that one diagnosis passes to each of its parts."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,10 +11,14 @@ from release_observer.workloads.pods import Pod
 
 
 class Context:
+    """The observations, the record's earlier blockers, and the clock that notes when to look again."""
+
     def __init__(self, observations: Observations, previous: Sequence[Blocker]) -> None:
         self.observations = observations
         self.snapshot = observations.snapshot
         self.clock = Clock(observations.snapshot.time)
+        self.kind = observations.snapshot.workload.kind
+        self.previous = previous
         self.active = [blocker for blocker in previous if blocker.active]
 
     @cached_property
@@ -40,7 +44,7 @@ class Context:
         """Names no Pod, so that it still works after that Pod is replaced."""
         current, key = self.snapshot.current, self.snapshot.workload.key
         target = f"{key.kind.lower()}/{key.name}"
-        if current and current.kind == "ReplicaSet":
+        if current and self.kind.has_replica_sets:
             target = f"replicaset/{current.name}"
         elif current and current.pod_label:
             target = f"-l controller-revision-hash={current.pod_label}"

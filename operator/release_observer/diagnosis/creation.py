@@ -34,15 +34,17 @@ def find_refusal(observations: Observations, previous: Sequence[Blocker], clock:
     """The gate that refused last. One request only ever meets one."""
     snapshot, current = observations.snapshot, observations.snapshot.current
     source = f"{snapshot.workload.key.kind}/{snapshot.workload.key.name}"
-    if current and current.kind == "ReplicaSet":
-        source = f"ReplicaSet/{current.name}"
+    # The revision that creates the Pods, unless the workload itself does.
+    creator = current if snapshot.workload.kind.has_replica_sets else None
+    if creator:
+        source = f"{creator.kind}/{creator.name}"
     before = next((blocker for blocker in previous if _is_refusal(blocker, source)), None)
     if current is None:
         evidence = _replica_set_refused(observations, before, clock)
     elif snapshot.awaits_number:
         # What a reused revision reports before it has its new number is about the earlier attempt.
         evidence = None
-    elif current.kind == "ReplicaSet":
+    elif creator:
         evidence = _reported_by_replica_set(observations, current, before)
     else:
         evidence = _reported_by_event(observations, current, before, clock)
@@ -51,7 +53,7 @@ def find_refusal(observations: Observations, previous: Sequence[Blocker], clock:
     if isinstance(evidence, Blocker):
         finding = replace(still(evidence), vague=False)
     else:
-        prefix = current.name if current and current.kind == "ReplicaSet" else snapshot.workload.key.name
+        prefix = creator.name if creator else snapshot.workload.key.name
         finding = replace(_classify(_without_random_names(evidence, prefix)), object=source)
     if finding.kind == BlockerKind.RESOURCE_QUOTA and is_exceeded(finding.message):
         # A terminating Pod is charged to the quota until its grace period ends.
@@ -114,7 +116,7 @@ def _reported_by_replica_set(
 
 def _replica_set_refused(observations: Observations, before: Blocker | None, clock: Clock) -> str | Blocker | None:
     workload = observations.snapshot.workload
-    if workload.key.kind != "Deployment" or workload.observed:
+    if not workload.kind.has_replica_sets or workload.observed:
         return None
     report = workload.progressing
     if report and report.reason != "ReplicaSetCreateError":
@@ -138,7 +140,7 @@ def _replica_set_refused(observations: Observations, before: Blocker | None, clo
 def _reported_by_event(
     observations: Observations, current: Revision, before: Blocker | None, clock: Clock
 ) -> str | Blocker | None:
-    """StatefulSets and DaemonSets have no condition for it."""
+    """The refusal of a Pod that the workload creates itself, which only an Event reports."""
     snapshot = observations.snapshot
     if not _has_vacancy(snapshot):
         return None
@@ -159,6 +161,8 @@ def _reported_by_event(
 def _has_vacancy(snapshot: Snapshot) -> bool:
     """Whether the controller would create a Pod now."""
     workload = snapshot.workload
+    if workload.kind.runs_to_completion and workload.paused:
+        return False
     new = [pod for pod in snapshot.pods if not pod.finished]
     if len(new) + sum(not pod.finished for pod in snapshot.old_pods) < workload.desired:
         return True
@@ -168,7 +172,7 @@ def _has_vacancy(snapshot: Snapshot) -> bool:
 
 def _still_unmet(event: WarningEvent, snapshot: Snapshot, *, known: bool) -> bool:
     workload = snapshot.workload
-    if workload.key.kind == "StatefulSet" and (wanted := _MISSING_POD.match(event.message)):
+    if workload.kind.ordinal_names and (wanted := _MISSING_POD.match(event.message)):
         expected = 0 <= int(wanted[2]) - workload.first_ordinal < workload.desired
         return expected and all(pod.name != wanted[1] for pod in (*snapshot.pods, *snapshot.old_pods))
     newest = _newest_pod(snapshot)

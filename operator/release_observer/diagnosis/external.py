@@ -26,6 +26,29 @@ def controller_findings(context: Context) -> Iterator[Finding]:
             "a refused update of a revision is reported nowhere else.",
             f"{key.kind}/{key.name}",
         )
+    elif _is_idle(context):
+        leftover = next((pod.name for pod in context.snapshot.old_pods if pod.finished), None)
+        yield Finding(
+            BlockerKind.CONTROLLER_IDLE,
+            None,
+            "no old Pod is running, but the controller has not gone on to create the new ones"
+            + (f"; the finished Pod {leftover} kept it from noticing" if leftover else ""),
+            f"Any edit of the {key.kind} wakes the controller: kubectl annotate -n {key.namespace} "
+            f"{key.kind.lower()}/{key.name} --overwrite woken=$(date +%s)",
+            f"{key.kind}/{key.name}",
+        )
+
+
+def _is_idle(context: Context) -> bool:
+    """With Recreate, the last old Pod's exit wakes the controller only if no Pod at all is left, even a failed one."""
+    snapshot, observations = context.snapshot, context.observations
+    workload, current = snapshot.workload, snapshot.current
+    if workload.strategy != "Recreate" or not workload.observed or workload.paused or workload.deleting:
+        return False
+    waiting = workload.desired > 0 and (current is None or current.desired == 0)
+    if not waiting or not all(pod.finished for pod in (*snapshot.pods, *snapshot.old_pods)):
+        return False
+    return context.clock.reached((observations.progress_time or observations.bound_time) + _CONTROLLER_PATIENCE)
 
 
 def external_findings(context: Context) -> Iterator[Finding]:
@@ -35,7 +58,7 @@ def external_findings(context: Context) -> Iterator[Finding]:
             yield replace(node_finding(context, pod.node), object=f"Pod/{pod.name}")
         if pod.deletion_deadline and context.clock.reached(pod.deletion_deadline + _CLEAN_UP):
             yield _stuck(context, pod)
-    if snapshot.workload.key.kind != "Deployment" and snapshot.hold is None:
+    if context.kind.replaces_in_place and snapshot.hold is None:
         for pod in snapshot.old_pods:
             if pod.active and pod.ready_since is None and pod.node and pod.node in unready_nodes:
                 yield replace(node_finding(context, pod.node), object=f"Pod/{pod.name}")
@@ -43,12 +66,12 @@ def external_findings(context: Context) -> Iterator[Finding]:
 
 def awaited_exits(snapshot: Snapshot) -> list[Pod]:
     """The terminating Pods that must be gone before the release can go on."""
-    kind = snapshot.workload.key.kind
-    if kind != "Deployment":
+    kind = snapshot.workload.kind
+    if kind.replaces_in_place:
         pods = (*snapshot.pods, *snapshot.old_pods)
     else:
         pods = snapshot.old_pods if _waits_for_old_pods(snapshot) else ()
-    return [pod for pod in pods if pod.deletion_deadline and (not pod.finished or kind == "StatefulSet")]
+    return [pod for pod in pods if pod.deletion_deadline and (not pod.finished or kind.ordinal_names)]
 
 
 def node_finding(context: Context, node: str) -> Finding:
@@ -57,7 +80,7 @@ def node_finding(context: Context, node: str) -> Finding:
     if reason is not None:
         message = f"node {node} is not Ready: {reason}" if reason else f"node {node} is not Ready"
     hint = f"Bring the node back or, if the machine is gone for good, remove it: kubectl delete node {node}"
-    if context.snapshot.workload.key.kind == "DaemonSet":
+    if context.kind.replaces_in_place:
         hint += " To let a release succeed without such nodes, set maxUnreachable (--max-unreachable)."
     return Finding(BlockerKind.NODE_NOT_READY, node, message, hint)
 

@@ -7,7 +7,7 @@ from release_observer.api.phases import BlockerKind
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.containers import is_passing_pull_error
 from release_observer.diagnosis.quota.hints import may_free_itself
-from release_observer.workloads.pods import ContainerStatus, Pod, Stage, Trouble, is_own_use
+from release_observer.workloads.pods import ContainerStatus, Pod, Stage, is_own_use
 
 # The template, or what runs in it, must change, or someone must provide what it names.
 _OWN_KINDS = frozenset(
@@ -24,7 +24,7 @@ _OWN_KINDS = frozenset(
         BlockerKind.CRASH_LOOP,
     }
 )
-_NEEDS_A_PERSON = frozenset({BlockerKind.RBAC, BlockerKind.STALE_POD})
+_NEEDS_A_PERSON = frozenset({BlockerKind.RBAC, BlockerKind.STALE_POD, BlockerKind.CONTROLLER_IDLE})
 _MISSING_SOURCE = re.compile(
     r'(?:secret|configmap|persistentvolumeclaim) "[^"]+" not found|non-existent|no runtime for'
 )
@@ -32,10 +32,9 @@ _MISSING_SOURCE = re.compile(
 
 def at_fault(pod: Pod, unready_nodes: Container[str]) -> bool:
     """Whether the Pod is unready or gone through its own doing. One that is only starting is not."""
-    return pod.evicted_for_own_use or any(
-        container.exits or lost_readiness(container, pod.trouble)
-        for container in unready_containers(pod, unready_nodes)
-    )
+    trouble, containers = pod.trouble, unready_containers(pod, unready_nodes)
+    failing = trouble is not None and any(entry.exits or trouble.lost_readiness(entry) for entry in containers)
+    return failing or pod.evicted_for_own_use
 
 
 def unready_containers(pod: Pod, unready_nodes: Container[str]) -> list[ContainerStatus]:
@@ -43,11 +42,6 @@ def unready_containers(pod: Pod, unready_nodes: Container[str]) -> list[Containe
     if not pod.active or pod.disruption or pod.node in unready_nodes or not pod.trouble:
         return []
     return [entry for entry in pod.trouble.containers if pod.trouble.stage is Stage.STARTING and not entry.ready]
-
-
-def lost_readiness(container: ContainerStatus, trouble: Trouble | None) -> bool:
-    """Whether the Pod has been ready during this run of the container."""
-    return trouble is not None and container.running_since is not None and container.running_since < trouble.since
 
 
 def is_own_fault(blocker: Blocker) -> bool:

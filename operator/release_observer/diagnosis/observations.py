@@ -21,3 +21,5 @@ class Observations:
     warnings: Sequence[WarningEvent]
     # Nodes that are not Ready, with the reason. Empty when the operator may not read nodes.
     unready_nodes: Mapping[str, str]
+    # When the rollout last made progress, if that is known.
+    progress_time: datetime | None = None

@@ -27,7 +27,7 @@ def own_pod_findings(context: Context) -> Iterator[Finding]:
         if pod.active and pod.trouble:
             yield from (replace(found, object=f"Pod/{pod.name}") for found in _diagnose(context, pod, pod.trouble))
         elif pod.active and pod.restarts:
-            yield from _between_crashes(context, pod)
+            yield from between_crashes(context, pod)
     yield from _evictions(context)
 
 
@@ -42,7 +42,8 @@ def stale_pod_findings(context: Context) -> Iterator[Finding]:
         yield Finding(
             BlockerKind.STALE_POD,
             pod.name,
-            f"Pod {pod.name} of an earlier revision is not ready; the StatefulSet waits for it and will not replace it",
+            f"Pod {pod.name} of an earlier revision is not ready; "
+            f"the {context.kind.name} waits for it and will not replace it",
             # Its successor has the same name, and kubectl can take that for the old one and wait without end.
             f"Delete it: kubectl delete pod -n {context.snapshot.workload.key.namespace} {pod.name} --wait=false",
             f"Pod/{pod.name}",
@@ -77,7 +78,7 @@ def _readiness_gates(context: Context, trouble: Trouble) -> Iterator[Finding]:
             )
 
 
-def _between_crashes(context: Context, pod: Pod) -> Iterator[Finding]:
+def between_crashes(context: Context, pod: Pod) -> Iterator[Finding]:
     """Without a readiness probe, a crashing container is ready for as long as it runs."""
     crashes = [blocker for blocker in context.active if blocker.last_failure]
     if crashes and pod.ready_since and not context.clock.reached(pod.ready_since + RECOVERY):
@@ -92,26 +93,31 @@ def _evictions(context: Context) -> Iterator[Finding]:
     if snapshot.current is None or not (failed or known):
         return
     active = [pod for pod in snapshot.pods if pod.active]
-    wanted = snapshot.current.desired if snapshot.current.kind == "ReplicaSet" else 1
+    wanted = snapshot.current.desired if context.kind.has_replica_sets else 1
     if len(active) >= wanted and all(pod.ready_since for pod in active):
         return
     made_good = max((pod.created for pod in active if pod.ready_since), default=None)
     start = attempt_start(context.observations, snapshot.current)
     for pod, trouble in failed:
         if trouble.since >= start and (made_good is None or made_good < trouble.since):
-            yield Finding(
-                BlockerKind.EVICTED,
-                None if trouble.reason == "Evicted" else trouble.reason,
-                trouble.message or trouble.reason,
-                _eviction_hint(context, trouble),
-                f"Pod/{pod.name}",
-            )
+            yield eviction_finding(context, pod, trouble)
     if not failed:
         # StatefulSets and DaemonSets delete a failed Pod at once.
         yield from (still(blocker) for blocker in known if made_good is None or made_good < blocker.last_seen_time)
 
 
-def _eviction_hint(context: Context, trouble: Trouble) -> str:
+def eviction_finding(context: Context, pod: Pod, trouble: Trouble) -> Finding:
+    name, hint = None if trouble.reason == "Evicted" else trouble.reason, _eviction_hint(context, pod, trouble)
+    return Finding(BlockerKind.EVICTED, name, trouble.message or trouble.reason, hint, f"Pod/{pod.name}")
+
+
+def _eviction_hint(context: Context, pod: Pod, trouble: Trouble) -> str:
+    if trouble.reason == "DeadlineExceeded":
+        return "The Pod ran for longer than its activeDeadlineSeconds. Raise that, or find out what it waited for."
+    if pod.evicted_for_own_use:
+        return (
+            "The Pod used more memory or disk than it asks for. Raise its requests and limits, or lower what it uses."
+        )
     if trouble.reason != "Evicted":
         return "The node rejected or ended the Pod. Check its free resources, and that the template does not pin it."
     template = context.snapshot.workload.template

@@ -28,6 +28,7 @@ _HINTS = (
     (r"volume|Volume|free storage", "Check that a node with room is in the zone of the Pod's volumes."),
     (r"untolerated taint", "Tolerate the taint if the Pod belongs on those nodes."),
     (r"were unschedulable", "Uncordon the nodes."),
+    (r"required features", "The template uses a feature that those nodes' kubelets or runtimes lack. Upgrade them."),
     (r"no nodes available", "Add a node."),
     (r"allocate all claims", "Check that the devices in the Pod's resource claims exist and are free."),
 )

@@ -101,6 +101,10 @@ class Trouble:
     # The resources that the Pod sets for all its containers together, such as "limits.memory".
     shared_resources: tuple[str, ...] = ()
 
+    def lost_readiness(self, container: ContainerStatus) -> bool:
+        """Whether the Pod has been ready during this run of the unready container."""
+        return container.running_since is not None and container.running_since < self.since
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Pod:
@@ -249,7 +253,8 @@ def is_own_use(eviction: str) -> bool:
     A node that is short reports every container above its request, even by a few kilobytes.
     """
     with suppress(ValueError):
-        excess = sum(parse_quantity(used) - parse_quantity(asked) for used, asked in _OVER_REQUEST.findall(eviction))
+        uses = _OVER_REQUEST.findall(eviction)
+        excess = max((parse_quantity(used) - parse_quantity(asked) for used, asked in uses), default=0)
         shortage = _SHORTAGE.search(eviction)
         if excess > 0:
             return not shortage or excess >= parse_quantity(shortage[1]) - parse_quantity(shortage[2])
@@ -265,7 +270,10 @@ def _trouble(body: Json, clock: _NodeClock, since: datetime) -> Trouble | None:
     metadata, spec, status = body["metadata"], body["spec"], body.get("status", {})
     resources = spec.get("resources") or {}
     shared = tuple(f"{side}.{name}" for side in ("requests", "limits") for name in resources.get(side) or ())
-    if metadata.get("deletionTimestamp") and metadata.get("finalizers"):
+    restartable = spec.get("restartPolicy", "Always") == "Always"
+    # A Job deletes its Pods when it gives up, and their containers still say why.
+    leaving = restartable and "deletionTimestamp" in metadata
+    if leaving and metadata.get("finalizers"):
         return Trouble(stage=Stage.FINALIZING, since=since, awaited=tuple(metadata["finalizers"]))
     if status.get("phase") == "Failed" and status.get("reason"):
         since = clock.transition(find_condition(body, "DisruptionTarget")) or since
@@ -273,7 +281,7 @@ def _trouble(body: Json, clock: _NodeClock, since: datetime) -> Trouble | None:
         return Trouble(
             stage=Stage.FAILED, since=since, reason=status["reason"], message=message, shared_resources=shared
         )
-    if metadata.get("deletionTimestamp") or status.get("phase") == "Succeeded":
+    if leaving or status.get("phase") == "Succeeded":
         return None
     if not spec.get("nodeName"):
         return _unscheduled(body, since)
@@ -287,7 +295,7 @@ def _trouble(body: Json, clock: _NodeClock, since: datetime) -> Trouble | None:
         return Trouble(stage=Stage.EXITED, since=since, containers=containers, shared_resources=shared)
     if all(container.ready for container in containers):
         # In a Job, a container that has done its work leaves the Pod unready.
-        return _withheld(body, since) if spec.get("restartPolicy", "Always") == "Always" else None
+        return _withheld(body, since) if restartable else None
     has_sandbox = (find_condition(body, "PodReadyToStartContainers") or {}).get("status") == "True"
     untouched = all(container.reason in _NOT_STARTED and not container.exits for container in containers)
     stage = Stage.PREPARING if untouched and not has_sandbox else Stage.STARTING
@@ -347,6 +355,7 @@ def _own_exits(body: Json, entry: Json, container: Json) -> Iterator[Json]:
     """A container's terminations, without those that its node or another container brought about."""
     restarts_all = any(rule.get("action") == "RestartAllContainers" for rule in container.get("restartPolicyRules", ()))
     swept = (find_condition(body, "AllContainersRestarting") or {}).get("status") == "True"
+    swept = swept or "deletionTimestamp" in body["metadata"]
     ends = [
         state["terminated"] for state in (entry.get("lastState"), entry.get("state")) if state and "terminated" in state
     ]

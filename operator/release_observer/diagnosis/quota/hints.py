@@ -32,7 +32,8 @@ def quota_hint(message: str, snapshot: Snapshot | None = None, *, draining: bool
 def _advice(shortfalls: list[_Shortfall], snapshot: Snapshot | None, draining: bool) -> str:
     if any(short.needed > short.limit for short in shortfalls):
         return "That is more than the whole quota. Raise the quota, or ask for less."
-    if snapshot and shortfalls and not any(_NOT_HELD_BY_PODS.match(short.resource) for short in shortfalls):
+    held_by_pods = shortfalls and not any(_NOT_HELD_BY_PODS.match(short.resource) for short in shortfalls)
+    if snapshot and held_by_pods and not snapshot.workload.kind.runs_to_completion:
         fits = {short.resource: _fit(short, snapshot) for short in shortfalls}
         for resource, fit in fits.items():
             if fit.exceeds(fit.growth):
@@ -101,6 +102,6 @@ def _is_deadlocked(snapshot: Snapshot) -> bool:
 
 def _way_out(snapshot: Snapshot, exits: int) -> str:
     setting = f"maxUnavailable to at least {snapshot.workload.max_unavailable + exits}"
-    if snapshot.workload.key.kind == "DaemonSet":
+    if snapshot.workload.kind.one_pod_per_node:
         return f"set maxSurge to 0 and {setting}, which leaves nodes without their Pod for a while"
     return f"raise {setting} and serve with fewer Pods for a while"

@@ -1,13 +1,15 @@
 """The status that a kubelet would report for a Pod."""
 
 from release_observer.kube.client import Json
-from release_observer.sandbox.node.containers import Container, Moment, WarningEvent, timestamp
+from release_observer.sandbox.node.containers import Container, Moment, WarningEvent, belongs_to_job, timestamp
 from release_observer.sandbox.node.controls import Behaviour, Controls
 from release_observer.workloads.templates import containers_of
 
 # From a range that is reserved for documentation, so that nothing answers there.
 _HOST_ADDRESS = "192.0.2.1"
 _EVICTION_DELAY_SECONDS = 2
+# A real kubelet takes a moment too, in which a deleted Pod still shows why its Job gave up.
+_JOB_STOP_SECONDS = 2
 _LOW_MEMORY = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 51200Ki. "
 _EVICTIONS = {
     "evicted": _LOW_MEMORY,
@@ -88,6 +90,8 @@ def pod_status(moment: Moment, controls: Controls) -> Json:
 def stop_seconds(pod: Json, controls: Controls) -> int:
     """How long a deleted Pod takes to stop. It is killed at the end of its grace period."""
     wanted = max(behaviour.seconds("stop") for behaviour in _behaviours(pod, controls).values())
+    if belongs_to_job(pod):
+        wanted = max(wanted, _JOB_STOP_SECONDS)
     return 0 if is_finished(pod) else min(wanted, int(pod["metadata"].get("deletionGracePeriodSeconds", 0)))
 
 

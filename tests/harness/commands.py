@@ -34,6 +34,8 @@ class Done:
 
 def invoke(*arguments, input=None, code=0, env=None):
     """Fails on a traceback, and on an exit code other than `code` unless that is None."""
+    # The tests may themselves run in GitHub Actions.
+    env = {"GITHUB_ACTIONS": None, **(env or {})}
     result = CliRunner().invoke(
         group, list(map(str, arguments)), input=input, env=env, catch_exceptions=False, prog_name="relobs"
     )

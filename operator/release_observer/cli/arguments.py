@@ -113,9 +113,12 @@ def _split(word: str) -> tuple[str, str | None]:
 
 def _join_kind_and_name(parameters: Sequence[click.Parameter], operands: list[str]) -> list[str]:
     """`deployment web` becomes `deployment/web`, unless the first word could be a record's name."""
-    from release_observer.cli.parameters import is_kind
+    from release_observer.cli.parameters import is_kind, is_set_kind
 
     counts = [parameter.nargs for parameter in parameters if isinstance(parameter, click.Argument)]
-    if counts and min(counts) > 0 and len(operands) > sum(counts) and is_kind(operands[0]) and "/" not in operands[1]:
+    if len(operands) < 2 or "/" in operands[1] or not counts:
+        return operands
+    surplus = min(counts) > 0 and len(operands) > sum(counts)
+    if (surplus and is_kind(operands[0])) or (counts == [-1] and is_set_kind(operands[0])):
         return ["/".join(operands[:2]), *operands[2:]]
     return operands

@@ -7,14 +7,31 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
+from yarl import URL
 
 from release_observer.api.base import MAX_INT32, whole_second
+from release_observer.api.spec import Source
+from release_observer.cli.arguments import OptionalValue
 from release_observer.cli.completion import complete_records
 from release_observer.cli.main import program_name
-from release_observer.cli.parameters import CHECK, OWNER, TEXT, Duration, FutureTime, ObjectName
+from release_observer.cli.parameters import (
+    CHECK,
+    COMMIT,
+    COUNT_OR_PERCENTAGE,
+    OWNER,
+    TEXT,
+    Duration,
+    FutureTime,
+    HttpUrl,
+    ObjectName,
+    ReleaseName,
+)
 from release_observer.client.connection import Cluster
-from release_observer.client.drafts import MAX_CHECKS, Terms
 from release_observer.client.outcomes import Waiting
+from release_observer.evaluation.options import RecordOptions
+
+MAX_CHECKS = 16
+_MAX_URL_CHARS = 1024
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -44,10 +61,12 @@ def _expiry(span: int | None, until: datetime | None) -> datetime | None:
     return whole_second(datetime.now(UTC) + timedelta(seconds=span)) if span else until
 
 
-def _terms(**values: Any) -> Terms:
+def _record_options(commit: str | None, source_url: URL | None, **values: Any) -> RecordOptions:
     if len(set(values["checks"])) > MAX_CHECKS:
         raise click.UsageError(f"A record takes at most {MAX_CHECKS} checks.")
-    return Terms(**values)
+    if source_url and len(str(source_url)) > _MAX_URL_CHARS:
+        raise click.UsageError(f"--source-url takes at most {_MAX_URL_CHARS} characters.")
+    return RecordOptions(**values, source=Source(commit=commit, url=source_url and str(source_url)))
 
 
 def _cluster(**values: Any) -> Cluster:
@@ -58,16 +77,43 @@ def _waiting(**values: Any) -> Waiting:
     waiting = Waiting(**values)
     if waiting.timeout is not None and not waiting.wait:
         raise click.UsageError("--timeout limits --wait. The record's own budget is --record-timeout.")
+    if not waiting.wait and waiting != Waiting(wait=False):
+        raise click.UsageError("--fail-fast, --until-pause, --stable and --local need --wait.")
+    given = click.get_current_context().params
+    if waiting.stable and given.get("watch_for") == 0:
+        raise click.UsageError("--stable waits out the window that --watch-for 0 turns off.")
     return waiting
 
 
-def wait_flags(*, default: bool = False) -> Decorator:
-    """For a command that creates records. It gets them as `waiting`."""
+def _wait_options(*more: Decorator) -> Decorator:
     return _stacked(
-        click.option("--wait/--no-wait", default=default, help="Wait for the verdict, and exit with its code."),
+        *more,
         timeout,
-        _gathered("waiting", _waiting, ["wait", "timeout"]),
+        click.option(
+            "--fail-fast",
+            cls=OptionalValue,
+            type=Duration(0),
+            is_flag=False,
+            flag_value="30s",
+            help="Exit 16 once a blocker that will not clear by itself has stood this long.  [default: 30s]",
+        ),
+        click.option("--until-pause", is_flag=True, help="Exit 17 once the rollout has reached its deliberate hold."),
+        click.option("--stable", is_flag=True, help="Also wait out the watch after success; exit 15 on a regression."),
+        _gathered("waiting", _waiting, [field.name for field in fields(Waiting)]),
     )
+
+
+def wait_flags(*, default: bool = False, local: bool = True) -> Decorator:
+    """For a command that creates records. It gets them as `waiting`."""
+    flags = [click.option("--wait/--no-wait", default=default, help="Wait for the verdict, and exit with its code.")]
+    if local:
+        flags.append(click.option("--local", is_flag=True, help="Judge inside this command, and store nothing."))
+    return _wait_options(*flags)
+
+
+def release(*, sets: bool = False) -> Decorator:
+    """The argument `name`: a record's name, a workload as a Target or, with `sets`, a SetName."""
+    return click.argument("name", type=ReleaseName(workloads=True, sets=sets), shell_complete=complete_records)
 
 
 def output(*formats: str) -> Decorator:
@@ -75,10 +121,10 @@ def output(*formats: str) -> Decorator:
     return click.option("-o", "--output", type=choices, default="text", help="The form of the result.")
 
 
-def terms(*, owner_required: bool = True) -> Decorator:
+def terms(*, owner_required: bool = True, named: str = "record") -> Decorator:
     return _stacked(
         click.option("--owner", type=OWNER, required=owner_required, help="Who chooses repair, hold or rollback."),
-        click.option("--name", "record_name", type=ObjectName(), help="The new record's name.  [default: generated]"),
+        click.option("--name", "record_name", type=ObjectName(), help=f"The new {named}'s name.  [default: generated]"),
         click.option("--check", "checks", type=CHECK, multiple=True, help="An acceptance check that must pass."),
         click.option("--record-timeout", type=Duration(), help="The record's budget.  [default: 30m]"),
         click.option("--stall", type=Duration(), help="How long the rollout may make no progress."),
@@ -89,11 +135,24 @@ def terms(*, owner_required: bool = True) -> Decorator:
             metavar="N",
             help="The fewest Pods that prove the release; 0 accepts none.  [default: 1]",
         ),
+        click.option(
+            "--max-unreachable",
+            type=COUNT_OR_PERCENTAGE,
+            help="Pods on nodes that are not ready, which success may leave out.  [default: 0]",
+        ),
+        click.option(
+            "--follow-restarts/--no-follow-restarts",
+            default=None,
+            help="Take a rollout restart as part of this release.  [default: no]",
+        ),
+        click.option("--watch-for", type=Duration(0), help="How long to watch it after success.  [default: 30m]"),
+        click.option("--commit", type=COMMIT, help="The commit that is released.  [default: the CI system's]"),
+        click.option("--source-url", type=HttpUrl(), help="A link to the pipeline run.  [default: the CI system's]"),
         click.option("--pause-owner", type=OWNER, help="Who answers for a pause.  [default: the owner]"),
         click.option("--pause-reason", type=TEXT, help="Why the release is paused."),
         click.option("--pause-max", type=Duration(), help="How long a pause may last.  [default: 1h]"),
         click.option("--ttl", type=Duration(0), help="Delete the record this long after its final verdict."),
-        _gathered("terms", _terms, [field.name for field in fields(Terms)]),
+        _gathered("terms", _record_options, ["commit", "source_url", *(field.name for field in fields(RecordOptions))]),
     )
 
 
@@ -135,6 +194,7 @@ record = click.argument("name", type=ObjectName(), shell_complete=complete_recor
 check = click.option("--check", type=CHECK, required=True, help="The check's name in the record.")
 by = click.option("--by", type=OWNER, help="Whom to name.  [default: your user in the cluster]")
 timeout = click.option("--timeout", type=Duration(0), help="Stop waiting after this long, with exit code 8.")
+wait_limits = _wait_options()
 waiting = _stacked(
     click.option("--wait", is_flag=True, help="Wait for the verdict, and exit with its code."), timeout, _check_waiting
 )

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,41 +10,44 @@ import click
 from pydantic import TypeAdapter, ValidationError
 from yarl import URL
 
-from release_observer.api.base import MAX_INT32, Text
+from release_observer.api.base import Name, Text
 from release_observer.api.spec import CheckName, Owner, Target
-from release_observer.kube.resources import WORKLOADS
+from release_observer.client.lookup import SetName
+from release_observer.evaluation.durations import parse_duration
+from release_observer.evaluation.options import parse_count_or_percentage
+from release_observer.workloads.kinds import KINDS, kind_spelled
 
-_UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_DURATION = re.compile(r"([0-9]{1,10})([dhms])")
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_KINDS = {
-    spelling: kind
-    for kind, short in (("Deployment", "deploy"), ("StatefulSet", "sts"), ("DaemonSet", "ds"))
-    for spelling in (kind.lower(), WORKLOADS[kind].plural, short)
-}
-_RECORD_PREFIX = re.compile(r"^(relobs|releaseobservations?)(\.relobs\.dev)?/", re.IGNORECASE)
+_RECORD_KIND = re.compile(r"(relobs|releaseobservations?)(\.relobs\.dev)?", re.IGNORECASE)
+_SET_KIND = re.compile(r"(relsets?|releasesets?)(\.relobs\.dev)?", re.IGNORECASE)
+
+
+def is_set_kind(word: str) -> bool:
+    return bool(_SET_KIND.fullmatch(word))
 
 
 def is_kind(word: str) -> bool:
-    return word.lower().removesuffix(".apps") in _KINDS
+    return bool(kind_spelled(word) or _RECORD_KIND.fullmatch(word) or is_set_kind(word))
 
 
-class Duration(click.ParamType[int]):
+class Parsed(click.ParamType[Any]):
+    """A value that is read as the annotation for the same option is."""
+
+    def __init__(self, name: str, parse: Callable[[str], object]) -> None:
+        self.name, self._parse = name, parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(str(value))
+        except ValueError as error:
+            self.fail(f"{value!r} {error}", param, ctx)
+
+
+class Duration(Parsed):
     """Whole seconds."""
 
-    name = "duration"
-
     def __init__(self, minimum: int = 1) -> None:
-        self._minimum = minimum
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        text = "0s" if value == "0" else str(value)
-        if not text or _DURATION.sub("", text):
-            self.fail(f"{value!r} is not a duration such as 90s, 8m, 1h30m or 7d", param, ctx)
-        seconds = sum(int(count) * _UNIT_SECONDS[unit] for count, unit in _DURATION.findall(text))
-        if not self._minimum <= seconds <= MAX_INT32:
-            self.fail(f"{value!r} is not between {self._minimum}s and {MAX_INT32 // 86400}d", param, ctx)
-        return seconds
+        super().__init__("duration", lambda text: parse_duration(text, minimum))
 
 
 class FutureTime(click.ParamType[datetime]):
@@ -66,11 +70,11 @@ class WorkloadName(click.ParamType[Target]):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Target:
         spelling, _, name = str(value).partition("/")
-        kind = _KINDS.get(spelling.lower().removesuffix(".apps"))
+        kind = kind_spelled(spelling)
         try:
-            return Target.model_validate({"kind": kind, "name": name})
+            return Target.model_validate({"kind": kind and kind.name, "name": name})
         except ValidationError:
-            self.fail(f"{value!r} is not deployment/NAME, statefulset/NAME or daemonset/NAME", param, ctx)
+            self.fail(f"{value!r} is not one of {', '.join(f'{each.lower()}/NAME' for each in KINDS)}", param, ctx)
 
 
 class ObjectName(click.ParamType[str]):
@@ -79,12 +83,40 @@ class ObjectName(click.ParamType[str]):
     name = "name"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        name = _RECORD_PREFIX.sub("", value)
-        if name.partition("/")[0].lower() in _KINDS and "/" in name:
+        kind, slash, rest = str(value).partition("/")
+        name = rest if slash and _RECORD_KIND.fullmatch(kind) else str(value)
+        if slash and kind_spelled(kind):
             self.fail(f"{value!r} is a workload; `relobs history {value}` lists its records", param, ctx)
         if len(name) > 253 or not re.fullmatch(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*", name):
             self.fail(f"{value!r} is not a name of lower-case letters, digits, '-' and '.'", param, ctx)
         return name
+
+
+class ReleaseName(click.ParamType[str | Target | SetName]):
+    """A record's name and, where the command takes them, KIND/NAME of a workload or releaseset/NAME."""
+
+    name = "name"
+
+    def __init__(self, *, workloads: bool = False, sets: bool = False) -> None:
+        self.workloads, self.sets = workloads, sets
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str | Target | SetName:
+        kind, slash, name = str(value).partition("/")
+        if slash and is_set_kind(kind):
+            if not self.sets:
+                self.fail(f"{value!r} is a set; `relobs explain {value}` lists its records", param, ctx)
+            return SetName(ObjectName().convert(name, param, ctx))
+        if slash and kind_spelled(kind):
+            if not self.workloads:
+                self.fail(
+                    f"{value!r} is a workload, whose present release may be someone else's. Put `relobs run --` before"
+                    f" your deploy command, or use `relobs observe {value} --owner OWNER --wait`;"
+                    f" `relobs history {value}` lists its records",
+                    param,
+                    ctx,
+                )
+            return WorkloadName().convert(value, param, ctx)
+        return ObjectName().convert(value, param, ctx)
 
 
 class HttpUrl(click.ParamType[URL]):
@@ -134,6 +166,9 @@ class SpecText(click.ParamType[str]):
         raise click.BadParameter(f"must be {self._requirement}", ctx, param)
 
 
+COUNT_OR_PERCENTAGE = Parsed("n|percent", parse_count_or_percentage)
+COMMIT = SpecText("commit", Name, "1 to 253 characters")
+SELECTOR = SpecText("selector", Text, "a label selector, such as app.kubernetes.io/part-of=shop")
 OWNER = SpecText("name", Owner, "one line of 1 to 253 characters")
 CHECK = SpecText("check", CheckName, "1 to 63 letters, digits, '-', '_' or '.', with a letter or digit at each end")
 TEXT = SpecText("text", Text, "1 to 1024 characters")

@@ -1,11 +1,14 @@
 """How every command that creates records ends."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from release_observer.api.record import Record
-from release_observer.cli.views.results import report
+from release_observer.api.release_set import ReleaseSet, SubmissionResult
+from release_observer.cli.views.results import report_summary
 from release_observer.client.connection import Connection
-from release_observer.client.outcomes import Waiting, outcomes_of
+from release_observer.client.outcomes import Waiting
+from release_observer.client.summary import ReleaseSummary
+from release_observer.client.waiting import await_release
 
 
 async def wait_and_report(
@@ -14,8 +17,22 @@ async def wait_and_report(
     waiting: Waiting,
     output: str,
     *,
+    sets: Sequence[ReleaseSet] = (),
+    submission: SubmissionResult | None = None,
+    remarks: Sequence[str] = (),
+    read_only: Iterable[Record] = (),
     more: Mapping[str, object] | None = None,
 ) -> int:
-    """Wait if the flags ask for it, print the summary and return the exit code. `more` is added to the JSON."""
-    outcomes = await outcomes_of(connection, records, waiting.wait, waiting.timeout)
-    return report(outcomes, connection.cluster, output, more=more)
+    """Wait if the flags ask for it, print the summary and return the exit code. `more` is added to the JSON.
+
+    `sets` are those of the records. See ReleaseSummary for the rest.
+    """
+    outcomes, set_outcomes = await await_release(connection, records, sets, waiting, submission)
+    summary = ReleaseSummary(
+        outcomes=outcomes,
+        sets=set_outcomes,
+        submission=submission,
+        remarks=remarks,
+        read_only=frozenset(record.metadata.uid for record in read_only),
+    )
+    return report_summary(summary, connection.cluster, output, more)

@@ -2,18 +2,22 @@
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable, Callable
 
-from release_observer.api.phases import EXIT_CODES, Phase
+from release_observer.api.phases import EXIT_CODES, EXIT_WAIT_TIMEOUT, Phase
+from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.spec import MAX_ATTESTATIONS, Attestation
+from release_observer.client.checks import CheckRun
 from release_observer.client.connection import Connection
-from release_observer.client.following import Follower
+from release_observer.client.following import follow_record, has_verdict
 from release_observer.client.live_workload import moved_on, read_if_allowed, workload_key
-from release_observer.client.outcomes import EXIT_CLIENT_TIMEOUT, Outcome
+from release_observer.client.outcomes import Outcome
 from release_observer.client.records import amend_record, is_answered, read_again
 from release_observer.errors import ExplainedError
-from release_observer.evaluation.binding import target_absent
+from release_observer.evaluation.current import departure
 from release_observer.kube.client import Json
+from release_observer.text import clean
 
 
 def require_check(record: Record, check: str) -> None:
@@ -30,7 +34,7 @@ def check_state(record: Record, check: str) -> str | None:
 
 def awaits_checks(record: Record) -> bool:
     status = record.status
-    return is_answered(record) and (status.phase == Phase.VERIFYING or status.reason == "ChecksMissing")
+    return is_answered(record) and (status.phase == Phase.VERIFYING or status.reason == VerdictReason.CHECKS_MISSING)
 
 
 def attestation_for(record: Record, check: str, *, passed: bool, message: str | None, by: str | None) -> Attestation:
@@ -51,6 +55,56 @@ def attestation_for(record: Record, check: str, *, passed: bool, message: str | 
     )
 
 
+async def attest(
+    connection: Connection,
+    record: Record,
+    check: str,
+    *,
+    passed: bool,
+    message: str | None,
+    by: str | None,
+    deadline: float | None,
+    revision: int | None = None,
+) -> Outcome:
+    """Report a check's result, and wait until the operator has weighed it. `deadline` is on the event loop's clock."""
+    if record.status.final and record.status.verification is None:
+        return Outcome(record, EXIT_CODES[record.status.phase or Phase.REJECTED])
+    by, message = by or await connection.user(), message and clean(message, 1024)
+    attestation = attestation_for(record, check, passed=passed, message=message, by=by)
+    if revision not in (None, attestation.revision):
+        raise ExplainedError(
+            f"record {record.metadata.name} is about revision {attestation.revision}, not {revision};"
+            " nothing was attested"
+        )
+    return await _submit(connection, record, attestation, deadline)
+
+
+async def verify(
+    connection: Connection,
+    record: Record,
+    check: str,
+    run: Callable[[Record], Awaitable[CheckRun]],
+    *,
+    by: str | None,
+    deadline: float | None,
+) -> Outcome:
+    """Wait until the record takes results, then run the check and attest what it found."""
+    record = await follow_record(connection, record, lambda each: awaits_checks(each) or has_verdict(each), deadline)
+    if record.status.phase and has_verdict(record) and not awaits_checks(record):
+        return Outcome(record, EXIT_CODES[record.status.phase], f"check {check} was not run")
+    result = None
+    if awaits_checks(record):
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                result = await run(record)
+    if result is None:
+        return Outcome(record, EXIT_WAIT_TIMEOUT, "stopped at --timeout; nothing was attested")
+    connection.listener.step(f"check {check} {'passed' if result.passed else 'failed'}: {result.message}")
+    return await attest(
+        connection, record, check, passed=result.passed, message=result.message, by=by, deadline=deadline
+    )
+
+
 def too_late(record: Record, attestation: Attestation) -> Outcome:
     """The outcome for a result that a final record can no longer take."""
     note = "the verdict was already final, so this result is not recorded"
@@ -61,8 +115,8 @@ def too_late(record: Record, attestation: Attestation) -> Outcome:
     return Outcome(record, EXIT_CODES[record.status.phase or Phase.REJECTED], note)
 
 
-async def submit(connection: Connection, record: Record, attestation: Attestation, deadline: float | None) -> Outcome:
-    """Append it to this very record, and wait until the operator has weighed it. `deadline` is in loop time."""
+async def _submit(connection: Connection, record: Record, attestation: Attestation, deadline: float | None) -> Outcome:
+    """Append it to this very record, unless its release has been replaced."""
     client = connection.client
     record = await read_again(client, record)
     if record.status.final:
@@ -70,7 +124,8 @@ async def submit(connection: Connection, record: Record, attestation: Attestatio
     # The operator may be away, and a check that ran against the next release says nothing about this one.
     allowed, snapshot = await read_if_allowed(client, workload_key(record))
     if allowed and (change := moved_on(record, snapshot)):
-        code = EXIT_CODES[Phase.TARGET_LOST if target_absent(record, snapshot) else Phase.SUPERSEDED]
+        left = departure(record, snapshot)
+        code = EXIT_CODES.get(left.phase if left else Phase.SUPERSEDED, EXIT_CODES[Phase.TARGET_LOST])
         return Outcome(record, code, f"the result is not recorded: {change}")
 
     def appended(latest: Record) -> Json | None:
@@ -83,11 +138,10 @@ async def submit(connection: Connection, record: Record, attestation: Attestatio
     record = await amend_record(client, record, appended)
     if record.status.final:
         return too_late(record, attestation)
-    with connection.listener.waiting(), contextlib.suppress(TimeoutError):
-        follower = Follower(client, record, connection.listener, patient=deadline is not None)
-        async with asyncio.timeout_at(deadline):
-            return weighed(await follower.until(is_answered), attestation)
-    return Outcome(record, EXIT_CLIENT_TIMEOUT, "the result is stored, but no operator weighed it before --timeout")
+    record = await follow_record(connection, record, is_answered, deadline)
+    if is_answered(record):
+        return weighed(record, attestation)
+    return Outcome(record, EXIT_WAIT_TIMEOUT, "the result is stored, but no operator weighed it before --timeout")
 
 
 def weighed(record: Record, attestation: Attestation) -> Outcome:
@@ -99,7 +153,3 @@ def weighed(record: Record, attestation: Attestation) -> Outcome:
     if attestation.result == "Passed" and check_state(record, attestation.check) == "Passed":
         return Outcome(record, 0, f"check {attestation.check} passed; the record is still open")
     raise ExplainedError(f"the result of check {attestation.check} is stored, but the operator did not count it")
-
-
-def deadline_after(timeout: int | None) -> float | None:
-    return None if timeout is None else asyncio.get_running_loop().time() + timeout

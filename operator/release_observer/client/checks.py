@@ -14,6 +14,7 @@ import aiohttp
 from yarl import URL
 
 from release_observer import __version__
+from release_observer.api.record import Record
 from release_observer.client.interruptions import termination_as_interrupt
 from release_observer.errors import ExplainedError
 
@@ -21,7 +22,9 @@ MAX_BODY_BYTES = 2**20
 _STDERR = 2
 
 
-class Result(NamedTuple):
+class CheckRun(NamedTuple):
+    """What one run of a check found."""
+
     passed: bool
     # It is stored in the record, so it never quotes a body, a query or a command's arguments.
     message: str
@@ -38,7 +41,7 @@ class HttpCheck:
     tls: ssl.SSLContext | bool = True
     seconds: int
 
-    async def __call__(self) -> Result:
+    async def __call__(self) -> CheckRun:
         # A session per attempt: a kept connection would lead to the same Pod again.
         async with aiohttp.ClientSession(
             headers={"User-Agent": f"release-observer/{__version__}"},
@@ -47,21 +50,23 @@ class HttpCheck:
         ) as session:
             results = [await self._get(session, url) for url in self.urls]
         failures = [result for result in results if not result.passed]
-        return Result(not failures, "; ".join(result.message for result in failures or results))
+        return CheckRun(not failures, "; ".join(result.message for result in failures or results))
 
-    async def _get(self, session: aiohttp.ClientSession, url: URL) -> Result:
+    async def _get(self, session: aiohttp.ClientSession, url: URL) -> CheckRun:
         shown = f"GET {url.with_user(None).with_query(None).with_fragment(None)}"
         try:
             # A redirect is not followed, or a login page would pass for the application.
             async with session.get(url, headers=list(self.headers), ssl=self.tls, allow_redirects=False) as response:
                 problem = self._judge_head(response) or await self._judge_body(response)
-                return Result(not problem, f"{shown} answered {response.status}" + (f", {problem}" if problem else ""))
+                return CheckRun(
+                    not problem, f"{shown} answered {response.status}" + (f", {problem}" if problem else "")
+                )
         except TimeoutError:
-            return Result(False, f"{shown} gave no answer in {self.seconds}s")
+            return CheckRun(False, f"{shown} gave no answer in {self.seconds}s")
         except aiohttp.ClientConnectorError as error:
-            return Result(False, f"{shown} failed: {error.os_error}")
+            return CheckRun(False, f"{shown} failed: {error.os_error}")
         except aiohttp.ClientError as error:
-            return Result(False, f"{shown} failed: {type(error).__name__}")
+            return CheckRun(False, f"{shown} failed: {type(error).__name__}")
         except ValueError as error:
             raise ExplainedError(f"cannot send {shown}: {error}") from None
 
@@ -91,12 +96,12 @@ class CommandCheck:
     environment: Mapping[str, str]
     seconds: int
 
-    async def __call__(self) -> Result:
+    async def __call__(self) -> CheckRun:
         # The command has a session of its own, so it would outlive a cancelled CI job.
         with termination_as_interrupt():
             return await self._run()
 
-    async def _run(self) -> Result:
+    async def _run(self) -> CheckRun:
         program = Path(self.command[0]).name
         try:
             # Its output goes to standard error, which leaves standard output to the result.
@@ -112,23 +117,42 @@ class CommandCheck:
         try:
             code = await asyncio.wait_for(process.wait(), self.seconds)
         except TimeoutError:
-            return Result(False, f"{program} did not finish in {self.seconds}s")
+            return CheckRun(False, f"{program} did not finish in {self.seconds}s")
         finally:
             if process.returncode is None:
                 _kill(process)
                 await process.wait()
-        return Result(code == 0, f"{program} exited with {code}" if code >= 0 else f"{program} died of signal {-code}")
+        return CheckRun(
+            code == 0, f"{program} exited with {code}" if code >= 0 else f"{program} died of signal {-code}"
+        )
+
+
+def check_environment(record: Record) -> dict[str, str]:
+    return {
+        "RELOBS_RECORD": record.metadata.name,
+        "RELOBS_NAMESPACE": record.metadata.namespace,
+        "RELOBS_KIND": record.spec.target.kind,
+        "RELOBS_TARGET": record.spec.target.name,
+        "RELOBS_REVISION": str(record.status.binding and record.status.binding.revision),
+    }
+
+
+def check_tls(cacert: str | None, insecure: bool) -> ssl.SSLContext | bool:
+    try:
+        return not insecure and (ssl.create_default_context(cafile=cacert) if cacert else True)
+    except OSError as error:
+        raise ExplainedError(f"{cacert} holds no PEM certificates: {error.strerror}") from None
 
 
 async def run_check(
-    attempt: Callable[[], Awaitable[Result]], retries: int, interval: int, retrying: Callable[[str], None]
-) -> Result:
+    attempt: Callable[[], Awaitable[CheckRun]], retries: int, interval: int, retrying: Callable[[str], None]
+) -> CheckRun:
     number = 1
     while not (result := await attempt()).passed and number <= retries:
         retrying(f"attempt {number} of {retries + 1}: {result.message}")
         await asyncio.sleep(interval)
         number += 1
-    return result if number == 1 else Result(result.passed, f"{result.message} (attempt {number})")
+    return result if number == 1 else CheckRun(result.passed, f"{result.message} (attempt {number})")
 
 
 def _kill(process: asyncio.subprocess.Process) -> None:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import datetime
 
 from release_observer.client.backend import ClusterBackend, RecordBackend
 from release_observer.client.listener import Listener
@@ -39,6 +40,10 @@ class Connection:
     namespace: str
     listener: Listener
     records: RecordBackend
+
+    def now(self) -> datetime:
+        """The API server's time, which is what a record's times are in."""
+        return self.client.now()
 
     async def user(self) -> str | None:
         """Who the API server takes us for, if it will say."""

@@ -2,23 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from release_observer.api.phases import PAUSE_PHASES, WAITING_PHASES, ConditionType, Phase
+from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
-from release_observer.api.status import Blocker
+from release_observer.api.spec import Source, Target
+from release_observer.api.status import Blocker, Change
 from release_observer.client import words
 from release_observer.client.attestations import awaits_checks
 from release_observer.client.connection import Cluster, Connection
 from release_observer.client.following import is_overdue
 from release_observer.client.live_workload import moved_on, read_if_allowed, workload_key
-from release_observer.client.records import related_releases
+from release_observer.client.lookup import NoWorkloadError, present_release, read_workload
+from release_observer.client.records import is_stored, list_records, related_releases
 from release_observer.evaluation.acceptance import counted_attestations
-from release_observer.history.releases import Release, release_of, rollback_target
+from release_observer.history.releases import Release, release_of, releases_of, rollback_target
+from release_observer.kube.client import ApiError
+from release_observer.workloads.kinds import KINDS
 from release_observer.workloads.snapshot import Snapshot
 
 Rows = list[tuple[str, str]]
+
+NO_OPERATOR = "No operator has answered lately, so this may be out of date."
 
 _NEEDS_DECISION = (Phase.STALLED, Phase.TIMED_OUT, Phase.PAUSE_EXPIRED, Phase.INCONCLUSIVE)
 
@@ -50,6 +57,23 @@ class Explanation:
     snapshot: Snapshot | None = None
 
     @property
+    def subject(self) -> Record:
+        return self.record
+
+    @property
+    def down(self) -> str | None:
+        """How the release is down now, if it is the current one and its verdict would not say so."""
+        return None
+
+    @property
+    def may_roll_back(self) -> bool:
+        """Whether the release is in trouble, and there is a good one to go back to."""
+        status = self.record.status
+        regressed = status.holds(ConditionType.STABLE) is False
+        in_trouble = status.phase in (*_NEEDS_DECISION, Phase.REJECTED) or regressed or self.down
+        return bool(in_trouble and self.current and self.rollback_target)
+
+    @property
     def current(self) -> bool | None:
         if self.live:
             return not moved_on(self.record, self.snapshot)
@@ -77,28 +101,34 @@ class Explanation:
     def cautions(self) -> list[str]:
         """What a reader of the verdict alone would get wrong."""
         record, cautions = self.record, []
-        if is_overdue(record, self.now):
-            cautions.append("No operator has answered lately, so this may be out of date.")
+        if not is_stored(record):
+            cautions.append("No record was used or stored: this command judged the workload as it stands.")
+        elif is_overdue(record, self.now):
+            cautions.append(NO_OPERATOR)
+        if (stable := record.status.condition(ConditionType.STABLE)) and stable.status == "False":
+            cautions.append(f"This release succeeded, then regressed: {stable.message}")
         if record.status.phase == Phase.SUCCEEDED and self.current is False:
             cautions.append("This release succeeded, but is no longer the workload's current one.")
         other = release_of(record, self.releases).record
         if other.status.phase != record.status.phase:
             cautions.append(f"Record {other.metadata.name} of the same release is {words.verdict(other)}.")
-        return cautions
+        return [*cautions, *record.warnings]
 
     @property
     def sections(self) -> list[Section]:
         sections = [
+            Section("What changed", list(self._change())),
+            Section("Shipped", list(source_rows(self.record.spec.source, self.record.status.change))),
             Section("Release", list(self._identity())),
             Section("Serving now" if self.live else "Serving when last observed", self._serving()),
             Section(
                 "Blockers",
-                [row for blocker in self.record.status.blockers for row in _blocker(blocker)] or [("", "none")],
+                [row for blocker in self.record.status.blockers for row in blocker_rows(blocker)] or [("", "none")],
             ),
             Section("Checks", list(self._checks())),
-            Section("Timeline", self._timeline()),
-            Section("Owner", list(self._owner())),
         ]
+        if is_stored(self.record):
+            sections += [Section("Timeline", self._timeline()), Section("Owner", list(self._owner()))]
         return [section for section in sections if section.rows]
 
     @property
@@ -117,30 +147,50 @@ class Explanation:
             for check in status.verification.checks:
                 if check.result == "Open":
                     add(f"Run check {check.name}", "verify", name, "--check", check.name, "--url", "URL")
+        if (
+            status.phase in PAUSE_PHASES
+            and status.reason == VerdictReason.PAUSED
+            and not KINDS[record.spec.target.kind].runs_to_completion
+        ):
+            add("Resume", "rollout", "resume", target, program="kubectl")
+        if not is_stored(record):
+            add("Follow it to its verdict", "observe", target, "--owner", "OWNER", "--wait")
+            return steps
         if status.phase in PAUSE_PHASES:
-            if status.reason == "Paused":
-                add("Resume", "rollout", "resume", target, program="kubectl")
             add("Extend the pause", "pause", name, "--for", "1h", "--reason", "WHY")
         if status.phase is None or status.phase in WAITING_PHASES:
             add("Wait for the verdict", "wait", name)
         if status.phase in _NEEDS_DECISION:
             add("Say that you are repairing it", "decide", name, "repair", "--reason", "WHY")
             add("Silence its alerts", "decide", name, "hold", "--for", "1h", "--reason", "WHY")
-        if status.phase in (*_NEEDS_DECISION, Phase.REJECTED) and self.current and (good := self.rollback_target):
+        if self.may_roll_back and (good := self.rollback_target):
             add("Return to the last good release", "rollback", name, "--to", good.metadata.name, "--reason", "WHY")
         add("See the workload's releases", "history", target)
         return steps
 
+    def _change(self) -> Iterator[tuple[str, str]]:
+        change = self.record.status.change
+        if change is None or change.previous_revision is None:
+            return
+        restored = f", back to the template of revision {change.rollback_to}" if change.rollback_to else ""
+        yield "", f"From revision {change.previous_revision}{restored}:"
+        yield from (("", words.field_change(field)) for field in change.fields)
+        if change.omitted_fields:
+            yield "", f"and {change.omitted_fields} more"
+
     def _identity(self) -> Iterator[tuple[str, str]]:
         record, status, binding = self.record, self.record.status, self.record.status.binding
         uid = binding.uid if binding else record.spec.target.uid
-        yield "Record", f"{record.metadata.namespace}/{record.metadata.name} ({record.spec.origin.lower()})"
+        if is_stored(record):
+            yield "Record", f"{record.metadata.namespace}/{record.metadata.name} ({record.spec.origin.lower()})"
         yield "Workload", words.workload(record.spec.target) + (f", UID {uid}" if uid else "")
         if binding and binding.revision:
             standing = {True: ", current", False: ", no longer current", None: ""}[self.current]
             yield "Revision", f"{binding.revision} ({binding.revision_name}){standing}"
         else:
             yield "Revision", "not numbered" if binding else "not bound"
+        if stable := status.condition(ConditionType.STABLE):
+            yield "Stable", f"{stable.reason}: {stable.message}"
         for image in words.release_images(record):
             yield "Image", words.images([image])
         for ran in status.image_ids:
@@ -151,7 +201,9 @@ class Explanation:
             yield "Template", digest
         if replacement := status.superseded_by:
             revision = f"revision {replacement.revision}" if replacement.revision else "a template with no revision"
-            yield "Replaced by", f"{revision} {words.images(replacement.images)}"
+            writer = f", written by {replacement.manager}" if replacement.manager else ""
+            yield "Replaced by", f"{revision} {words.images(replacement.images)}{writer}"
+            yield from (("", words.field_change(field)) for field in replacement.fields)
 
     def _serving(self) -> Rows:
         if self.serving is not None:
@@ -217,14 +269,53 @@ async def explain_record(connection: Connection, record: Record) -> Explanation:
     return Explanation(
         record=record,
         cluster=connection.cluster,
-        now=datetime.now(UTC),
+        now=connection.now(),
         releases=releases,
         live=live,
         snapshot=snapshot,
     )
 
 
-def _blocker(blocker: Blocker) -> Iterator[tuple[str, str]]:
+async def explain_workload(connection: Connection, target: Target, *, local: bool) -> Explanation:
+    """By a record of the workload's present release if there is one, and else by a look of the command's own."""
+    snapshot = await read_workload(connection, target)
+    records = [] if local else await _readable_records(connection, target)
+    releases = releases_of(records)
+    release = present_release(releases, snapshot)
+    record = release.record if release else None
+    if record is None:
+        raise NoWorkloadError(target, connection.namespace)
+    return Explanation(
+        record=record, cluster=connection.cluster, now=connection.now(), releases=releases, live=True, snapshot=snapshot
+    )
+
+
+async def _readable_records(connection: Connection, target: Target) -> list[Record]:
+    try:
+        return await list_records(connection.client, connection.namespace, target, connection.listener)
+    except ApiError as error:
+        if error.code not in (403, 404):
+            raise
+        return []
+
+
+def source_rows(source: Source | None, change: Change | None = None) -> Iterator[tuple[str, str]]:
+    """Who says that they shipped the release. What the command was told outranks the workload's annotations."""
+    source, change = source or Source(), change or Change()
+    claims = {
+        "Commit": source.commit or change.commit,
+        "Repository": source.repository,
+        "By": source.actor,
+        "With": source.tool,
+        "Link": source.url,
+        "Written as": change.manager,
+        "Part of": change.application,
+        "Cause": change.cause,
+    }
+    return ((label, claim) for label, claim in claims.items() if claim)
+
+
+def blocker_rows(blocker: Blocker) -> Iterator[tuple[str, str]]:
     yield words.gate(blocker.kind, blocker.name), blocker.message
     period = f"since {words.moment(blocker.first_seen_time)}"
     if not blocker.active:

@@ -1,125 +1,142 @@
-"""Watching one record, across dropped connections, until it has something to say."""
+"""Following records and sets, across dropped connections, until they have something to say."""
 
 import asyncio
-import contextlib
 import time
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Hashable, Sequence
+from datetime import datetime
+from typing import TypeVar, cast
 
-from release_observer.api.phases import WAITING_PHASES, Phase
+from release_observer.api.phases import WAITING_PHASES, ConditionType
+from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
-from release_observer.client.listener import Listener
-from release_observer.client.records import RecordGoneError, is_answered, same_record
+from release_observer.client.connection import Connection
+from release_observer.client.records import Subject, is_answered, subject_name
 from release_observer.errors import ExplainedError
-from release_observer.kube.client import ApiError, Client
-from release_observer.kube.resources import RECORDS
+from release_observer.evaluation.deadlines import deadline_time
+from release_observer.kube.tasks import race
 
-# Short, because only its end shows that a connection has hung.
-_WATCH_SECONDS = 20
-_RETRY_SECONDS = 1.0
 SILENCE_NOTICE_SECONDS = 10.0
 # Without --timeout, nothing else would end a wait for an operator or an API server that is gone.
 PATIENCE_SECONDS = 300.0
+_TICK_SECONDS = 0.25
+
+Followed = TypeVar("Followed", bound=Subject)
 
 
-def has_verdict(record: Record) -> bool:
-    return is_answered(record) and record.status.phase not in WAITING_PHASES
+def has_verdict(subject: Subject) -> bool:
+    return is_answered(subject) and subject.status.phase not in WAITING_PHASES
 
 
-def is_overdue(record: Record, now: datetime) -> bool:
-    """Whether a running operator would have written to the record by now."""
-    status = record.status
-    if not is_answered(record):
+def is_overdue(subject: Subject, now: datetime) -> bool:
+    """Whether a running operator would have written to it by now."""
+    if not is_answered(subject):
         return True
-    if status.phase == Phase.PAUSED:
-        return status.pause is not None and now > status.pause.expiry_time
-    budget = record.spec.timeout_seconds + (status.clocks.paused_seconds if status.clocks else 0)
-    return status.phase in WAITING_PHASES and now > record.metadata.creation_timestamp + timedelta(seconds=budget)
+    deadline = deadline_time(subject) if isinstance(subject, Record) else None
+    return deadline is not None and now > deadline
+
+
+def _may_change(subject: Subject) -> bool:
+    stable = subject.status.condition(ConditionType.STABLE)
+    return not subject.status.final or (stable is not None and stable.reason == StableReason.WATCHING)
 
 
 class Follower:
-    """`record` is always the latest version seen of the object that it started with."""
+    """Holds the latest version of each record or set that it was given, and the error of each that it has lost."""
 
-    def __init__(self, client: Client, record: Record, listener: Listener, *, patient: bool) -> None:
-        self.record = record
-        self._client, self._listener, self._patient = client, listener, patient
-        self._outage: ApiError | None = None
+    def __init__(self, connection: Connection, subjects: Sequence[Subject]) -> None:
+        self._connection = connection
+        self._latest = {subject.metadata.uid: subject for subject in subjects}
+        self._errors: dict[str, ExplainedError] = {}
+        self._outages: dict[Hashable, ExplainedError] = {}
+        self._reached: Callable[[], bool] = bool
+        self._done = asyncio.Event()
 
-    async def until(self, reached: Callable[[Record], bool]) -> Record:
-        self._listener.progress(self.record)
-        if not reached(self.record):
-            tasks = [asyncio.create_task(self._follow(reached)), asyncio.create_task(self._mind_silence())]
+    def latest(self, subject: Followed) -> Followed:
+        return cast(Followed, self._latest[subject.metadata.uid])
+
+    def error(self, subject: Subject) -> ExplainedError | None:
+        return self._errors.get(subject.metadata.uid)
+
+    async def until(self, reached: Callable[[], bool], *, patient: bool) -> None:
+        """Returns once `reached()` holds, or all are lost. Unless `patient`, a long silence loses them."""
+        self._reached = reached
+        with self._connection.listener.waiting():
+            for subject in self._latest.values():
+                self._connection.listener.progress(subject)
+            if reached():
+                return
             try:
-                done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-                done.pop().result()
-            finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*tasks, return_exceptions=True)
-        return self.record
+                following = self._connection.records.follow(list(filter(_may_change, self._latest.values())), self)
+                await race(following, self._done.wait(), self._mind_time(patient))
+            except ExplainedError as error:
+                self._errors = dict.fromkeys(self._latest, error) | self._errors
 
-    async def _follow(self, reached: Callable[[Record], bool]) -> None:
-        metadata = self.record.metadata
-        path, selector = RECORDS.path(metadata.namespace), {"fieldSelector": f"metadata.name={metadata.name}"}
-        # Starting from the record's own version also catches a verdict that a short TTL has deleted since.
-        version: str | None = metadata.resource_version
-        while True:
-            try:
-                if version is None:
-                    listed = await self._client.request("GET", path, params=selector, timeout=_WATCH_SECONDS)
-                    version = listed["metadata"]["resourceVersion"]
-                    self._reconnected()
-                    if reached(self._see(same_record(self.record, next(iter(listed["items"]), None)))):
-                        return
-                events = self._client.watch(path, version, selector, seconds=_WATCH_SECONDS)
-                async with contextlib.aclosing(events):  # type: ignore[type-var]
-                    async for change, body in events:
-                        if change != "BOOKMARK" and reached(self._see(same_record(self.record, body))):
-                            return
-                        if change == "DELETED":
-                            raise RecordGoneError(self.record, recreated=False)
-            except ApiError as error:
-                self._survive(error)
-            version = None
-            await asyncio.sleep(_RETRY_SECONDS if self._outage else 0.1)
+    def changed(self, subject: Subject) -> None:
+        # Events come in batches, and a later one must not take back what ended the wait.
+        if not self._done.is_set():
+            for source in list(self._outages):
+                self.outage(source, None)
+            self._latest[subject.metadata.uid] = subject
+            self._connection.listener.progress(subject)
+            self._check()
 
-    def _see(self, record: Record) -> Record:
-        self.record = record
-        self._listener.progress(record)
-        return record
+    def lost(self, subject: Subject, error: ExplainedError) -> None:
+        if not self._done.is_set():
+            self._errors[subject.metadata.uid] = error
+            self._check()
 
-    def _survive(self, error: ApiError) -> None:
-        if error.code == 410:
-            return
-        # An API server that is starting up answers 403 or 404 until it has loaded its roles and definitions.
-        starting = self._outage is not None and error.code in (403, 404)
-        if not error.transient and not starting:
-            raise error
-        if self._outage is None:
-            self._listener.notice(f"{error}; trying again")
-        self._outage = error
+    def outage(self, source: Hashable, error: ExplainedError | None) -> None:
+        if error:
+            if not self._outages:
+                self._connection.listener.notice(f"{error}; trying again")
+            self._outages[source] = error
+        elif self._outages.pop(source, None) and not self._outages:
+            self._connection.listener.notice("the API server answers again")
 
-    def _reconnected(self) -> None:
-        if self._outage:
-            self._listener.notice("the API server answers again")
-        self._outage = None
+    def _check(self) -> None:
+        if len(self._errors) == len(self._latest) or self._reached():
+            self._done.set()
 
-    async def _mind_silence(self) -> None:
+    async def _mind_time(self, patient: bool) -> None:
         heard, said = time.monotonic(), False
         while True:
-            await asyncio.sleep(0.25)
-            if not self._outage and not is_overdue(self.record, datetime.now(UTC)):
+            await asyncio.sleep(_TICK_SECONDS)
+            self._check()
+            trouble = next(iter(self._outages.values()), None) or self._silent_operator()
+            if trouble is None:
                 heard, said = time.monotonic(), False
             silence = time.monotonic() - heard
-            if silence >= PATIENCE_SECONDS and not self._patient:
-                raise ExplainedError(f"gave up after {silence:.0f}s: {self._outage or self._no_operator()}")
-            if silence >= SILENCE_NOTICE_SECONDS and not said and not self._outage:
-                self._listener.notice(self._no_operator())
+            if silence >= PATIENCE_SECONDS and not patient:
+                raise ExplainedError(f"gave up after {silence:.0f}s: {trouble}")
+            if silence >= SILENCE_NOTICE_SECONDS and not said and not self._outages:
+                self._connection.listener.notice(str(trouble))
                 said = True
 
-    def _no_operator(self) -> str:
-        metadata = self.record.metadata
-        return (
-            f"no operator is answering for record {metadata.name};"
-            f" check that release-observer runs and watches namespace {metadata.namespace}"
-        )
+    def _silent_operator(self) -> str | None:
+        now = self._connection.now()
+        for subject in self._latest.values() if self._connection.records.stored else ():
+            if is_overdue(subject, now) and not self.error(subject):
+                return (
+                    f"no operator is answering for {subject_name(subject)};"
+                    f" check that release-observer runs and watches namespace {subject.metadata.namespace}"
+                )
+        return None
+
+
+async def follow_record(
+    connection: Connection, record: Record, reached: Callable[[Record], bool], deadline: float | None
+) -> Record:
+    """The record once `reached` holds for it, or as it stands at the `deadline` on the event loop's clock."""
+    follower = Follower(connection, [record])
+    try:
+        async with asyncio.timeout_at(deadline):
+            await follower.until(lambda: reached(follower.latest(record)), patient=deadline is not None)
+    except TimeoutError:
+        pass
+    if error := follower.error(record):
+        raise error
+    return follower.latest(record)
+
+
+def deadline_after(timeout: int | None) -> float | None:
+    return None if timeout is None else asyncio.get_running_loop().time() + timeout

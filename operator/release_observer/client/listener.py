@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from release_observer.api.record import Record
+from release_observer.api.release_set import ReleaseSet
 
 
 class Listener:
@@ -14,8 +15,8 @@ class Listener:
     def step(self, message: str) -> None:
         """One thing that was done on the way to the result."""
 
-    def progress(self, record: Record) -> None:
-        """The latest version of a record that is being waited for."""
+    def progress(self, subject: Record | ReleaseSet) -> None:
+        """The latest version of a record or set that is being waited for."""
 
     def waiting(self) -> AbstractContextManager[object]:
         """Surrounds a wait, during which a terminal may show a live display."""

@@ -1,8 +1,8 @@
 """Whether a record's release is still the one on its workload."""
 
-from release_observer.api.phases import ConditionType
+from release_observer.api.phases import Phase
 from release_observer.api.record import Record
-from release_observer.evaluation.binding import replacement, target_absent
+from release_observer.evaluation.current import departure
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.reads import read_snapshot
 from release_observer.workloads.objects import WorkloadKey
@@ -15,14 +15,11 @@ def workload_key(record: Record) -> WorkloadKey:
 
 def moved_on(record: Record, snapshot: Snapshot | None) -> str | None:
     """How the live workload has left the record's release behind; None if it has not."""
-    binding, target = record.status.binding, f"{record.spec.target.kind}/{record.spec.target.name}"
-    absence = target_absent(record, snapshot)
-    if absence or snapshot is None:
-        return absence and absence.message
-    if binding is None:
-        return f"the record's release was never seen on {target}"
-    if not replacement(binding, snapshot) and record.status.holds(ConditionType.CURRENT) is not False:
-        return None
+    target, left = f"{record.spec.target.kind}/{record.spec.target.name}", departure(record, snapshot)
+    if left is None:
+        return None if record.status.binding else f"the record's release was never seen on {target}"
+    if snapshot is None or left.phase != Phase.SUPERSEDED:
+        return left.message
     numbered = snapshot.numbered
     return f"{target} has moved on to {f'revision {numbered.number}' if numbered else 'another template'}"
 

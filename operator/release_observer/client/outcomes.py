@@ -1,19 +1,33 @@
-"""Waiting for verdicts, and the exit codes that carry them."""
+"""What a command has to report of each record and set, and the exit codes that carry it."""
 
-import asyncio
-import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
 
-from release_observer.api.phases import EXIT_CODES
+from release_observer.api.phases import (
+    EXIT_BLOCKED,
+    EXIT_CODES,
+    EXIT_ERROR,
+    EXIT_PAUSE_REACHED,
+    EXIT_REGRESSED,
+    EXIT_WAIT_TIMEOUT,
+    Phase,
+)
+from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
-from release_observer.client.connection import Connection
-from release_observer.client.following import Follower, has_verdict
-from release_observer.client.records import is_answered
-from release_observer.errors import ExplainedError
+from release_observer.api.release_set import Member, ReleaseSet
+from release_observer.api.spec import Target
+from release_observer.client.records import Subject, is_answered
+from release_observer.evaluation.sets import member_of, runs_to_completion
 
-EXIT_ERROR = 1
-EXIT_CLIENT_TIMEOUT = 8
+_STABLE_CODES: dict[str | None, int | None] = {
+    StableReason.WATCHING: None,
+    StableReason.HELD: 0,
+    StableReason.REGRESSED: EXIT_REGRESSED,
+}
+# These say less than a verdict does, and the last is no failure at all.
+_LESSER_CODES = {EXIT_ERROR: 1, EXIT_WAIT_TIMEOUT: 1, EXIT_PAUSE_REACHED: 2}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,51 +36,91 @@ class Waiting:
 
     wait: bool = True
     timeout: int | None = None
+    fail_fast: int | None = None
+    until_pause: bool = False
+    stable: bool = False
+    local: bool = False
 
 
 @dataclass(frozen=True)
 class Outcome:
     record: Record
-    # None if the command did not wait.
+    # None if the command did not wait for it.
     exit_code: int | None = None
     # What the command has to add to the record's own message.
     note: str | None = None
 
 
-def verdict_of(record: Record) -> Outcome:
-    """The outcome for a record that was waited for."""
-    if has_verdict(record) and record.status.phase:
-        return Outcome(record, EXIT_CODES[record.status.phase])
-    return stopped_waiting(record)
+@dataclass(frozen=True)
+class SetOutcome:
+    release_set: ReleaseSet
+    exit_code: int | None = None
+    note: str | None = None
+    # The exit code that each member has earned, if the command waited for the set and not for its records.
+    members: Sequence[tuple[Member, int | None]] = ()
 
 
-def stopped_waiting(record: Record) -> Outcome:
-    cause = "the record is still being observed" if is_answered(record) else "no operator is answering"
-    return Outcome(record, EXIT_CLIENT_TIMEOUT, f"stopped waiting at --timeout; {cause}")
+def members_of(subject: Subject) -> Sequence[Member]:
+    """A set's members, or a record as one. A phase from before the record's latest edit is left out."""
+    if isinstance(subject, ReleaseSet):
+        return subject.status.members
+    member = member_of(subject)
+    return [member if is_answered(subject) else Member(name=member.name, uid=member.uid, target=member.target)]
 
 
-def exit_code_of(outcomes: Sequence[Outcome]) -> int:
-    """The first failure. A verdict says more than an error or a timeout, so it goes first."""
-    failures = [outcome.exit_code for outcome in outcomes if outcome.exit_code]
-    return min(failures, key=lambda code: code in (EXIT_ERROR, EXIT_CLIENT_TIMEOUT), default=0)
+class ExitCodes:
+    """Gives the code that a wait would end with now, or None if it would go on. It is shown every version."""
+
+    def __init__(self, waiting: Waiting) -> None:
+        self._waiting = waiting
+        # Since when each member has been stuck without a break. Its blocker's own time moves with every change.
+        self._stuck_since: dict[tuple[str, Target | None], datetime] = {}
+
+    def of(self, subject: Subject, now: datetime) -> int | None:
+        if not is_answered(subject):
+            return None
+        phase = subject.status.phase
+        if phase in EXIT_CODES and phase != Phase.SUCCEEDED:
+            return EXIT_CODES[phase]
+        codes = [code for _, code in self.of_members(subject, now)]
+        if phase == Phase.SUCCEEDED:
+            return first_failure(codes) or (None if None in codes else 0)
+        # Success and failure are a set's own to declare, whatever its members say.
+        if EXIT_BLOCKED in codes:
+            return EXIT_BLOCKED
+        return EXIT_PAUSE_REACHED if EXIT_PAUSE_REACHED in codes and None not in codes else None
+
+    def of_members(self, subject: Subject, now: datetime) -> list[tuple[Member, int | None]]:
+        return [(member, self._of_member(subject.metadata.uid, member, now)) for member in members_of(subject)]
+
+    def _of_member(self, uid: str, member: Member, now: datetime) -> int | None:
+        waiting, key = self._waiting, (uid, member.target)
+        if member.stuck_time is None:
+            self._stuck_since.pop(key, None)
+        if member.phase == Phase.SUCCEEDED and waiting.stable and not runs_to_completion(member):
+            return _STABLE_CODES.get(member.stable, EXIT_CODES[Phase.INCONCLUSIVE])
+        if member.phase in EXIT_CODES:
+            return EXIT_CODES[member.phase]
+        if waiting.fail_fast is not None and member.stuck_time:
+            stood = now - self._stuck_since.setdefault(key, min(member.stuck_time, now))
+            return EXIT_BLOCKED if stood >= timedelta(seconds=waiting.fail_fast) else None
+        return EXIT_PAUSE_REACHED if waiting.until_pause and member.phase == Phase.PAUSED else None
 
 
-async def await_verdicts(connection: Connection, records: Sequence[Record], timeout: int | None) -> list[Outcome]:
-    async def one(record: Record) -> Outcome:
-        follower = Follower(connection.client, record, connection.listener, patient=timeout is not None)
-        try:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(timeout):
-                    await follower.until(has_verdict)
-        except ExplainedError as error:
-            return Outcome(follower.record, EXIT_ERROR, str(error))
-        return verdict_of(follower.record)
-
-    with connection.listener.waiting():
-        return list(await asyncio.gather(*(one(record) for record in records)))
+def is_failure(code: int | None) -> bool:
+    return code not in (None, 0, EXIT_PAUSE_REACHED)
 
 
-async def outcomes_of(
-    connection: Connection, records: Sequence[Record], wait: bool, timeout: int | None
-) -> list[Outcome]:
-    return await await_verdicts(connection, records, timeout) if wait else [Outcome(record) for record in records]
+def first_failure(codes: Iterable[int | None]) -> int:
+    """The first code that is not 0. A verdict says more than an error or a timeout, so it goes first."""
+    return min(filter(None, codes), key=lambda code: _LESSER_CODES.get(code, 0), default=0)
+
+
+def exit_code_of(outcomes: Sequence[Outcome | SetOutcome]) -> int:
+    return first_failure(outcome.exit_code for outcome in outcomes)
+
+
+async def outcomes_of(connection: Any, records: Sequence[Record], wait: bool, timeout: int | None) -> list[Outcome]:
+    from release_observer.client.waiting import await_release
+
+    return (await await_release(connection, records, (), Waiting(wait=wait, timeout=timeout)))[0]

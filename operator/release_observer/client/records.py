@@ -7,7 +7,9 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from release_observer.api.base import Model
+from release_observer.api.names import GROUP
 from release_observer.api.record import Record
+from release_observer.api.release_set import ReleaseSet
 from release_observer.api.spec import Target
 from release_observer.client.listener import Listener
 from release_observer.errors import ExplainedError
@@ -19,13 +21,28 @@ _CREATE_PAUSES_SECONDS = (0.5, 1, 2, 4, 8, 15)
 _AMEND_ATTEMPTS = 20
 _IDENTIFYING_FIELDS = ("target", "intent", "members")
 
+LOCAL_ANNOTATION = f"{GROUP}/local"
+
 Parsed = TypeVar("Parsed", bound=Model)
 
 
-class RecordGoneError(ExplainedError):
-    def __init__(self, record: Record, *, recreated: bool) -> None:
+# What a command can wait for.
+Subject = Record | ReleaseSet
+
+
+class GoneError(ExplainedError):
+    def __init__(self, subject: Subject, *, recreated: bool = False) -> None:
         fate = "deleted, and another was created under its name" if recreated else "deleted"
-        super().__init__(f"record {record.metadata.namespace}/{record.metadata.name} was {fate}")
+        super().__init__(f"{subject_name(subject)} in namespace {subject.metadata.namespace} was {fate}")
+
+
+def is_stored(record: Record) -> bool:
+    """False for a record that exists only inside this command."""
+    return LOCAL_ANNOTATION not in record.metadata.annotations
+
+
+def subject_name(subject: Subject) -> str:
+    return f"{'record' if isinstance(subject, Record) else 'set'} {subject.metadata.name}"
 
 
 def parse_record(body: Json) -> Record:
@@ -43,10 +60,10 @@ def parse_object(model: type[Parsed], body: Json) -> Parsed:
         ) from None
 
 
-def is_answered(record: Record) -> bool:
+def is_answered(subject: Subject) -> bool:
     """Whether the status describes the present spec. A final verdict holds whatever is edited later."""
-    status = record.status
-    return status.final or (status.phase is not None and status.observed_generation == record.metadata.generation)
+    status = subject.status
+    return status.final or (status.phase is not None and status.observed_generation == subject.metadata.generation)
 
 
 async def read_record(client: Client, namespace: str, name: str) -> Record:
@@ -142,13 +159,10 @@ async def amend_record(client: Client, record: Record, change: Callable[[Record]
 
 
 async def read_again(client: Client, record: Record) -> Record:
-    return same_record(record, await client.find(RECORDS.path(record.metadata.namespace, record.metadata.name)))
-
-
-def same_record(record: Record, body: Json | None) -> Record:
     """What is now stored under the record's name, provided that it is still the same object."""
+    body = await client.find(RECORDS.path(record.metadata.namespace, record.metadata.name))
     if body is None or body["metadata"]["uid"] != record.metadata.uid:
-        raise RecordGoneError(record, recreated=body is not None)
+        raise GoneError(record, recreated=body is not None)
     return parse_record(body)
 
 
@@ -159,7 +173,11 @@ def lacks_definition(error: ApiError) -> bool:
 
 def _explained(error: ApiError) -> ApiError:
     if lacks_definition(error):
-        return ApiError(404, "this cluster has no ReleaseObservation resource; install release-observer first")
+        return ApiError(
+            404,
+            "this cluster has no ReleaseObservation resource; install release-observer first."
+            " Without it, `run`, `apply --wait`, `observe --wait`, `explain KIND/NAME` and `status` still work",
+        )
     if error.code == 409:
         return ApiError(409, f"{error.message}; a record is one attempt, so give this one another --name")
     return error

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from release_observer.api.phases import Phase
+from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.record import Record
-from release_observer.api.spec import ContainerImage, Decision, Target
-from release_observer.api.status import Blocker
+from release_observer.api.release_set import ReleaseSet
+from release_observer.api.spec import ContainerImage, Decision, Source, Target
+from release_observer.api.status import Blocker, FieldChange
 
 
 def span(seconds: float) -> str:
@@ -45,8 +46,8 @@ def phase(name: Phase, reason: str | None) -> str:
     return f"{name} ({reason})" if reason and reason != name else str(name)
 
 
-def verdict(record: Record) -> str:
-    return phase(record.status.phase, record.status.reason) if record.status.phase else "Unanswered"
+def verdict(subject: Record | ReleaseSet) -> str:
+    return phase(subject.status.phase, subject.status.reason) if subject.status.phase else "Unanswered"
 
 
 def telling_blockers(record: Record) -> list[Blocker]:
@@ -60,3 +61,35 @@ def decision(made: Decision) -> str:
     by = f" by {made.by}" if made.by else ""
     until = f", until {moment(made.expiry_time)}" if made.expiry_time else ""
     return f"{made.action}{by}{until}" + (f": {made.reason}" if made.reason else "")
+
+
+def stable_reason(subject: Record | ReleaseSet) -> str | None:
+    stable = subject.status.condition(ConditionType.STABLE)
+    return stable.reason if stable else None
+
+
+def field_change(field: FieldChange) -> str:
+    """A field whose values are never stored has neither."""
+    if field.from_ is None and field.to is None:
+        return field.path
+    return f"{field.path}: {field.from_ or 'unset'} -> {field.to or 'unset'}"
+
+
+def change_in_brief(record: Record) -> str | None:
+    """The first changed field, an image if there is one, and how many more there are."""
+    change = record.status.change
+    if change is None or not change.fields:
+        return None
+    first = min(change.fields, key=lambda field: not field.path.endswith(".image"))
+    more = len(change.fields) - 1 + (change.omitted_fields or 0)
+    return field_change(first).removeprefix("spec.") + (f", and {more} more" if more else "")
+
+
+def source(origin: Source) -> str:
+    parts = (
+        origin.commit and f"commit {origin.commit[:12] if len(origin.commit) in (40, 64) else origin.commit}",
+        origin.actor and f"by {origin.actor}",
+        origin.tool and f"with {origin.tool}",
+        origin.url and f"({origin.url})",
+    )
+    return " ".join(filter(None, parts))

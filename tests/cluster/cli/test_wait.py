@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from release_observer.api.phases import EXIT_CODES
+from release_observer.api.phases import EXIT_CODES, Phase
 from release_observer.client import following
 from release_observer.sandbox.operator_process import RELOBS
 from tests.harness.commands import KINDS, Commands, as_yaml, invoke, set_interrupts
@@ -37,7 +37,8 @@ def test_every_verdict_has_its_exit_code(operator, ns, relobs):
     relobs("decide", "abandoned", "abandon", "--reason", "withdrawn")
     relobs("verify", "rejected", "--check", "smoke", "--", "false", code=9)
 
-    for phase, code in EXIT_CODES.items():
+    # Only a Job or a set fails: see test_verdict_modes.py.
+    for phase, code in EXIT_CODES.items() - {(Phase.FAILED, 14)}:
         result = relobs("wait", phase.lower(), "-o", "json", code=code)
         assert (result.record["phase"], result.record["exitCode"], result.json["exitCode"]) == (phase, code, code)
         assert relobs("explain", phase.lower()).out.startswith(phase)

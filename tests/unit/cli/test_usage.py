@@ -116,7 +116,7 @@ def test_completion_scripts(shell):
     [
         (["ro"], ["rollback", ":4"]),
         (["decide", "a", "r"], ["repair", "rollback", ":4"]),
-        (["apply", "--owner", "a", "--wa"], ["--wait", ":4"]),
+        (["apply", "--owner", "a", "--wai"], ["--wait", ":4"]),
         (["apply", "-f", ""], [":0"]),
         (["wait", "--kubeconfig", "absent", ""], [":4"]),
     ],

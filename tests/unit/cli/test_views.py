@@ -7,7 +7,6 @@ import pytest
 from markdown_it import MarkdownIt
 
 from release_observer.cli.views.explanation import explanation_json, explanation_lines, explanation_markdown
-from release_observer.cli.views.history import History, history_lines
 from release_observer.cli.views.progress import TerminalListener
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import difference_lines, show, show_json
@@ -16,7 +15,7 @@ from release_observer.client.explanation import Explanation
 from release_observer.client.following import is_overdue
 from release_observer.client.outcomes import Outcome, exit_code_of
 from release_observer.client.words import span
-from release_observer.history.releases import releases_of, summarise
+from release_observer.history.releases import releases_of
 from tests.harness.made_records import at, made_record
 
 HOSTILE = (
@@ -53,15 +52,8 @@ def explained(record, *others, cluster=None):
     return Explanation(record=record, cluster=cluster or Cluster(), now=at(15), releases=releases_of([record, *others]))
 
 
-def show_history(record):
-    releases = releases_of([record])
-    fields = {"omitted": 0, "current": None, "last_good": None, "summary": summarise(releases, at(5))}
-    show(history_lines(History(namespace="shop", target=record.spec.target, releases=releases, **fields)))
-
-
 VIEWS = {
     "explain": lambda record: show(explanation_lines(explained(record))),
-    "history": show_history,
     "result": lambda record: report([Outcome(record, 3, HOSTILE)], Cluster(), "text"),
     "progress": lambda record: TerminalListener().progress(record),
     "difference": lambda record: show(difference_lines([f"+  {HOSTILE}"])),

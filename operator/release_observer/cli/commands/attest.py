@@ -3,14 +3,14 @@
 import click
 
 from release_observer.cli import options
-from release_observer.cli.connection import Cluster, Connection, run
+from release_observer.cli.connection import run
 from release_observer.cli.parameters import TEXT
 from release_observer.cli.views.results import report
-from release_observer.client.attestations import attestation_for, deadline_after, require_check, submit
-from release_observer.client.outcomes import verdict_of
+from release_observer.client import attestations
+from release_observer.client.connection import Cluster, Connection
+from release_observer.client.following import deadline_after
 from release_observer.client.records import read_record
 from release_observer.errors import ExplainedError
-from release_observer.text import clean
 
 
 @click.command()
@@ -49,22 +49,19 @@ def attest(
     async def work(connection: Connection) -> int:
         deadline = deadline_after(timeout)
         record = await read_record(connection.client, connection.namespace, name)
-        require_check(record, check)
+        attestations.require_check(record, check)
         if uid not in (None, record.metadata.uid):
             raise ExplainedError(f"record {name} has UID {record.metadata.uid}, not {uid}; nothing was attested")
-        if record.status.final and record.status.verification is None:
-            return report([verdict_of(record)], cluster, output)
-        attestation = attestation_for(
+        outcome = await attestations.attest(
+            connection,
             record,
             check,
             passed=result == "Passed",
-            message=message and clean(message, 1024),
-            by=by or await connection.user(),
+            message=message,
+            by=by,
+            deadline=deadline,
+            revision=revision,
         )
-        if revision not in (None, attestation.revision):
-            raise ExplainedError(
-                f"record {name} is about revision {attestation.revision}, not {revision}; nothing was attested"
-            )
-        return report([await submit(connection, record, attestation, deadline)], cluster, output)
+        return report([outcome], cluster, output)
 
     run(cluster, work)

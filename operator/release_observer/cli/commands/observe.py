@@ -7,12 +7,13 @@ from release_observer.api.phases import EXIT_CODES, Phase
 from release_observer.api.spec import Intent, Target
 from release_observer.cli import options
 from release_observer.cli.completion import complete_workloads
-from release_observer.cli.connection import Cluster, Connection, run
+from release_observer.cli.connection import run
 from release_observer.cli.main import EXIT_ERROR
 from release_observer.cli.parameters import Pair, WorkloadName
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import tell
 from release_observer.client import words
+from release_observer.client.connection import Cluster, Connection
 from release_observer.client.drafts import Terms, release_draft
 from release_observer.client.live_workload import read_if_allowed
 from release_observer.client.outcomes import outcomes_of

@@ -1,31 +1,21 @@
 """`relobs verify`."""
 
-import asyncio
-import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from typing import Any
 
 import click
 
 from release_observer.api.record import Record
 from release_observer.cli import options
-from release_observer.cli.connection import Cluster, Connection, run
+from release_observer.cli.connection import run
 from release_observer.cli.parameters import Duration, Header, HttpUrl
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import tell
-from release_observer.client.attestations import (
-    attestation_for,
-    awaits_checks,
-    deadline_after,
-    require_check,
-    submit,
-)
-from release_observer.client.checks import CommandCheck, HttpCheck, Result, run_check
-from release_observer.client.following import Follower, has_verdict
-from release_observer.client.outcomes import EXIT_CLIENT_TIMEOUT, Outcome, verdict_of
+from release_observer.client import attestations
+from release_observer.client.checks import CheckRun, CommandCheck, HttpCheck, check_environment, check_tls, run_check
+from release_observer.client.connection import Cluster, Connection
+from release_observer.client.following import deadline_after
 from release_observer.client.records import read_record
-from release_observer.errors import ExplainedError
-from release_observer.text import clean
 
 _HTTP_RETRIES, _HTTP_SECONDS, _COMMAND_SECONDS = 5, 10, 600
 
@@ -82,60 +72,20 @@ def verify(
         raise click.UsageError("The --expect flags, --header, --cacert and --insecure need --url.")
     if not all(http["texts"]):
         raise click.UsageError("--expect-text is empty, which any answer would pass.")
-    request = None if command else _http_check(attempt_timeout or _HTTP_SECONDS, **http)
+    tls = check_tls(http.pop("cacert"), http.pop("insecure"))
+    request = None if command else HttpCheck(seconds=attempt_timeout or _HTTP_SECONDS, tls=tls, **http)
+    count = retries if retries is not None else _HTTP_RETRIES if request else 0
 
-    def run_for(record: Record) -> Awaitable[Result]:
+    def run_for(record: Record) -> Awaitable[CheckRun]:
         seconds = attempt_timeout or _COMMAND_SECONDS
-        attempt = request or CommandCheck(command=command, environment=_environment(record), seconds=seconds)
-        count = retries if retries is not None else _HTTP_RETRIES if request else 0
+        attempt = request or CommandCheck(command=command, environment=check_environment(record), seconds=seconds)
         return run_check(attempt, count, interval, lambda message: tell(f"check {check}:", message))
 
     async def work(connection: Connection) -> int:
-        return report([await _verify(connection, name, check, run_for, by, timeout)], cluster, output)
+        deadline = deadline_after(timeout)
+        record = await read_record(connection.client, connection.namespace, name)
+        attestations.require_check(record, check)
+        outcome = await attestations.verify(connection, record, check, run_for, by=by, deadline=deadline)
+        return report([outcome], cluster, output)
 
     run(cluster, work)
-
-
-async def _verify(
-    connection: Connection,
-    name: str,
-    check: str,
-    run_for: Callable[[Record], Awaitable[Result]],
-    by: str | None,
-    timeout: int | None,
-) -> Outcome:
-    deadline = deadline_after(timeout)
-    record = await read_record(connection.client, connection.namespace, name)
-    require_check(record, check)
-    follower = Follower(connection.client, record, connection.listener, patient=deadline is not None)
-    try:
-        async with asyncio.timeout_at(deadline):
-            with connection.listener.waiting():
-                record = await follower.until(lambda latest: awaits_checks(latest) or has_verdict(latest))
-            if not awaits_checks(record):
-                return Outcome(record, verdict_of(record).exit_code, f"check {check} was not run")
-            result = await run_for(record)
-    except TimeoutError:
-        return Outcome(follower.record, EXIT_CLIENT_TIMEOUT, "stopped at --timeout; nothing was attested")
-    tell(f"check {check}", ("passed:", "green") if result.passed else ("failed:", "red"), result.message)
-    message, by = clean(result.message, 1024), by or await connection.user()
-    attestation = attestation_for(record, check, passed=result.passed, message=message, by=by)
-    return await submit(connection, record, attestation, deadline)
-
-
-def _http_check(seconds: int, cacert: str | None, insecure: bool, **expectations: Any) -> HttpCheck:
-    try:
-        tls = not insecure and (ssl.create_default_context(cafile=cacert) if cacert else True)
-    except OSError as error:
-        raise ExplainedError(f"{cacert} holds no PEM certificates: {error.strerror}") from None
-    return HttpCheck(seconds=seconds, tls=tls, **expectations)
-
-
-def _environment(record: Record) -> dict[str, str]:
-    return {
-        "RELOBS_RECORD": record.metadata.name,
-        "RELOBS_NAMESPACE": record.metadata.namespace,
-        "RELOBS_KIND": record.spec.target.kind,
-        "RELOBS_TARGET": record.spec.target.name,
-        "RELOBS_REVISION": str(record.status.binding and record.status.binding.revision),
-    }

@@ -7,35 +7,40 @@ from rich.text import Text
 
 from release_observer.api.phases import EXIT_CODES
 from release_observer.cli.views.markdown import code, code_block
-from release_observer.cli.views.results import outcome_json
-from release_observer.cli.views.terminal import Part, columns, line, phase_style
+from release_observer.cli.views.results import outcome_json, set_json
+from release_observer.cli.views.terminal import Part, columns, folded, line, phase_style
 from release_observer.client import words
 from release_observer.client.explanation import Explanation, Serving
 from release_observer.client.following import has_verdict
-from release_observer.client.outcomes import Outcome
+from release_observer.client.outcomes import Outcome, SetOutcome
+from release_observer.client.set_explanation import SetExplanation
 
 
-def explanation_lines(explanation: Explanation) -> Iterator[Text]:
-    record = explanation.record
-    yield line(
-        (words.verdict(record) + ":", phase_style(record.status.phase)), record.status.message or "no status yet"
+def explanation_lines(explanation: Explanation | SetExplanation) -> Iterator[Text]:
+    subject, status = explanation.subject, explanation.subject.status
+    if explanation.down:
+        yield from folded(line(("Down:", "bold red"), explanation.down))
+    yield from folded(
+        line((words.verdict(subject) + ":", phase_style(status.phase)), status.message or "no status yet")
     )
     for caution in explanation.cautions:
-        yield line((caution, "yellow"))
+        yield from folded(line((caution, "yellow")))
     for section in explanation.sections:
         yield from (line(), line((section.title, "bold")))
         rows: list[list[Part]] = [[(label, "cyan"), text] for label, text in section.rows]
         yield from columns(rows if any(label for label, _ in section.rows) else [row[1:] for row in rows], indent=2)
-    yield from (line(), line(("Next", "bold")))
+    if explanation.steps:
+        yield from (line(), line(("Next", "bold")))
     for step in explanation.steps:
         yield from (line((f"# {step.purpose}", "dim"), indent=2), line(step.command, indent=2))
 
 
-def explanation_markdown(explanation: Explanation) -> str:
+def explanation_markdown(explanation: Explanation | SetExplanation) -> str:
     """Lists and not tables, whose cells a `|` would break out of even inside a code span."""
-    record = explanation.record
-    blocks = [f"## {record.status.phase or 'Unanswered'}: {code(record.metadata.name)}"]
-    blocks.append(" ".join(map(code, filter(None, (record.status.reason, record.status.message)))))
+    name, status = explanation.subject.metadata.name, explanation.subject.status
+    blocks = [f"## Down: {code(explanation.down)}"] if explanation.down else []
+    blocks.append(f"## {status.phase or 'Unanswered'}: {code(name)}")
+    blocks.append(" ".join(map(code, filter(None, (status.reason, status.message)))))
     blocks += [f"> Note: {code(caution)}" for caution in explanation.cautions]
     for section in explanation.sections:
         items = [
@@ -44,20 +49,28 @@ def explanation_markdown(explanation: Explanation) -> str:
         ]
         blocks += [f"### {section.title}", "\n".join(items)]
     commands = [text for step in explanation.steps for text in (f"# {step.purpose}", step.command)]
-    return "\n\n".join(filter(None, [*blocks, "### Next", code_block(commands, "sh")])) + "\n"
+    blocks += ["### Next", code_block(commands, "sh")] if commands else []
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def explanation_json(explanation: Explanation) -> dict[str, Any]:
-    record, serving, rollback_target = explanation.record, explanation.serving, explanation.rollback_target
-    exit_code = EXIT_CODES[record.status.phase] if record.status.phase and has_verdict(record) else None
-    return outcome_json(Outcome(record, exit_code)) | {
+def explanation_json(explanation: Explanation | SetExplanation) -> dict[str, Any]:
+    subject = explanation.subject
+    exit_code = EXIT_CODES[subject.status.phase] if subject.status.phase and has_verdict(subject) else None
+    if isinstance(explanation, SetExplanation):
+        own = set_json(SetOutcome(explanation.subject, exit_code))
+    else:
+        serving, rollback_target = explanation.serving, explanation.rollback_target
+        own = outcome_json(Outcome(explanation.record, exit_code)) | {
+            "serving": None if serving is None else [_serving_json(entry) for entry in serving],
+            "rollbackTo": rollback_target and rollback_target.metadata.name,
+        }
+    return own | {
+        "down": explanation.down,
         "current": explanation.current,
         "cautions": explanation.cautions,
-        "serving": None if serving is None else [_serving_json(entry) for entry in serving],
-        "rollbackTo": rollback_target and rollback_target.metadata.name,
         "next": [step._asdict() for step in explanation.steps],
-        "spec": record.spec.to_json(),
-        "status": record.status.to_json(),
+        "spec": subject.spec.to_json(),
+        "status": subject.status.to_json(),
     }
 
 

@@ -5,12 +5,14 @@ from typing import Any
 
 from rich.text import Text
 
-from release_observer.cli.main import EXIT_ERROR
-from release_observer.cli.views.terminal import line, phase_style, show, show_json, tell, write
+from release_observer.api.phases import EXIT_BLOCKED, EXIT_ERROR, EXIT_PAUSE_REACHED, EXIT_WAIT_TIMEOUT, PAUSE_PHASES
+from release_observer.cli.views.github import report_to_github
+from release_observer.cli.views.terminal import line, show, show_json, tell, write
 from release_observer.client import words
 from release_observer.client.connection import Cluster
-from release_observer.client.outcomes import EXIT_CLIENT_TIMEOUT, Outcome, exit_code_of
-from release_observer.client.records import is_answered
+from release_observer.client.outcomes import Outcome, SetOutcome, is_failure
+from release_observer.client.records import is_answered, is_stored
+from release_observer.client.summary import MemberResult, ReleaseSummary
 
 
 def report(
@@ -21,18 +23,28 @@ def report(
     exit_code: int | None = None,
     more: Mapping[str, object] | None = None,
 ) -> int:
+    """Print the result of a command that has no set, and return the exit code."""
+    return report_summary(ReleaseSummary(outcomes=outcomes, stopped_with=exit_code), cluster, output, more)
+
+
+def report_summary(
+    summary: ReleaseSummary, cluster: Cluster, output: str, more: Mapping[str, object] | None = None
+) -> int:
     """Print the result and return the exit code. `more` is added to the JSON."""
-    code = exit_code_of(outcomes) if exit_code is None else exit_code
-    for outcome in outcomes:
-        if outcome.exit_code == EXIT_ERROR:
-            tell("error:", outcome.note or "")
+    everything: list[Outcome | SetOutcome] = [*summary.outcomes, *summary.sets]
+    for error in dict.fromkeys(each.note for each in everything if each.exit_code == EXIT_ERROR):
+        tell("error:", error or "")
+    if summary.waited or summary.submission:
+        report_to_github(summary)
     if output == "json":
-        show_json({"exitCode": code, "records": [outcome_json(outcome) for outcome in outcomes], **(more or {})})
-        return code
+        records, sets = map(outcome_json, summary.outcomes), map(set_json, summary.sets)
+        result = {"exitCode": summary.exit_code, "records": [*records], "sets": [*sets]}
+        show_json({**result, **(more or {})})
+        return summary.exit_code
     if output == "name":
-        write("".join(f"{outcome.record.metadata.name}\n" for outcome in outcomes))
-    show((text for outcome in outcomes for text in _lines(outcome, cluster)), stderr=output == "name")
-    return code
+        write("".join(f"{each.record.metadata.name}\n" for each in summary.outcomes if is_stored(each.record)))
+    show(summary_lines(summary, cluster), stderr=output == "name")
+    return summary.exit_code
 
 
 def outcome_json(outcome: Outcome) -> dict[str, Any]:
@@ -50,33 +62,129 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
         "final": record.status.final,
         "revision": record.status.binding.revision if record.status.binding else None,
         "blockers": status.get("blockers", []),
+        "stored": is_stored(record),
+        "stable": words.stable_reason(record),
+        "change": status.get("change"),
+        "source": record.spec.source and record.spec.source.to_json(),
         "exitCode": outcome.exit_code,
         "note": outcome.note,
     }
 
 
-def _lines(outcome: Outcome, cluster: Cluster) -> Iterator[Text]:
-    record = outcome.record
+def set_json(outcome: SetOutcome) -> dict[str, Any]:
+    release_set = outcome.release_set
+    status = release_set.status.to_json() if is_answered(release_set) else {}
+    members = status.get("members") or release_set.spec.to_json().get("members", [])
+    return {
+        "name": release_set.metadata.name,
+        "namespace": release_set.metadata.namespace,
+        "uid": release_set.metadata.uid,
+        "owner": release_set.spec.owner,
+        "phase": status.get("phase"),
+        "reason": status.get("reason"),
+        "message": status.get("message"),
+        "final": release_set.status.final,
+        "members": [{key: value for key, value in member.items() if key != "tracking"} for member in members],
+        "stable": words.stable_reason(release_set),
+        "source": release_set.spec.source and release_set.spec.source.to_json(),
+        "exitCode": outcome.exit_code,
+        "note": outcome.note,
+    }
+
+
+def summary_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
+    """Whatever went wrong comes last, because the end of a log is all that most people read."""
+    members = summary.members
+    of_records = list(zip(summary.outcomes, members, strict=False))
+    alone = len(members) == len(summary.outcomes) == 1 and summary.submission is None
+    if alone or not (summary.waited or summary.submission):
+        for outcome, result in of_records:
+            yield from _record_lines(outcome, result, cluster)
+        if summary.waited and summary.source:
+            yield line(("source:", "dim"), words.source(summary.source), indent=2)
+        for each in summary.sets if not alone else ():
+            yield line("set", (each.release_set.metadata.name, "bold"), "created")
+            yield line(("next:", "dim"), _set_command(each, "wait", cluster), indent=2)
+    else:
+        changes = {outcome.record.metadata.uid: words.change_in_brief(outcome.record) for outcome in summary.outcomes}
+        for result in members:
+            if not is_failure(result.exit_code):
+                change = changes.get(result.member.uid or "")
+                yield _member_line(summary, result) + line(f"; changed {change}" if change else "")
+        for outcome, result in of_records:
+            if is_failure(outcome.exit_code):
+                yield from _record_lines(outcome, result, cluster)
+        yield from _closing_lines(summary, cluster)
+    if summary.outcomes and not any(is_stored(outcome.record) for outcome in summary.outcomes):
+        yield line(("This command judged the release itself, and stored nothing.", "dim"))
+
+
+def _closing_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
+    yield line()
+    # The worst is last, so that it is among the log's final lines however many have failed.
+    yield from (_member_line(summary, result) for result in reversed(summary.failures))
+    yield line((f"{summary.state}:", _style(summary.exit_code)), (summary.title, "bold"))
+    yield from (line(note, indent=2) for note in summary.notes)
+    if summary.source:
+        yield line(("source:", "dim"), words.source(summary.source), indent=2)
+    if summary.exit_code or not summary.waited:
+        verb = "explain" if is_failure(summary.exit_code) and summary.exit_code != EXIT_WAIT_TIMEOUT else "wait"
+        failing = {result.namespace for result in summary.failures[:1]}
+        for each in summary.sets:
+            if not failing or each.release_set.metadata.namespace in failing:
+                yield line(("next:", "dim"), _set_command(each, verb, cluster), indent=2)
+
+
+def _member_line(summary: ReleaseSummary, result: MemberResult) -> Text:
+    detail = result.cause if result.member.phase or result.note else f"record {result.member.name}"
+    return line((result.state, _style(result.exit_code)), (f"{summary.label(result)}:", "bold"), detail)
+
+
+def _record_lines(outcome: Outcome, result: MemberResult, cluster: Cluster) -> Iterator[Text]:
+    record, code = outcome.record, outcome.exit_code
     name, namespace, target = record.metadata.name, record.metadata.namespace, words.workload(record.spec.target)
-    if outcome.exit_code == EXIT_ERROR:
+    if code == EXIT_ERROR:
         return
-    if outcome.exit_code is None:
+    if code is None:
         yield line("record", (name, "bold"), f"({target}):", outcome.note or "created")
-        if outcome.note is None:
+        if outcome.note is None and is_stored(record):
             yield line(("next:", "dim"), cluster.command(namespace, "wait", name), indent=2)
         return
+    verdict = words.verdict(record) if is_answered(record) else "Unanswered"
+    subject = [(name, "bold"), (f"({target})", "")] if is_stored(record) else [(target, "bold")]
+    yield line((verdict, _style(code)), *subject)
     if is_answered(record):
-        yield line((words.verdict(record), phase_style(record.status.phase)), (name, "bold"), f"({target})")
         yield line(record.status.message or "", indent=2)
+        if change := words.change_in_brief(record):
+            yield line(("changed:", "dim"), change, indent=2)
         for blocker in words.telling_blockers(record):
             yield line((words.gate(blocker.kind, blocker.name) + ":", "yellow"), blocker.message, indent=2)
             if blocker.hint:
                 yield line(("hint:", "dim"), blocker.hint, indent=4)
-    else:
-        yield line(("Unanswered", phase_style(None)), (name, "bold"), f"({target})")
     if outcome.note:
         yield line((outcome.note, "bold"), indent=2)
-    if outcome.exit_code:
-        verb = "wait" if outcome.exit_code == EXIT_CLIENT_TIMEOUT else "explain"
+    if flag := _shorter_wait(result):
+        yield line(("hint:", "dim"), flag, indent=2)
+    if code:
+        verb = "wait" if code in (EXIT_WAIT_TIMEOUT, EXIT_PAUSE_REACHED) else "explain"
+        arguments = (verb, name) if is_stored(record) else ("explain", target.lower())
         yield line(("owner:", "dim"), record.spec.owner, indent=2)
-        yield line(("next:", "dim"), cluster.command(namespace, verb, name), indent=2)
+        yield line(("next:", "dim"), cluster.command(namespace, *arguments), indent=2)
+
+
+def _shorter_wait(result: MemberResult) -> str | None:
+    """The flag that would have ended this wait sooner. The operator's messages name the flags of a record."""
+    if result.member.phase in PAUSE_PHASES and result.exit_code != EXIT_PAUSE_REACHED:
+        return "--until-pause ends the wait as soon as a rollout reaches its hold, with exit code 17"
+    if result.member.stuck_time and not result.member.final and result.exit_code != EXIT_BLOCKED:
+        return "--fail-fast ends the wait once such a blocker has stood for 30s, with exit code 16"
+    return None
+
+
+def _set_command(outcome: SetOutcome, verb: str, cluster: Cluster) -> str:
+    metadata = outcome.release_set.metadata
+    return cluster.command(metadata.namespace, verb, f"releaseset/{metadata.name}")
+
+
+def _style(exit_code: int | None) -> str:
+    return "bold green" if exit_code == 0 else "bold red" if is_failure(exit_code) else "bold yellow"

@@ -1,6 +1,8 @@
 """The only way to the terminal. Every piece of text is cleaned, and none is read as markup."""
 
 import json
+import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -15,15 +17,19 @@ from release_observer.text import clean
 Part = str | tuple[str, str]
 
 _MAX_PART_CHARS = 2000
+_NARROWEST_TABLE = 80
+_NARROWEST_COLUMN = 30
+# GitHub Actions and Azure Pipelines obey these anywhere in a line of the log, and GitHub also a leading `::`.
+_CI_COMMAND = re.compile(r"#(?=#(?:vso)?\[)")
 
 
 def console(*, stderr: bool = False) -> Console:
-    # Without wrapping, no line of a CI log can begin with text from the cluster, where it might be a command.
+    # Rich's own wrapping could begin a line of a CI log with text from the cluster, past the check in `show`.
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def safe(text: str) -> str:
-    return clean(text, _MAX_PART_CHARS)
+    return _CI_COMMAND.sub("# ", clean(text, _MAX_PART_CHARS))
 
 
 def styled(part: Part) -> Text:
@@ -37,16 +43,30 @@ def line(*parts: Part, indent: int = 0) -> Text:
 
 
 def columns(rows: Sequence[Sequence[Part]], *, indent: int = 0) -> list[Text]:
-    """Aligned like kubectl's tables: nothing is cut or folded, so names can be copied and lines searched."""
+    """Aligned like kubectl's tables, with nothing cut.
+
+    On a terminal, or with COLUMNS set, the last column is folded to fit. In a pipe, lines stay whole to be searched.
+    """
     cells = [[styled(part) for part in row] for row in rows]
     widths = [max(cell_len(cell.plain) for cell in column) for column in zip(*cells, strict=True)]
     lines = []
-    for row in cells:
+    for *row, last in cells:
         text = Text(" " * indent)
-        for cell, width in zip(row, widths, strict=True):
+        for cell, width in zip(row, widths, strict=False):
             text += cell + " " * (width - cell_len(cell.plain) + 2)
-        text.rstrip()
-        lines.append(text)
+        lines += folded(last, after=text)
+    return lines
+
+
+def folded(text: Text, *, after: Text | None = None) -> list[Text]:
+    """The text, folded as `columns` does, with its later lines under its first."""
+    start, target = after or Text(), console()
+    room = max(max(target.width, _NARROWEST_TABLE) - start.cell_len, _NARROWEST_COLUMN)
+    fold = text.cell_len > room and (sys.stdout.isatty() or "COLUMNS" in os.environ)
+    first, *rest = text.wrap(target, room) if fold else [text]
+    lines = [start + first, *(Text(" " * start.cell_len) + part for part in rest)]
+    for each in lines:
+        each.rstrip()
     return lines
 
 
@@ -65,7 +85,7 @@ def show(lines: Iterable[Text], *, stderr: bool = False) -> None:
     # Rich would answer a closed pipe with exit 1, and a character that the stream lacks with a traceback.
     with target.capture() as captured:
         for text in lines:
-            target.print(text)
+            target.print(Text("> ") + text if text.plain.lstrip().startswith("::") else text)
     write(captured.get(), stderr=stderr)
 
 
@@ -78,7 +98,7 @@ def write(text: str, *, stderr: bool = False) -> None:
 
 
 def show_json(value: object) -> None:
-    write(json.dumps(value, indent=2) + "\n")
+    write(_CI_COMMAND.sub(r"\\u0023", json.dumps(value, indent=2)) + "\n")
 
 
 def tell(*parts: Part) -> None:

@@ -74,7 +74,7 @@ def _cluster(**values: Any) -> Cluster:
 
 
 def _waiting(**values: Any) -> Waiting:
-    waiting = Waiting(**values)
+    waiting = Waiting(**values | ({"wait": True} if values.get("jobs") else {}))
     if waiting.timeout is not None and not waiting.wait:
         raise click.UsageError("--timeout limits --wait. The record's own budget is --record-timeout.")
     if not waiting.wait and waiting != Waiting(wait=False):
@@ -103,9 +103,11 @@ def _wait_options(*more: Decorator) -> Decorator:
     )
 
 
-def wait_flags(*, default: bool = False, local: bool = True) -> Decorator:
+def wait_flags(*, default: bool = False, local: bool = True, jobs: bool = False) -> Decorator:
     """For a command that creates records. It gets them as `waiting`."""
     flags = [click.option("--wait/--no-wait", default=default, help="Wait for the verdict, and exit with its code.")]
+    if jobs:
+        flags.append(click.option("--wait-for-jobs", "jobs", is_flag=True, help="As --wait, and for Jobs too."))
     if local:
         flags.append(click.option("--local", is_flag=True, help="Judge inside this command, and store nothing."))
     return _wait_options(*flags)

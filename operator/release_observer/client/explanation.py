@@ -17,6 +17,7 @@ from release_observer.client.following import is_overdue
 from release_observer.client.live_workload import moved_on, read_if_allowed, workload_key
 from release_observer.client.lookup import NoWorkloadError, present_release, read_workload
 from release_observer.client.records import is_stored, list_records, related_releases
+from release_observer.diagnosis.health import outage
 from release_observer.evaluation.acceptance import counted_attestations
 from release_observer.history.releases import Release, release_of, releases_of, rollback_target
 from release_observer.kube.client import ApiError
@@ -63,7 +64,9 @@ class Explanation:
     @property
     def down(self) -> str | None:
         """How the release is down now, if it is the current one and its verdict would not say so."""
-        return None
+        judged_earlier = self.record.status.phase == Phase.SUCCEEDED or not is_stored(self.record)
+        found = outage(self.snapshot) if judged_earlier and self.snapshot and self.current else None
+        return found.message if found else None
 
     @property
     def may_roll_back(self) -> bool:

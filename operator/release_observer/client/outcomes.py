@@ -40,6 +40,8 @@ class Waiting:
     until_pause: bool = False
     stable: bool = False
     local: bool = False
+    # Whether `apply` records Jobs, and so waits for them.
+    jobs: bool = False
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,8 @@ class ReleaseSummary:
     submission: SubmissionResult | None = None
     # Further sentences about the release as a whole.
     remarks: Sequence[str] = ()
+    # Sentences about failures that have no record, such as that of a Job which was not waited for.
+    other_failures: Sequence[str] = ()
     # The UIDs of the records whose workload that command read, but did not write.
     read_only: frozenset[str] = frozenset()
     # For a command that stopped before it had waited.
@@ -91,7 +93,7 @@ class ReleaseSummary:
     def exit_code(self) -> int:
         if self.stopped_with is not None:
             return self.stopped_with
-        codes = self._codes
+        codes = [*self._codes, EXIT_CODES[Phase.FAILED] if self.other_failures else None]
         if self.submission is None:
             return first_failure(codes)
         # As in a set: the worst member speaks, and its verdict outranks the command's failure.
@@ -101,6 +103,11 @@ class ReleaseSummary:
     @property
     def waited(self) -> bool:
         return any(code is not None for code in self._codes)
+
+    @property
+    def judged(self) -> bool:
+        """Whether there is more to say than that records were made."""
+        return self.waited or self.submission is not None or bool(self.other_failures)
 
     @property
     def state(self) -> str:
@@ -119,7 +126,7 @@ class ReleaseSummary:
     def notes(self) -> list[str]:
         """What no member's line says."""
         own = self._submission_verdict
-        notes = [own.message if own and own.phase != Phase.INCONCLUSIVE else None, *self.remarks]
+        notes = [own.message if own and own.phase != Phase.INCONCLUSIVE else None, *self.other_failures, *self.remarks]
         for each in self.sets:
             explained = any(code == each.exit_code for _, code in each.members)
             if each.exit_code and not explained:

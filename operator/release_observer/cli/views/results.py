@@ -6,6 +6,7 @@ from typing import Any
 from rich.text import Text
 
 from release_observer.api.phases import EXIT_BLOCKED, EXIT_ERROR, EXIT_PAUSE_REACHED, EXIT_WAIT_TIMEOUT, PAUSE_PHASES
+from release_observer.api.release_set import ReleaseSet
 from release_observer.cli.views.github import report_to_github
 from release_observer.cli.views.terminal import line, show, show_json, tell, write
 from release_observer.client import words
@@ -21,10 +22,12 @@ def report(
     output: str,
     *,
     exit_code: int | None = None,
+    sets: Sequence[ReleaseSet] = (),
     more: Mapping[str, object] | None = None,
 ) -> int:
-    """Print the result of a command that has no set, and return the exit code."""
-    return report_summary(ReleaseSummary(outcomes=outcomes, stopped_with=exit_code), cluster, output, more)
+    """For a command that has not waited for a release: print its result, and return the exit code."""
+    summary = ReleaseSummary(outcomes=outcomes, sets=[SetOutcome(each) for each in sets], stopped_with=exit_code)
+    return report_summary(summary, cluster, output, more)
 
 
 def report_summary(
@@ -34,7 +37,7 @@ def report_summary(
     everything: list[Outcome | SetOutcome] = [*summary.outcomes, *summary.sets]
     for error in dict.fromkeys(each.note for each in everything if each.exit_code == EXIT_ERROR):
         tell("error:", error or "")
-    if summary.waited or summary.submission:
+    if summary.judged:
         report_to_github(summary)
     if output == "json":
         records, sets = map(outcome_json, summary.outcomes), map(set_json, summary.sets)
@@ -96,8 +99,8 @@ def summary_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
     """Whatever went wrong comes last, because the end of a log is all that most people read."""
     members = summary.members
     of_records = list(zip(summary.outcomes, members, strict=False))
-    alone = len(members) == len(summary.outcomes) == 1 and summary.submission is None
-    if alone or not (summary.waited or summary.submission):
+    alone = len(members) == len(summary.outcomes) == 1 and summary.submission is None and not summary.notes
+    if alone or not summary.judged:
         for outcome, result in of_records:
             yield from _record_lines(outcome, result, cluster)
         if summary.waited and summary.source:

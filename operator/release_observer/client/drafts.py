@@ -1,60 +1,164 @@
-"""Pure: the records that commands create."""
+"""The records that commands create."""
 
 import contextlib
-import secrets
-from dataclasses import dataclass
-from typing import Any
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from pydantic import ValidationError
 
-from release_observer.api.record import manifest
-from release_observer.api.spec import MAX_IMAGES, ContainerImage, Intent, Refusal, Spec, Target
-from release_observer.evaluation.intent import exact_intent
+from release_observer.api.names import CREATED_BY_LABEL, GROUP, SET_LABEL, UNASSIGNED_OWNER
+from release_observer.api.record import Record
+from release_observer.api.release_set import ReleaseSet, SubmissionResult
+from release_observer.api.spec import MAX_IMAGES, ContainerImage, Intent, Refusal, Target
+from release_observer.client.connection import Connection
+from release_observer.client.sets import SetDraft, create_sets
+from release_observer.client.source import source_of
+from release_observer.errors import ExplainedError
+from release_observer.evaluation.builder import build_record, pinned_record
+from release_observer.evaluation.options import AUTOMATIC_ONLY, RecordOptions, resolve_options
+from release_observer.kube.client import ApiError, Json
+from release_observer.kube.resources import NAMESPACES
 from release_observer.text import cap, redact
-from release_observer.workloads.templates import project_template, template_digest
+from release_observer.workloads.kinds import project_workload
+from release_observer.workloads.objects import Settings, own_keys
+from release_observer.workloads.templates import containers_of, template_digest
 
-Json = dict[str, Any]
+# On a record whose command left the workload's template as it was. Rolling its set back leaves that workload alone.
+UNCHANGED_ANNOTATION = f"{GROUP}/unchanged"
 
 MAX_CHECKS = 16
+Terms = RecordOptions
 _MAX_REFUSAL_CHARS = 4096
-# Without vowels, so that no word is spelled by chance.
-_SUFFIX_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
+_MAX_LABEL_CHARS = 63
 
 
-@dataclass(frozen=True, kw_only=True)
-class Terms:
-    """The flags that shape a new record. Durations are seconds, and None leaves the schema's default."""
+@dataclass
+class RecordMaker:
+    """Makes the records of one command, and its sets."""
 
-    owner: str | None
-    record_name: str | None = None
-    checks: tuple[str, ...] = ()
-    record_timeout: int | None = None
-    stall: int | None = None
-    settle: int | None = None
-    min_available: int | None = None
-    pause_owner: str | None = None
-    pause_reason: str | None = None
-    pause_max: int | None = None
-    ttl: int | None = None
+    connection: Connection
+    options: RecordOptions
+    command: str
+    set_name: str | None = None
+    # The annotations that this command does not read.
+    ignore: frozenset[str] = AUTOMATIC_ONLY
+    _namespaces: dict[str, Settings | None] = field(default_factory=dict)
+    _warned: set[str] = field(default_factory=set)
+
+    @classmethod
+    async def start(
+        cls,
+        connection: Connection,
+        flags: RecordOptions,
+        command: str,
+        *,
+        set_name: str | None = None,
+        tool: str | None = None,
+        ignore: frozenset[str] = AUTOMATIC_ONLY,
+    ) -> Self:
+        """`flags.source` has what --commit and --source-url gave. `tool` is what writes, if not relobs itself."""
+        source = source_of(flags.source, os.environ, user=await connection.user(), tool=tool or f"relobs {command}")
+        labels = {CREATED_BY_LABEL: command}
+        if set_name and len(set_name) <= _MAX_LABEL_CHARS:
+            labels[SET_LABEL] = set_name
+        return cls(connection, replace(flags, source=source, labels=labels), command, set_name, ignore)
+
+    async def check(self, workload: Json) -> None:
+        """Fail now if the release could not be recorded once it is under way."""
+        await self.connection.records.dry_run(pinned_record(project_workload(workload["kind"], workload), self.options))
+
+    async def options_for(self, workload: Json) -> RecordOptions:
+        """The flags, with their gaps filled from the workload's and its namespace's annotations."""
+        namespace = workload["metadata"]["namespace"]
+        if namespace not in self._namespaces:
+            self._namespaces[namespace] = await self._read_namespace(namespace)
+        projected = project_workload(workload["kind"], workload)
+        return resolve_options(self.options, projected, self._namespaces[namespace], ignore=self.ignore)
+
+    async def record(
+        self,
+        workload: Json,
+        *,
+        revision: int | None = None,
+        unchanged: bool = False,
+        annotations: Mapping[str, str] | None = None,
+    ) -> Record:
+        """Record the release that `workload`, a response of the API server, describes."""
+        options = await self.options_for(workload)
+        draft = pinned_record(project_workload(workload["kind"], workload), options, revision=revision)
+        if more := {**(annotations or {}), **({UNCHANGED_ANNOTATION: "true"} if unchanged else {})}:
+            draft["metadata"]["annotations"] = draft["metadata"].get("annotations", {}) | more
+        # First, so that a closed pipe cannot leave a release without its record.
+        record = await self.connection.records.create(draft)
+        for warning in options.warnings:
+            if warning not in self._warned or "on the namespace" not in warning:
+                self.connection.listener.notice(f"{_name(workload)}: {warning}")
+        self._warned.update(options.warnings)
+        return record
+
+    async def record_write(self, written: Json, **details: Any) -> Record:
+        """As `record`, with an error that says how to make up for the missing record."""
+        try:
+            return await self.record(written, **details)
+        except ExplainedError as error:
+            target, owner = _name(written), self.options.owner or UNASSIGNED_OWNER
+            remedy = self.connection.cluster.command(
+                written["metadata"]["namespace"], "observe", target, "--owner", owner
+            )
+            raise ExplainedError(
+                f"{target} was changed, but has no record: {error}; make one with `{remedy}`"
+            ) from error
+
+    async def record_refusal(self, submitted: Json, text: str) -> Record | None:
+        """None if the record cannot be stored. The refusal is the news then, so this only warns.
+
+        No server has validated `submitted`. `text` must come from `refusal_text`.
+        """
+        images = _images(submitted)
+        # The schema demands an intent, even of a manifest that names no image.
+        intent = Intent(images=images, template_digest=None if images else template_digest({}))
+        refusal = Refusal(message=cap(redact(text), _MAX_REFUSAL_CHARS))
+        try:
+            target = Target(kind=submitted["kind"], name=submitted["metadata"]["name"])
+            draft = build_record(submitted["metadata"]["namespace"], target, intent, self.options, refusal=refusal)
+            return await self.connection.records.create(draft)
+        except (ValidationError, ExplainedError) as error:
+            cause = "that is no valid name" if isinstance(error, ValidationError) else error
+            self.connection.listener.notice(f"the refusal of {_name(submitted)} is not recorded: {cause}")
+            return None
+
+    async def make_sets(
+        self, records: Sequence[Record], submission: SubmissionResult, annotations: Mapping[str, str] | None = None
+    ) -> list[ReleaseSet]:
+        """One for each namespace of the records, where one can be stored."""
+        if self.set_name is None or not records:
+            return []
+        draft = SetDraft(
+            name=self.set_name,
+            owner=self.options.owner or records[0].spec.owner,
+            created_by=self.command,
+            submission=submission,
+            source=self.options.source,
+            ttl_seconds=self.options.ttl,
+            annotations=annotations,
+        )
+        return await create_sets(self.connection, records, draft)
+
+    async def _read_namespace(self, name: str) -> Settings | None:
+        try:
+            metadata = (await self.connection.client.request("GET", NAMESPACES.path(None, name)))["metadata"]
+        except ApiError as error:
+            # A workload may be written by now, and must get its record whatever became of this read.
+            if error.code not in (403, 404):
+                self.connection.listener.notice(f"the annotations of namespace {name} are not used: {error}")
+            return None
+        return Settings(own_keys(metadata.get("labels")), own_keys(metadata.get("annotations")))
 
 
-def release_draft(workload: Json, terms: Terms, *, revision: int | None = None) -> Json:
-    """A record pinned to the workload exactly as the API server returned it."""
-    metadata, template = workload["metadata"], workload["spec"]["template"]
-    target = Target(kind=workload["kind"], name=metadata["name"], uid=metadata["uid"])
-    intent = exact_intent(project_template(template), generation=metadata["generation"], revision=revision)
-    return _draft(metadata["namespace"], target, intent, terms)
-
-
-def refusal_draft(submitted: Json, message: str, terms: Terms) -> Json:
-    """A record of a refused manifest, which may be malformed. Raises ValidationError if even its name is."""
-    metadata, template = submitted["metadata"], dig(submitted, "spec", "template")
-    target = Target(kind=submitted["kind"], name=metadata["name"])
-    images = _images(template)
-    # The schema demands an intent, even of a manifest that names no image.
-    intent = Intent(images=images, template_digest=None if images else template_digest({}))
-    refusal = Refusal(message=cap(redact(message), _MAX_REFUSAL_CHARS))
-    return _draft(metadata["namespace"], target, intent, terms, refusal)
+def release_draft(workload: Json, terms: RecordOptions, *, revision: int | None = None) -> Json:
+    return pinned_record(project_workload(workload["kind"], workload), terms, revision=revision)
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -64,42 +168,18 @@ def dig(value: Any, *keys: str) -> Any:
     return value
 
 
-def _images(template: Any) -> tuple[ContainerImage, ...]:
+def _name(body: Json) -> str:
+    return f"{body['kind']}/{body['metadata']['name']}"
+
+
+def _images(submitted: Json) -> tuple[ContainerImage, ...]:
     """Those that a record can hold, and that hold no credentials."""
     images: dict[str, ContainerImage] = {}
-    for field in ("containers", "initContainers"):
-        containers = dig(template, "spec", field)
-        for container in containers if isinstance(containers, list) else ():
-            with contextlib.suppress(ValidationError):
-                image = ContainerImage(container=dig(container, "name"), image=dig(container, "image"))
-                if redact(image.image) == image.image:
-                    images.setdefault(image.container, image)
+    spec = dig(submitted, "spec", "template", "spec")
+    lists = {key: value for key, value in spec.items() if isinstance(value, list)} if isinstance(spec, dict) else {}
+    for container in containers_of(lists):
+        with contextlib.suppress(ValidationError):
+            image = ContainerImage(container=dig(container, "name"), image=dig(container, "image"))
+            if redact(image.image) == image.image:
+                images.setdefault(image.container, image)
     return tuple(images.values())[:MAX_IMAGES]
-
-
-def _draft(namespace: str, target: Target, intent: Intent, terms: Terms, refusal: Refusal | None = None) -> Json:
-    pause = _given(owner=terms.pause_owner, reason=terms.pause_reason, max_seconds=terms.pause_max)
-    checks = [{"name": name} for name in dict.fromkeys(terms.checks)]
-    spec = _given(
-        target=target,
-        intent=intent,
-        owner=terms.owner,
-        timeout_seconds=terms.record_timeout,
-        stall_seconds=terms.stall,
-        settle_seconds=terms.settle,
-        min_available_replicas=terms.min_available,
-        pause=pause or None,
-        acceptance={"checks": checks} if checks else None,
-        refusal=refusal,
-        ttl_seconds_after_finished=terms.ttl,
-    )
-    return manifest(Spec.model_validate(spec), name=terms.record_name or _fresh_name(target), namespace=namespace)
-
-
-def _fresh_name(target: Target) -> str:
-    # Not generateName: with a name of our own, a create whose answer was lost can be repeated safely.
-    return target.name[:56].rstrip("-.") + "-" + "".join(secrets.choice(_SUFFIX_ALPHABET) for _ in range(6))
-
-
-def _given(**values: Any) -> Json:
-    return {key: value for key, value in values.items() if value is not None}

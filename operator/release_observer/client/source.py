@@ -37,10 +37,9 @@ _CI_SYSTEMS = (
 )
 
 
-def source_of(
-    environment: Mapping[str, str], *, commit: str | None, url: str | None, user: str | None, tool: str | None
-) -> Source:
-    """The flags `commit` and `url` outrank the CI system's variables, which outrank the cluster's `user`."""
+def source_of(flags: Source | None, environment: Mapping[str, str], *, user: str | None, tool: str) -> Source:
+    """Flags outrank the CI system's variables, which outrank the cluster's `user`."""
+    flags = flags or Source()
     given = {name: value for name, value in environment.items() if value.strip()}
     system = next((system for system in _CI_SYSTEMS if system.marker in given), _Variables("", "", "", "", ""))
 
@@ -53,11 +52,11 @@ def source_of(
     # Buildkite leaves the commit of a build that was started by hand unresolved.
     built = "" if read(system.commit) == "HEAD" else read(system.commit)
     return Source(
-        commit=clean(commit or built, 253) or None,
+        commit=clean(flags.commit or built, 253) or None,
         repository=clean(_without_credentials(read(system.repository)), 512) or None,
-        url=clean(_without_credentials(url or read(system.url)), 1024) or None,
+        url=clean(_without_credentials(flags.url or read(system.url)), 1024) or None,
         actor=clean(read(system.actor) or user or "", 253) or None,
-        tool=clean(tool or "", 253) or None,
+        tool=clean(tool, 253) or None,
     )
 
 

@@ -18,14 +18,13 @@ from release_observer.cli.views import words
 from release_observer.cli.views.refusals import refusal_json, refusal_lines
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import difference_lines, show, tell, warn
-from release_observer.client.drafts import Terms, release_draft
+from release_observer.client.drafts import RecordMaker, Terms, release_draft
 from release_observer.client.interruptions import interruption_deferred
 from release_observer.client.manifests.reading import Manifest
 from release_observer.client.outcomes import Outcome, outcomes_of
 from release_observer.client.records import dry_run_record, read_record, related_releases
 from release_observer.client.rollback import Plan, plan_rollback, write_template
 from release_observer.client.submission.refusals import RefusedObject, refusal_of
-from release_observer.client.submission.submitting import record_refusal, record_release
 from release_observer.errors import ExplainedError
 from release_observer.history.releases import release_of, rollback_target
 from release_observer.kube.client import ApiError, Json
@@ -97,16 +96,17 @@ def rollback(
         click.confirm(f"Roll back {target}?", err=True, abort=True)
 
     async def work(connection: Connection) -> int:
+        maker = await RecordMaker.start(connection, recovery, "rollback")
         with interruption_deferred():
             written = await _write(connection, record, good, plan)
             if isinstance(written, RefusedObject):
                 show(refusal_lines(written), stderr=output != "text")
-                stored = await record_refusal(connection, plan.restored, written.text, recovery)
+                stored = await maker.record_refusal(plan.restored, written.text)
                 outcomes = [Outcome(stored, note="the refusal is recorded")] if stored else []
                 more = details | {"refusals": [refusal_json(written)]}
                 return report(outcomes, cluster, output, exit_code=EXIT_CODES[Phase.REFUSED], more=more)
             links = {f"{GROUP}/rollback-of": name, f"{GROUP}/rollback-to": to, f"{GROUP}/rollback-reason": reason}
-            created = await record_release(connection, written, recovery, annotations=links)
+            created = await maker.record_write(written, annotations=links)
         try:
             decision = Decision(action="Rollback", by=by or await connection.user(), reason=reason)
             await record_decision(connection.client, record, decision)

@@ -1,4 +1,4 @@
-"""Refusals of a submission."""
+"""Refused objects, and the report of an `apply` that stopped."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,9 +6,12 @@ from typing import Any
 from rich.text import Text
 
 from release_observer.cli.views import words
-from release_observer.cli.views.terminal import line
+from release_observer.cli.views.results import report
+from release_observer.cli.views.terminal import line, show, tell
 from release_observer.client.manifests.reading import Manifest
+from release_observer.client.outcomes import Outcome
 from release_observer.client.submission.refusals import RefusedObject
+from release_observer.client.submission.submitting import Submission
 from release_observer.diagnosis.findings import Finding
 
 
@@ -37,3 +40,29 @@ def refusal_lines(refusal: RefusedObject) -> Iterator[Text]:
     yield line(finding.message, indent=2)
     if finding.hint:
         yield line(("hint:", "dim"), finding.hint, indent=2)
+
+
+def submission_json(submission: Submission) -> dict[str, object]:
+    changes = {item: result.change for item, result in submission.applied.items()}
+    objects = [object_json(item.manifest) | {"result": changes.get(item)} for item in submission.items]
+    return {"objects": objects, "refusals": [refusal_json(refusal) for refusal in submission.refusals]}
+
+
+def report_stop(submission: Submission, output: str, *, instead: str) -> int:
+    """`instead` is the command line that applies the same input with kubectl."""
+    if submission.error:
+        tell("error:", str(submission.error))
+    lines = [text for refusal in submission.refusals for text in refusal_lines(refusal)]
+    done, total = len(submission.applied), len(submission.items)
+    if done or submission.refusals:
+        summary = f"Only {done} of {total} objects were applied." if done else "Nothing was applied."
+        lines.append(line(summary if done < total else "Every object was applied."))
+    if submission.refusals and not any(refusal.gated for refusal in submission.refusals):
+        lines.append(line(("with kubectl:", "dim"), instead))
+    show(lines, stderr=output != "text")
+    outcomes = [
+        *(Outcome(record) for record in submission.records),
+        *(Outcome(record, note="the refusal is recorded") for record in submission.refusal_records),
+    ]
+    cluster = submission.maker.connection.cluster
+    return report(outcomes, cluster, output, exit_code=submission.stop_code, more=submission_json(submission))

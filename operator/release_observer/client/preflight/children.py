@@ -1,6 +1,8 @@
-"""Pure: the Pod and the volume claims that a workload's controller would create."""
+"""The Pod and the volume claims that a workload's controller would create."""
 
 from typing import Any
+
+from release_observer.workloads.kinds import KINDS
 
 Json = dict[str, Any]
 
@@ -13,11 +15,11 @@ def pod_for(workload: Json) -> Json:
     kind, name, template = workload["kind"], workload["metadata"]["name"], workload["spec"]["template"]
     metadata, spec = template.get("metadata") or {}, template["spec"]
     # Policies often tell a controller's Pods from bare ones.
-    owner = {"apiVersion": "apps/v1", "kind": kind, "name": name, "controller": True}
+    owner = {"apiVersion": workload["apiVersion"], "kind": kind, "name": name, "controller": True}
     owner["uid"] = workload["metadata"].get("uid") or _NO_UID
-    labels = {"controller-revision-hash": _HASH}
-    if kind == "Deployment":
-        owner |= {"kind": "ReplicaSet", "name": f"{name[:240]}-{_HASH}", "uid": _NO_UID}
+    labels = {"controller-revision-hash": _HASH} if KINDS[kind].revisions else {}
+    if KINDS[kind].has_replica_sets:
+        owner |= {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name[:240]}-{_HASH}", "uid": _NO_UID}
         labels = {"pod-template-hash": _HASH}
     if claims := _claim_names(workload, 0):
         volumes = [{"name": volume, "persistentVolumeClaim": {"claimName": claim}} for volume, claim in claims.items()]

@@ -1,21 +1,26 @@
 """The dry runs and reads behind `preflight`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from release_observer.api.phases import BlockerKind
-from release_observer.client.drafts import Terms, release_draft
+from release_observer.client.backend import ClusterBackend
+from release_observer.client.connection import Connection
+from release_observer.client.drafts import RecordMaker
 from release_observer.client.manifests.reading import Manifest
 from release_observer.client.preflight.children import claims_for, pod_for
-from release_observer.client.records import dry_run_record
-from release_observer.client.submission.applier import ApplyResult, warning_texts
+from release_observer.client.submission.applier import STAND_IN_NAMESPACE, Applier, ApplyResult, warning_texts
 from release_observer.client.submission.refusals import FIELD_CONFLICT, refusal_of
+from release_observer.client.submission.resolving import resolve
+from release_observer.client.submission.surprises import surprises
 from release_observer.diagnosis.findings import Finding
 from release_observer.diagnosis.notes import Level, Note
 from release_observer.diagnosis.quota.headroom import Demand, Quota
 from release_observer.diagnosis.quota.hints import is_exceeded
 from release_observer.diagnosis.quota.usage import with_defaults
 from release_observer.diagnosis.refusals import classify_refusal
+from release_observer.evaluation.options import RecordOptions
 from release_observer.kube.client import ApiError, Client, Json
 from release_observer.kube.resources import PODS, Resource
 from release_observer.workloads.kinds import project_workload
@@ -34,17 +39,34 @@ _POD_REFERENCES = {
 _MAX_NEW_ORDINALS = 1000
 
 
-class Inspection:
-    """`submitter` is who would apply. A controller creates the Pods, so those are tried as `inspector`."""
+async def inspect(
+    connection: Connection, manifests: Sequence[Manifest], *, user: str | None, groups: Sequence[str], force: bool
+) -> list[tuple[Manifest, list[Note]]]:
+    """Each object with its notes. With `user`, the objects and their records are tried as that user."""
+    identity = [("Impersonate-User", user), *(("Impersonate-Group", group) for group in groups)] if user else []
+    async with Client(connection.client.credentials, headers=identity) as client:
+        submitter = replace(connection, client=client, records=ClusterBackend(client))
+        items = await resolve(submitter, manifests)
+        results = await Applier(client, items, force=force).dry_run_all(items)
+        inspection = _Inspection(RecordMaker(submitter, RecordOptions(), "preflight"), connection.client, results)
+        return [(result.item.manifest, await inspection.notes(result)) for result in results]
 
-    def __init__(self, submitter: Client, inspector: Client, results: Sequence[ApplyResult]) -> None:
+
+class _Inspection:
+    """`submitter` acts as who would apply. A controller creates the Pods, so those are tried as `inspector`."""
+
+    def __init__(self, submitter: RecordMaker, inspector: Client, results: Sequence[ApplyResult]) -> None:
         self._submitter, self._inspector, self._results = submitter, inspector, results
         self._quotas: dict[str, list[Quota]] = {}
 
     async def notes(self, result: ApplyResult) -> list[Note]:
-        notes = [*_object_notes(result), *(Note(Level.WARNING, "object", remark=text) for text in result.warnings)]
-        if not result.item.is_workload:
+        warnings = [*result.warnings, *surprises(result)]
+        notes = [*_object_notes(result), *(Note(Level.WARNING, "object", remark=text) for text in warnings)]
+        # A Job that exists does not run again.
+        if result.item.kind is None or (result.item.kind.runs_to_completion and result.before):
             return notes
+        if result.elsewhere:
+            return notes + await self._pod_elsewhere(result.item.manifest, result.elsewhere)
         if result.after is None:
             return notes + ([] if result.awaits else await self._pod_of_refused(result))
         workload = project_workload(result.item.manifest.kind, result.after)
@@ -53,21 +75,33 @@ class Inspection:
         children = pod_notes + await self._try_claims(result, workload)
         return [
             *notes,
-            await self._try_record(result.after),
+            *([] if workload.kind.runs_to_completion else await self._try_record(result.after)),
             *(_reconsidered(note, result, workload, weighed) for note in children),
             *quota_notes,
             *_resource_notes((admitted or result.after["spec"]["template"])["spec"]),
         ]
 
-    async def _try_record(self, workload: Json) -> Note:
+    async def _try_record(self, workload: Json) -> list[Note]:
+        options = await self._submitter.options_for(workload)
+        notes = [Note(Level.WARNING, "record", remark=warning) for warning in options.warnings]
         try:
-            await dry_run_record(self._submitter, release_draft(workload, Terms(owner="preflight")))
+            await self._submitter.check(workload)
         except ApiError as error:
             if error.transient:
                 raise
             # `preflight` is of use to people who apply with other tools, too.
-            return Note(Level.WARNING, "record", remark=f"`relobs apply` could not record the release: {error}")
-        return Note(Level.PASSED, "record")
+            return [
+                *notes,
+                Note(Level.WARNING, "record", remark=f"`relobs apply` could not record the release: {error}"),
+            ]
+        return [*notes, Note(Level.PASSED, "record")]
+
+    async def _pod_elsewhere(self, manifest: Manifest, workload: Json) -> list[Note]:
+        """A gate of the stand-in namespace may or may not stand in the new one too."""
+        _, notes = await self._try_pod(manifest.in_namespace(STAND_IN_NAMESPACE), pod_for(workload))
+        gates = (BlockerKind.ADMISSION_POLICY, BlockerKind.ADMISSION_WEBHOOK, BlockerKind.MISSING_REFERENCE)
+        found = [note._replace(level=Level.WARNING) for note in notes if note.gate and note.gate.kind in gates]
+        return [*found, *_resource_notes(workload["spec"]["template"]["spec"])]
 
     async def _pod_of_refused(self, result: ApplyResult) -> list[Note]:
         """One request shows only its first gate, so go on with the template as it was written."""
@@ -111,9 +145,9 @@ class Inspection:
         except ApiError as error:
             if error.status.get("reason") == "AlreadyExists":
                 return None, [Note(Level.PASSED, check)]
-            if refusal_of(manifest, error) is None:
+            if (refusal := refusal_of(manifest, error)) is None:
                 raise
-            gate = classify_refusal(error.message)
+            gate = refusal.finding
             if gate.kind == BlockerKind.RBAC:
                 return None, [Note(Level.UNCHECKED, check, remark=f"no right to try it: {gate.message}")]
             return None, [Note(Level.REFUSED, check, gate)]
@@ -180,7 +214,11 @@ class Inspection:
 
 
 def _object_notes(result: ApplyResult) -> Iterator[Note]:
-    if result.awaits:
+    if result.awaits and result.elsewhere:
+        yield Note(Level.PASSED, "schema")
+        remark = f"it is valid, but rights and policies cannot be tried before {result.awaits.manifest} exists"
+        yield Note(Level.UNCHECKED, "object", remark=remark)
+    elif result.awaits:
         remark = f"it cannot be tried before {result.awaits.manifest}, from the same input, is applied"
         yield Note(Level.UNCHECKED, "object", remark=remark)
     elif result.refusal:
@@ -207,7 +245,7 @@ def _replaces_pods(result: ApplyResult, workload: Workload) -> bool:
 
 
 def _is_new_daemon_set(result: ApplyResult) -> bool:
-    return result.before is None and result.item.manifest.kind == "DaemonSet"
+    return result.before is None and result.item.kind is not None and result.item.kind.one_pod_per_node
 
 
 def _new_claims(result: ApplyResult, workload: Workload) -> list[Json]:

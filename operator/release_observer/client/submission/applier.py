@@ -96,7 +96,7 @@ class Applier:
     async def _dry_run_takeover(self, result: ApplyResult) -> None:
         """A dry run keeps the fields that the real apply takes over and removes, so ask again without them."""
         item, refusal, live = result.item, result.refusal, result.before
-        needed = refusal.gated if refusal else item.is_workload
+        needed = refusal.gated if refusal else item.kind is not None
         if not needed or live is None or ownership.takeover(item.manifest.body, live) is None:
             return
         body = ownership.without_nulls(item.manifest.body)

@@ -9,7 +9,9 @@ from release_observer.client.drafts import dig
 from release_observer.client.manifests.limits import InputError
 from release_observer.client.manifests.reading import Manifest
 from release_observer.kube.client import ApiError, Client
-from release_observer.kube.resources import WORKLOADS, Resource
+from release_observer.workloads.kind import Kind
+from release_observer.workloads.kinds import kind_of
+from release_observer.workloads.resources import Resource
 
 _DEFINITION = ("apiextensions.k8s.io", "CustomResourceDefinition")
 
@@ -25,8 +27,9 @@ class Item:
     defined_here: bool
 
     @property
-    def is_workload(self) -> bool:
-        return self.manifest.group == "apps" and self.manifest.kind in WORKLOADS
+    def kind(self) -> Kind | None:
+        """Set for a workload or a Job."""
+        return kind_of(self.manifest.body)
 
     @property
     def is_foundation(self) -> bool:

@@ -5,19 +5,23 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
-from pydantic import ValidationError
-
+from release_observer.api.phases import EXIT_CODES, EXIT_ERROR, Phase
 from release_observer.api.record import Record
-from release_observer.cli.connection import Connection
-from release_observer.cli.views.terminal import tell, warn
-from release_observer.client.drafts import Terms, refusal_draft, release_draft
+from release_observer.api.release_set import ReleaseSet, SubmissionResult
+from release_observer.client.connection import Connection
+from release_observer.client.drafts import RecordMaker
 from release_observer.client.interruptions import interruption_deferred
-from release_observer.client.records import create_record, dry_run_record
+from release_observer.client.manifests.reading import Manifest
+from release_observer.client.sets import submission_result
 from release_observer.client.submission.applier import Applier, ApplyResult
 from release_observer.client.submission.refusals import RefusedObject
-from release_observer.client.submission.resolving import Item
+from release_observer.client.submission.resolving import Item, resolve
+from release_observer.client.submission.surprises import surprises
 from release_observer.errors import ExplainedError
-from release_observer.kube.client import Json
+from release_observer.evaluation.builder import fresh_name
+from release_observer.evaluation.options import RecordOptions
+from release_observer.kube.client import ApiError, Json
+from release_observer.workloads.objects import find_condition
 
 # A new definition is served, and a new namespace gets its ServiceAccount, a moment after they are written.
 _SETTLE_PAUSES_SECONDS = (0.2, 0.5, 1, 2, 3, 5)
@@ -25,55 +29,102 @@ _SETTLE_PAUSES_SECONDS = (0.2, 0.5, 1, 2, 3, 5)
 
 @dataclass
 class Submission:
-    """What has happened so far; still true if `run` raises."""
+    """One run of `apply`, and what has happened in it so far."""
 
-    connection: Connection
+    maker: RecordMaker
     items: Sequence[Item]
-    terms: Terms
-    applied: dict[Item, str] = field(default_factory=dict)
+    # The items that get a record.
+    workloads: Sequence[Item]
+    applied: dict[Item, ApplyResult] = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
     refusals: list[RefusedObject] = field(default_factory=list)
     refusal_records: list[Record] = field(default_factory=list)
+    sets: list[ReleaseSet] = field(default_factory=list)
+    # What stopped it, if no refusal did.
+    error: ExplainedError | None = None
+
+    @classmethod
+    async def prepare(
+        cls, connection: Connection, manifests: Sequence[Manifest], flags: RecordOptions, *, jobs: bool
+    ) -> "Submission":
+        items = await resolve(connection, manifests)
+        workloads = [item for item in items if item.kind and (jobs or not item.kind.runs_to_completion)]
+        stem = workloads[0].manifest.name if len(workloads) == 1 else "apply"
+        name = fresh_name(flags.record_name or stem)
+        return cls(await RecordMaker.start(connection, flags, "apply", set_name=name), items, workloads)
 
     @property
-    def gated(self) -> bool:
-        """A conflict is no verdict on the release: the same input passes with --force-conflicts."""
-        return any(refusal.gated for refusal in self.refusals)
+    def stop_code(self) -> int | None:
+        """The exit code if not everything was applied and recorded."""
+        if any(refusal.gated for refusal in self.refusals):
+            return EXIT_CODES[Phase.REFUSED]
+        return EXIT_ERROR if self.error or self.refusals else None
+
+    @property
+    def outcome(self) -> SubmissionResult:
+        failed = any(_failure(result.after) for result in self._unrecorded_jobs)
+        written = [item for item in self.workloads if item in self.applied]
+        unrecorded = [str(item.manifest) for item in written[len(self.records) :]]
+        gate = next((refusal.text for refusal in self.refusals if refusal.gated), None)
+        code = self.stop_code or (EXIT_CODES[Phase.FAILED] if failed else 0)
+        return submission_result(code, unrecorded, None if self.refusal_records else gate)
 
     async def run(self, *, force: bool) -> None:
-        await self._submit(Applier(self.connection.client, self.items, force=force))
-        if self.gated:
-            await self._record_refusals()
+        connection = self.maker.connection
+        try:
+            await self._submit(Applier(connection.client, self.items, force=force))
+        except ExplainedError as error:
+            self.error = error
+        await self._record_refusals()
+        self.sets = await self.maker.make_sets([*self.records, *self.refusal_records], self.outcome)
+        for result in self._unrecorded_jobs:
+            if not (_has_condition(result.after, "Complete") or _failure(result.after)):
+                connection.listener.notice(f"{result.item.manifest} is not waited for; --wait-for-jobs does that")
+
+    async def failed_jobs(self) -> list[str]:
+        """A sentence for each Job that was not waited for, but has failed by now."""
+        sentences = []
+        for result in self._unrecorded_jobs:
+            job = result.after or {}
+            try:
+                latest = await self.maker.connection.client.find(result.item.path)
+            except ApiError:
+                latest = None
+            if failure := _failure(latest if latest and latest["metadata"]["uid"] == job["metadata"]["uid"] else job):
+                sentences.append(f"{result.item.manifest} has failed: {failure}")
+        return sentences
+
+    @property
+    def _unrecorded_jobs(self) -> list[ApplyResult]:
+        return [result for item, result in self.applied.items() if item.kind and item not in self.workloads]
 
     async def _submit(self, applier: Applier) -> None:
         results = await applier.dry_run_all(self.items)
         if not await self._passed(results):
             return
+        for result in results:
+            for sentence in surprises(result):
+                self.maker.connection.listener.notice(f"{result.item.manifest}: {sentence}")
         if not await self._write(applier, [item for item in self.items if item.is_foundation]):
             return
         later = await self._dry_run_later(applier, [result.item for result in results if _awaits_foundation(result)])
         if await self._passed(later):
             latest = {result.item: result for result in (*results, *later)}
-            await self._write(applier, self._in_order(list(latest.values())))
-
-    def _in_order(self, results: Sequence[ApplyResult]) -> list[Item]:
-        """As in the input, except that an object comes after the one that it was found to need."""
-        ordered = [item for result in results for item in (result.awaits, result.item) if item]
-        return [item for item in dict.fromkeys(ordered) if not item.is_foundation]
+            # As in the input, except that an object comes after the one that it was found to need.
+            ordered = dict.fromkeys(item for result in latest.values() for item in (result.awaits, result.item) if item)
+            await self._write(applier, [item for item in ordered if not item.is_foundation])
 
     async def _passed(self, results: Sequence[ApplyResult]) -> bool:
         self.refusals += [result.refusal for result in results if result.refusal and not result.awaits]
-        if self.refusals:
-            return False
-        for result in results:
-            if result.item.is_workload and result.after:
+        for result in () if self.refusals else results:
+            if result.item in self.workloads and result.after:
                 try:
-                    await dry_run_record(self.connection.client, release_draft(result.after, self.terms))
+                    await self.maker.check(result.after)
                 except ExplainedError as error:
                     raise ExplainedError(
                         f"the release of {result.item.manifest} cannot be recorded: {error}"
                     ) from error
-        return True
+        return not self.refusals
 
     async def _dry_run_later(self, applier: Applier, items: Sequence[Item]) -> list[ApplyResult]:
         results = {result.item: result for result in await applier.dry_run_all(items)}
@@ -86,52 +137,41 @@ class Submission:
         return [replace(result, awaits=None) if _awaits_foundation(result) else result for result in results.values()]
 
     async def _write(self, applier: Applier, items: Sequence[Item]) -> bool:
+        listener = self.maker.connection.listener
         for item in items:
-            with interruption_deferred() if item.is_workload else nullcontext():
+            with interruption_deferred(listener) if item in self.workloads else nullcontext():
                 result = await applier.apply(item)
                 if result.refusal or result.after is None:
                     self.refusals += filter(None, [result.refusal])
                     return False
-                self.applied[item] = result.change
-                # First, so that a closed pipe cannot leave a release without its record.
-                if item.is_workload:
-                    self.records.append(await record_release(self.connection, result.after, self.terms))
-                tell(str(item.manifest), result.change)
+                self.applied[item] = result
+                if item in self.workloads:
+                    template = result.after["spec"]["template"]
+                    unchanged = result.before is not None and result.before["spec"]["template"] == template
+                    self.records.append(await self.maker.record_write(result.after, unchanged=unchanged))
+                listener.step(f"{item.manifest} {result.change}")
             for warning in result.warnings:
-                warn(f"{item.manifest}: {warning}")
+                listener.notice(f"{item.manifest}: {warning}")
         return True
 
     async def _record_refusals(self) -> None:
         gates = [refusal for refusal in self.refusals if refusal.gated]
-        for item in self.items:
-            if item.is_workload and item not in self.applied:
+        for item in self.workloads if gates else ():
+            if item not in self.applied:
                 refusal = next((refusal for refusal in gates if refusal.manifest is item.manifest), gates[0])
                 cause = "" if refusal.manifest is item.manifest else f" (for {refusal.manifest}, in the same input)"
-                record = await record_refusal(self.connection, item.manifest.body, refusal.text + cause, self.terms)
+                record = await self.maker.record_refusal(item.manifest.body, refusal.text + cause)
                 self.refusal_records += filter(None, [record])
 
 
-async def record_release(connection: Connection, written: Json, terms: Terms, **metadata: object) -> Record:
-    """Record the release that the response to a write describes."""
-    draft = release_draft(written, terms)
-    try:
-        return await create_record(connection.client, draft | {"metadata": draft["metadata"] | metadata})
-    except ExplainedError as error:
-        target, namespace = f"{written['kind']}/{written['metadata']['name']}", written["metadata"]["namespace"]
-        remedy = connection.cluster.command(namespace, "observe", target, "--owner", terms.owner or "")
-        raise ExplainedError(f"{target} was changed, but has no record: {error}; make one with `{remedy}`") from error
+def _has_condition(job: Json | None, name: str) -> Json | None:
+    condition = find_condition(job or {}, name)
+    return condition if condition and condition["status"] == "True" else None
 
 
-async def record_refusal(connection: Connection, submitted: Json, text: str, terms: Terms) -> Record | None:
-    """None if the record may not be stored. The refusal is the news then, so this only warns."""
-    target = f"{submitted['kind']}/{submitted['metadata']['name']}"
-    try:
-        return await create_record(connection.client, refusal_draft(submitted, text, terms))
-    except ValidationError:
-        warn(f"the refusal of {target} is not recorded, as that is no valid name")
-    except ExplainedError as error:
-        warn(f"the refusal of {target} is not recorded: {error}")
-    return None
+def _failure(job: Json | None) -> str | None:
+    condition = _has_condition(job, "Failed") or _has_condition(job, "FailureTarget")
+    return (condition.get("message") or condition.get("reason") or "no reason is given") if condition else None
 
 
 def _awaits_foundation(result: ApplyResult) -> bool:

@@ -225,14 +225,17 @@ def _former_number(snapshot: Snapshot) -> int | None:
     return gaps[0] if len(gaps) == 1 and gaps[0] - 1 in {0, *numbers} else None
 
 
-def _application(body: Json, kind: str) -> str:
+def argo_application(body: Json, kind: str) -> str | None:
+    """The name of the Argo CD Application that tracks the workload."""
     metadata = body["metadata"]
-    marks: dict[str, str] = (metadata.get("labels") or {}) | _annotations(body)
     # APP:GROUP/KIND:NAMESPACE/NAME. It can be copied along with a manifest, so it must name this object.
-    application, _, tracked = marks.get("argocd.argoproj.io/tracking-id", "").partition(":")
-    if tracked.endswith(f"/{kind}:{metadata['namespace']}/{metadata['name']}"):
-        return application
-    return next((marks[mark] for mark in _APPLICATION_MARKS if mark in marks), "")
+    application, _, tracked = _annotations(body).get("argocd.argoproj.io/tracking-id", "").partition(":")
+    return application if tracked.endswith(f"/{kind}:{metadata['namespace']}/{metadata['name']}") else None
+
+
+def _application(body: Json, kind: str) -> str:
+    marks: dict[str, str] = (body["metadata"].get("labels") or {}) | _annotations(body)
+    return argo_application(body, kind) or next((marks[mark] for mark in _APPLICATION_MARKS if mark in marks), "")
 
 
 def _annotations(body: Json) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""`apply` and `observe`."""
+"""`apply`."""
 
 import json
 
@@ -211,34 +211,3 @@ def test_a_lost_answer_never_doubles_a_record_or_invents_one(cluster, ns):
         with proxy.losing_answers(only=real("PATCH")):
             assert "may or may not" in relobs.apply(ns.manifest(image="green", replicas=0), code=1).err
     assert [record["metadata"]["name"] for record in ns.records()] == [name]
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_observe_pins_what_is_there(operator, cluster, ns, relobs, kind):
-    assert f"no {kind}/web" in relobs("observe", f"{kind}/web", "--owner", "team", code=1).err
-    live = ns.workload(kind, replicas=1, wait=True)
-    relobs("observe", f"{kind}/web", "--owner", "team", "--name", "blue", "--wait")
-    assert ns.get_record("blue")["spec"]["intent"]["revision"] == 1
-    assert ns.get_record("blue")["spec"]["target"]["uid"] == live["metadata"]["uid"]
-
-    with cluster.controllers_held():
-        written = ns.set_image("web", "green")
-        relobs("observe", f"{kind}/web", "--owner", "team", "--name", "green")
-    intent = ns.get_record("green")["spec"]["intent"]
-    assert (intent.get("revision"), intent["generation"]) == (None, written["metadata"]["generation"])
-    assert relobs("wait", "green", "-o", "json").record["revision"] == 2
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_observe_never_records_another_release_than_the_one_meant(operator, ns, relobs, kind):
-    def observe(*flags, code):
-        return relobs("observe", f"{kind}/web", "--owner", "team", "--wait", *flags, code=code)
-
-    ns.workload(kind, replicas=1, spec={"template": {"metadata": {"annotations": {"release": "1"}}}}, wait=True)
-    ns.wait_rolled_out(ns.annotate_template("web", {"release": "2"}))
-    blue = ("--image", f"app={ns.image('blue')}")
-
-    assert "has moved on" in observe(*blue, "--annotation", "release=1", code=4).err
-    assert "another tag" in observe("--image", f"app={ns.image('green')}", code=1).err
-    assert not ns.records()
-    assert observe(*blue, "--annotation", "release=2", "-o", "json", code=0).record["revision"] == 2

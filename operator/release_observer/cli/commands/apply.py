@@ -20,7 +20,7 @@ from release_observer.evaluation.options import RecordOptions
 @click.command()
 @options.files
 @options.terms()
-@options.wait_flags()
+@options.wait_flags(jobs=True)
 @options.output("name")
 @options.cluster
 def apply(
@@ -46,7 +46,7 @@ def apply(
     kubectl += ["-n", cluster.namespace] if cluster.namespace else []
 
     async def work(connection: Connection) -> int:
-        submission = await Submission.prepare(connection, manifests, terms, jobs=False)
+        submission = await Submission.prepare(connection, manifests, terms, jobs=waiting.jobs)
         workloads = len(submission.workloads)
         if terms.record_name and workloads > 1:
             raise click.UsageError(f"--name names one record, but the input has {workloads} workloads.")
@@ -59,6 +59,14 @@ def apply(
         if submission.stop_code:
             relobs = cluster.command(connection.namespace, "run", "--owner", terms.owner or "")
             return report_stop(submission, output, instead=f"{relobs} -- {shlex.join(kubectl)}")
-        return await wait_and_report(connection, submission.records, waiting, output, more=submission_json(submission))
+        return await wait_and_report(
+            connection,
+            submission.records,
+            waiting,
+            output,
+            sets=submission.sets,
+            failures=submission.failed_jobs,
+            more=submission_json(submission),
+        )
 
     run(cluster, work, waiting)

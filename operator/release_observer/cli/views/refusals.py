@@ -65,4 +65,11 @@ def report_stop(submission: Submission, output: str, *, instead: str) -> int:
         *(Outcome(record, note="the refusal is recorded") for record in submission.refusal_records),
     ]
     cluster = submission.maker.connection.cluster
-    return report(outcomes, cluster, output, exit_code=submission.stop_code, more=submission_json(submission))
+    return report(
+        outcomes,
+        cluster,
+        output,
+        exit_code=submission.stop_code,
+        sets=submission.sets,
+        more=submission_json(submission),
+    )

@@ -22,9 +22,10 @@ from release_observer.diagnosis.quota.usage import with_defaults
 from release_observer.diagnosis.refusals import classify_refusal
 from release_observer.evaluation.options import RecordOptions
 from release_observer.kube.client import ApiError, Client, Json
-from release_observer.kube.resources import PODS, Resource
+from release_observer.kube.resources import PODS
 from release_observer.workloads.kinds import project_workload
 from release_observer.workloads.objects import Workload
+from release_observer.workloads.resources import Resource
 from release_observer.workloads.templates import containers_of
 
 _QUOTAS = Resource("", "v1", "resourcequotas", "ResourceQuota")
@@ -127,20 +128,19 @@ class _Inspection:
             for name in names
         ]
         spec = {key: value for key, value in pod["spec"].items() if key not in dropped}
-        return await self._try_child(manifest, "pod", PODS, pod | {"spec": spec})
+        return await self._try_child(manifest, "pod", PODS.path(manifest.namespace), pod | {"spec": spec})
 
     async def _try_claims(self, result: ApplyResult, workload: Workload) -> list[Note]:
         claims = _new_claims(result, workload)[: len(claims_for(result.after or {}, 0))]
-        tried = [await self._try_child(result.item.manifest, "claim", _CLAIMS, claim) for claim in claims]
+        path = _CLAIMS.path(workload.key.namespace)
+        tried = [await self._try_child(result.item.manifest, "claim", path, claim) for claim in claims]
         return [note for _, notes in tried for note in notes]
 
-    async def _try_child(
-        self, manifest: Manifest, check: str, resource: Resource, body: Json
-    ) -> tuple[Json | None, list[Note]]:
+    async def _try_child(self, manifest: Manifest, check: str, path: str, body: Json) -> tuple[Json | None, list[Note]]:
         headers: list[str] = []
         try:
             admitted = await self._inspector.request(
-                "POST", resource.path(manifest.namespace), params={"dryRun": "All"}, body=body, warnings=headers
+                "POST", path, params={"dryRun": "All"}, body=body, warnings=headers
             )
         except ApiError as error:
             if error.status.get("reason") == "AlreadyExists":

@@ -9,6 +9,749 @@ metadata:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
     app.kubernetes.io/version: 0.1.0
+  name: releasesets.relobs.dev
+spec:
+  group: relobs.dev
+  names:
+    kind: ReleaseSet
+    listKind: ReleaseSetList
+    plural: releasesets
+    shortNames:
+    - relset
+    singular: releaseset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .status.summary.ready
+      name: Succeeded
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Stable")].reason
+      name: Stable
+      type: string
+    - jsonPath: .status.summary.blocker
+      name: Blocker
+      type: string
+    - jsonPath: .spec.owner
+      name: Owner
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One release of an application, and the lasting verdict on all of its workloads and Jobs.
+        properties:
+          apiVersion:
+            description: The version of this schema.
+            type: string
+          kind:
+            description: Always ReleaseSet.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The release to observe.
+            properties:
+              blocking:
+                default: true
+                description: If false, the set never holds up or fails Helm, Flux or Argo CD.
+                type: boolean
+              claimed:
+                description: If false, the operator switches it on, and nobody can switch it off. Flux with force enabled
+                  then makes the set anew at every reconciliation.
+                type: boolean
+              followRestarts:
+                description: The followRestarts of selected members.
+                type: boolean
+              maxUnreachable:
+                description: The maxUnreachable of selected members.
+                maximum: 2147483647
+                minimum: 0
+                pattern: ^(100|[1-9]?[0-9])%$
+                x-kubernetes-int-or-string: true
+              members:
+                description: The records that make up the release. Immutable.
+                items:
+                  properties:
+                    name:
+                      description: The record's name, in the set's own namespace.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    uid:
+                      description: The record's UID, so that another record of that name cannot answer for it.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - uid
+                  type: object
+                maxItems: 500
+                type: array
+                x-kubernetes-list-type: atomic
+              minAvailableReplicas:
+                description: The minAvailableReplicas of selected members.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              owner:
+                description: Who answers for the release. It is also the owner of the records that a selector leads to.
+                maxLength: 253
+                pattern: ^[^\x00-\x20\x7f][^\x00-\x1f\x7f]*$
+                type: string
+              pause:
+                description: Who answers for a pause of a selected member, and how long it may last.
+                properties:
+                  expiryTime:
+                    description: When a pause runs out. It outranks maxSeconds, unless it is before the pause's start.
+                    format: date-time
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a time between the years 2000 and 2999
+                      rule: self >= timestamp('2000-01-01T00:00:00Z') && self < timestamp('3000-01-01T00:00:00Z')
+                  maxSeconds:
+                    description: How long a pause may last from its start. Else the workload's relobs.dev/pause-expiry annotation,
+                      else 3600.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  owner:
+                    description: Who answers for a pause. Else the workload's relobs.dev/pause-owner annotation, else spec.owner.
+                    maxLength: 253
+                    pattern: ^[^\x00-\x20\x7f][^\x00-\x1f\x7f]*$
+                    type: string
+                  reason:
+                    description: Why the release is paused. Else the workload's relobs.dev/pause-reason annotation.
+                    maxLength: 1024
+                    type: string
+                type: object
+              selector:
+                description: 'In place of members: the labels of the workloads and Jobs that make up the release, as they
+                  stand when the operator first sees the set. {} selects all in the namespace. Immutable.'
+                properties:
+                  matchExpressions:
+                    description: Further requirements, all of which must hold.
+                    items:
+                      properties:
+                        key:
+                          description: The label.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: How it must relate to the values.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values, for In and NotIn.
+                          items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that a member must have.
+                    maxProperties: 32
+                    type: object
+                type: object
+              settleSeconds:
+                description: The settleSeconds of selected members.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              source:
+                description: Where the release came from and who shipped it. These are claims, and nothing checks them. Immutable.
+                properties:
+                  actor:
+                    description: Who shipped it.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  commit:
+                    description: The commit that was released.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  repository:
+                    description: The repository that it is in.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  tool:
+                    description: What shipped it, such as helm or kubectl.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  url:
+                    description: A link to the pipeline run or the change.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                type: object
+              stallSeconds:
+                description: The stallSeconds of selected members.
+                format: int32
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              submission:
+                description: How the command that made the release ended. Immutable.
+                properties:
+                  exitCode:
+                    default: 0
+                    description: The exit code of the command that made the release.
+                    format: int64
+                    type: integer
+                  refusal:
+                    description: The API server's answer to a write that it refused, where no member's record could hold that.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  unrecorded:
+                    description: Its writes that got no record, as Kind/name.
+                    items:
+                      maxLength: 320
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              timeoutSeconds:
+                description: The timeoutSeconds of selected members. Like the next seven, it outranks their annotations.
+                format: int32
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              ttlSecondsAfterFinished:
+                description: Delete the set this long after its final verdict. Unset keeps it.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              watchSeconds:
+                description: The watchSeconds of selected members.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+            required:
+            - owner
+            type: object
+            x-kubernetes-validations:
+            - message: 'spec.members is immutable: a set is one attempt, so create a new set under another name'
+              rule: has(self.members) == has(oldSelf.members) && (!has(self.members) || self.members == oldSelf.members)
+            - message: 'spec.selector is immutable: a set is one attempt, so create a new set under another name'
+              rule: has(self.selector) == has(oldSelf.selector) && (!has(self.selector) || self.selector == oldSelf.selector)
+            - message: 'spec.submission is immutable: a set is one attempt, so create a new set under another name'
+              rule: has(self.submission) == has(oldSelf.submission) && (!has(self.submission) || self.submission == oldSelf.submission)
+            - message: 'spec.source is immutable: a set is one attempt, so create a new set under another name'
+              rule: has(self.source) == has(oldSelf.source) && (!has(self.source) || self.source == oldSelf.source)
+            - message: spec takes members or a selector, not both
+              rule: '!(has(self.members) && has(self.selector))'
+            - message: 'spec.claimed is immutable once it is true: a set is one release, so delete it and create a new one'
+              rule: '!(has(oldSelf.claimed) && oldSelf.claimed) || (has(self.claimed) && self.claimed)'
+          status:
+            default:
+              observedGeneration: -1
+            description: The verdict and its evidence. Only the operator writes it.
+            properties:
+              conditions:
+                description: The verdict as standard conditions.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 1024
+                      type: string
+                    observedGeneration:
+                      description: The record's generation that the condition describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, in CamelCase.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    type:
+                      description: Succeeded, Finished, RolloutComplete, ArtifactVerified or Current; after success also Stable;
+                        on a blocking record also Ready, Reconciling and Stalled.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              finishTime:
+                description: When the verdict became final.
+                format: date-time
+                type: string
+              members:
+                description: Each member's verdict. It stays here after the member's record is gone.
+                items:
+                  properties:
+                    blocker:
+                      description: The foremost blocker that holds it up or, if it has failed, that did.
+                      maxLength: 320
+                      type: string
+                    carriedOver:
+                      description: True if a selector found an attempt from before this release. Deleting its workload does
+                        not fail the set.
+                      type: boolean
+                    current:
+                      description: Whether its attempt is still the workload's template.
+                      type: boolean
+                    message:
+                      description: Why, in a sentence.
+                      maxLength: 320
+                      type: string
+                    name:
+                      description: The name of a record of the member's attempt.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    phase:
+                      description: The member's verdict. Unset until it has been judged.
+                      enum:
+                      - Pending
+                      - Progressing
+                      - Paused
+                      - Verifying
+                      - Stalled
+                      - PauseExpired
+                      - Inconclusive
+                      - TimedOut
+                      - Succeeded
+                      - Superseded
+                      - TargetLost
+                      - Rejected
+                      - Refused
+                      - NotObserved
+                      - Abandoned
+                      - Failed
+                      type: string
+                    reason:
+                      description: Why, in CamelCase.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    stable:
+                      description: The reason of its condition Stable.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    stuckTime:
+                      description: Since when it has had a blocker that will not clear by itself.
+                      format: date-time
+                      type: string
+                    target:
+                      description: The workload. Unset if the record was gone before it was seen.
+                      properties:
+                        kind:
+                          description: The workload's kind.
+                          enum:
+                          - Deployment
+                          - StatefulSet
+                          - DaemonSet
+                          type: string
+                        name:
+                          description: The workload's name, in the record's own namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        uid:
+                          description: The workload's UID. Required with intent.revision or intent.generation. Without it,
+                            the record binds to the workload that first matches the intent.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    tracking:
+                      description: Set if the attempt already had a record. It is then judged afresh, and this is the operator's
+                        working state.
+                      properties:
+                        baseline:
+                          description: As in a record.
+                          properties:
+                            revision:
+                              description: Its highest revision number then, or 0 if it had none.
+                              format: int64
+                              type: integer
+                            uid:
+                              description: The workload's UID.
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                          required:
+                          - uid
+                          - revision
+                          type: object
+                        binding:
+                          description: As in a record.
+                          properties:
+                            generation:
+                              description: The workload's generation when the record was bound.
+                              format: int64
+                              type: integer
+                            images:
+                              description: The template's images.
+                              items:
+                                properties:
+                                  container:
+                                    description: The name of a container or init container.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  image:
+                                    description: Its image reference.
+                                    maxLength: 512
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - container
+                                - image
+                                type: object
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            revision:
+                              description: The revision's number. Unset until the controller has numbered the template.
+                              format: int64
+                              type: integer
+                            revisionName:
+                              description: The name of the ReplicaSet or ControllerRevision.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            revisionUid:
+                              description: The UID of the ReplicaSet or ControllerRevision.
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                            templateDigest:
+                              description: The digest of the Pod template at that generation.
+                              maxLength: 71
+                              pattern: ^sha256:[0-9a-f]{64}$
+                              type: string
+                            time:
+                              description: When the intent was first found on the workload.
+                              format: date-time
+                              type: string
+                            uid:
+                              description: The workload's UID.
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                          required:
+                          - uid
+                          - generation
+                          - templateDigest
+                          - time
+                          type: object
+                        clocks:
+                          description: As in a record.
+                          properties:
+                            pausedSeconds:
+                              description: Time spent in earlier pauses, which timeoutSeconds does not count.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                            pausedTime:
+                              description: When this record entered its present pause.
+                              format: date-time
+                              type: string
+                            progress:
+                              description: The stall clock and its high-water marks. Unset while it is stopped.
+                              properties:
+                                available:
+                                  description: The most that have been available.
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                old:
+                                  description: The fewest Pods of other revisions that have remained.
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                ready:
+                                  description: The most that have been ready.
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                time:
+                                  description: When a mark last moved, or the stall clock restarted.
+                                  format: date-time
+                                  type: string
+                                updated:
+                                  description: The most Pods of this revision that have existed.
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                              required:
+                              - time
+                              type: object
+                            settling:
+                              description: The clock of settleSeconds, while it runs.
+                              properties:
+                                restarts:
+                                  description: The sum of the containers' restart counts then.
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                startTime:
+                                  description: Since when completion has held.
+                                  format: date-time
+                                  type: string
+                              required:
+                              - startTime
+                              type: object
+                            unobservedTime:
+                              description: Since when the controller has not observed the workload's generation.
+                              format: date-time
+                              type: string
+                          type: object
+                        intent:
+                          description: The attempt that the set found on the workload.
+                          properties:
+                            generation:
+                              description: The workload's metadata.generation in the API server's response to the write.
+                              format: int64
+                              minimum: 1
+                              type: integer
+                            images:
+                              description: Images that the Pod template must carry, compared as references. Containers that
+                                are not listed are ignored.
+                              items:
+                                properties:
+                                  container:
+                                    description: The name of a container or init container.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  image:
+                                    description: Its image reference.
+                                    maxLength: 512
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - container
+                                - image
+                                type: object
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - container
+                              x-kubernetes-list-type: map
+                            revision:
+                              description: The revision number that the release has, or is waiting to get.
+                              format: int64
+                              minimum: 1
+                              type: integer
+                            templateAnnotations:
+                              additionalProperties:
+                                maxLength: 1024
+                                type: string
+                              description: Annotations that the Pod template must carry, such as a release id or a configuration
+                                checksum.
+                              maxProperties: 16
+                              type: object
+                            templateDigest:
+                              description: The SHA-256 of the RFC 8785 JSON of spec.template in the API server's response
+                                to the write.
+                              maxLength: 71
+                              pattern: ^sha256:[0-9a-f]{64}$
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: intent needs at least one of images, templateAnnotations, templateDigest and revision
+                            rule: (has(self.images) && size(self.images) > 0) || (has(self.templateAnnotations) && size(self.templateAnnotations)
+                              > 0) || has(self.templateDigest) || has(self.revision)
+                        pause:
+                          description: As in a record.
+                          properties:
+                            endTime:
+                              description: When the hold was seen to be over.
+                              format: date-time
+                              type: string
+                            expiryTime:
+                              description: When the pause runs out.
+                              format: date-time
+                              type: string
+                            owner:
+                              description: Who answers for the pause.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            reason:
+                              description: Why the release is paused.
+                              maxLength: 1024
+                              type: string
+                            startTime:
+                              description: When the workload's unbroken hold was first seen, by this record or an earlier
+                                one.
+                              format: date-time
+                              type: string
+                          required:
+                          - owner
+                          - startTime
+                          - expiryTime
+                          type: object
+                      required:
+                      - intent
+                      type: object
+                    uid:
+                      description: That record's UID.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                  type: object
+                maxItems: 500
+                type: array
+                x-kubernetes-list-type: atomic
+              message:
+                description: Why, in a sentence that also says what is serving.
+                maxLength: 1024
+                type: string
+              observedGeneration:
+                description: The record's generation that this status describes; -1 until the operator has seen the record.
+                format: int64
+                type: integer
+              phase:
+                description: The verdict. Succeeded, Failed, Superseded, TargetLost, Rejected, Refused, NotObserved and Abandoned
+                  are final.
+                enum:
+                - Pending
+                - Progressing
+                - Paused
+                - Verifying
+                - Stalled
+                - PauseExpired
+                - Inconclusive
+                - TimedOut
+                - Succeeded
+                - Superseded
+                - TargetLost
+                - Rejected
+                - Refused
+                - NotObserved
+                - Abandoned
+                - Failed
+                type: string
+              reason:
+                description: Why, in CamelCase. More reasons may be added.
+                maxLength: 64
+                minLength: 1
+                type: string
+              summary:
+                description: Text for the columns of kubectl get. Programs should read the other fields.
+                properties:
+                  blocker:
+                    description: The foremost active blocker.
+                    maxLength: 320
+                    type: string
+                  image:
+                    description: The release's first image.
+                    maxLength: 512
+                    type: string
+                  ready:
+                    description: Available Pods of this revision, out of those desired.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: 'the verdict is final: status.phase cannot be changed or removed'
+              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
+                ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.phase) == has(oldSelf.phase) && (!has(self.phase)
+                || self.phase == oldSelf.phase))'
+            - message: 'the verdict is final: status.reason cannot be changed or removed'
+              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
+                ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.reason) == has(oldSelf.reason) && (!has(self.reason)
+                || self.reason == oldSelf.reason))'
+            - message: 'the verdict is final: status.finishTime cannot be changed or removed'
+              rule: '!has(oldSelf.phase) || !(oldSelf.phase in [''Abandoned'', ''Failed'', ''NotObserved'', ''Refused'', ''Rejected'',
+                ''Succeeded'', ''Superseded'', ''TargetLost'']) || (has(self.finishTime) == has(oldSelf.finishTime) && (!has(self.finishTime)
+                || self.finishTime == oldSelf.finishTime))'
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .status.phase
+    - jsonPath: .spec.owner
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/instance: release-observer
+    app.kubernetes.io/name: release-observer
+    app.kubernetes.io/version: 0.1.0
   name: releaseobservations.relobs.dev
 spec:
   group: relobs.dev

@@ -30,6 +30,14 @@ rules:
   - list
   - watch
 - apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - apps
   resources:
   - replicasets
@@ -65,7 +73,18 @@ rules:
 - apiGroups:
   - relobs.dev
   resources:
+  - releasesets
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - relobs.dev
+  resources:
   - releaseobservations/status
+  - releasesets/status
   verbs:
   - update
 - apiGroups:

@@ -13,6 +13,7 @@ rules:
   - relobs.dev
   resources:
   - releaseobservations
+  - releasesets
   verbs:
   - get
   - list
@@ -32,6 +33,7 @@ rules:
   - relobs.dev
   resources:
   - releaseobservations
+  - releasesets
   verbs:
   - get
   - list
@@ -55,6 +57,7 @@ rules:
   - relobs.dev
   resources:
   - releaseobservations
+  - releasesets
   verbs:
   - get
   - list
@@ -70,6 +73,13 @@ rules:
   - daemonsets
   - replicasets
   - controllerrevisions
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - batch
+  resources:
+  - jobs
   verbs:
   - get
   - list

@@ -7,7 +7,7 @@ from release_observer.api.record import manifest
 from release_observer.api.spec import Spec
 from release_observer.evaluation.intent import exact_intent
 from release_observer.kube.client import MERGE_PATCH, ApiError
-from release_observer.kube.resources import DEPLOYMENTS, NAMESPACES, PODS, RECORDS
+from release_observer.kube.resources import NAMESPACES, PODS, RECORDS, WORKLOADS
 from release_observer.workloads.templates import project_template
 
 WORKLOADS_PER_NAMESPACE = 20
@@ -50,7 +50,7 @@ class Load:
     async def edit(self, deployment, tag=None, **spec):
         if tag:
             spec["template"] = {"spec": pod_spec(tag)}
-        path = DEPLOYMENTS.path(*place(deployment))
+        path = WORKLOADS["Deployment"].path(*place(deployment))
         return await self.client.request("PATCH", path, body={"spec": spec}, content_type=MERGE_PATCH, timeout=120)
 
     async def record(self, deployment, **terms):
@@ -90,7 +90,7 @@ class Load:
             "template": {"metadata": {"labels": {"app": name}}, "spec": pod_spec(tag)},
         }
         body = {"metadata": {"name": name}, "spec": spec}
-        return await self.client.request("POST", DEPLOYMENTS.path(namespace), body=body, timeout=120)
+        return await self.client.request("POST", WORKLOADS["Deployment"].path(namespace), body=body, timeout=120)
 
 
 def place(body):

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from release_observer.kube.resources import DEPLOYMENTS, RECORDS
+from release_observer.kube.resources import RECORDS, WORKLOADS
 from tests.harness.namespace import is_rolled_out
 
 
@@ -56,7 +56,7 @@ async def lookout_on(client):
 
     async with asyncio.TaskGroup() as group:
         tasks = []
-        for resource, see in ((DEPLOYMENTS, lookout._see_deployment), (RECORDS, lookout._see_record)):
+        for resource, see in ((WORKLOADS["Deployment"], lookout._see_deployment), (RECORDS, lookout._see_record)):
             listed = await client.request("GET", resource.path(), params={"resourceVersion": "0"})
             tasks.append(group.create_task(follow(resource.path(), listed["metadata"]["resourceVersion"], see)))
         yield lookout

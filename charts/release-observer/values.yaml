@@ -26,6 +26,9 @@ retention:
   # How long to keep them.
   days: 90
 
+# Quote a crashed container's termination message, redacted, in its blocker. With false, none is ever stored.
+terminationMessages: true
+
 log:
   # debug, info, warning or error.
   level: info
@@ -33,13 +36,13 @@ log:
   format: json
 
 crds:
-  # Install and upgrade the CRD. Only one install in a cluster may. Helm never deletes it, so records outlive the install.
+  # Install and upgrade the CRDs. Only one install in a cluster may. Helm never deletes them, so records outlive the install.
   enabled: true
 
 rbac:
   # Create the operator's roles and bindings.
   create: true
-  # Add records to the built-in view, edit and admin roles. This takes ClusterRoles, so null means: only without watchNamespaces.
+  # Add records and sets to the built-in view, edit and admin roles. This takes ClusterRoles, so null means: only without watchNamespaces.
   aggregate: null
   # Create a role for pipelines, bound to nobody: a ClusterRole, or a Role in each of watchNamespaces.
   pipelineRole: true

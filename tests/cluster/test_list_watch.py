@@ -60,7 +60,7 @@ async def until(condition):
 
 @pytest.fixture
 def scene(cluster, ns, monkeypatch):
-    monkeypatch.setattr(list_watch, "_PAGE_SIZE", 2)
+    monkeypatch.setattr(list_watch, "PAGE_SIZE", 2)
     with FaultProxy(cluster.kubeconfig) as proxy:
         yield Scene(ns, proxy)
 

@@ -57,7 +57,7 @@ def test_no_role_writes_to_anything_but_records_events_and_the_lease(values):
         assert "*" not in json.dumps(role["rules"])
         for resource, verbs in grants(role).items():
             assert not resource.startswith(("secrets", "configmaps", "pods/", "nodes/"))
-            if not resource.startswith(("releaseobservations", "events", "leases")):
+            if not resource.startswith(("releaseobservations", "releasesets", "events", "leases")):
                 assert verbs <= {"get", "list", "watch"}, resource
             if resource == "releaseobservations/status":
                 assert role["metadata"]["name"] == "release-observer"

@@ -1,12 +1,18 @@
 """Events and lists in the orders that a watch can deliver them."""
 
+import asyncio
+from datetime import UTC, datetime
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
 from release_observer.engine.cache import Cache
-from release_observer.engine.informers import make_informers
+from release_observer.engine.informers import cluster_informers, namespaced_informers
+from release_observer.kube.list_watch import ListWatch
+from release_observer.kube.resources import PODS
 from release_observer.workloads.objects import WorkloadKey
+from release_observer.workloads.pods import project_pod
 from tests.harness.namespace import merged
 from tests.harness.story import Story
 
@@ -19,34 +25,47 @@ def versioned(body):
 
 
 def relist(informer, *bodies):
-    informer.begin_list()
-    informer.add_listed(bodies, next(_versions))
-    informer.end_list()
+    async def request(*_, **__):
+        return {"items": [*map(versioned, bodies)], "metadata": {"resourceVersion": str(next(_versions))}}
+
+    async def list_once():
+        await watch.finish_list(await watch.begin_list())
+
+    watch = ListWatch(SimpleNamespace(request=request), PODS, None, informer)
+    asyncio.run(list_once())
+    return watch
+
+
+def deliver(watch, change, body):
+    async def in_a_loop():
+        watch.deliver(change, body)
+
+    asyncio.run(in_a_loop())
 
 
 @pytest.fixture
 def cache():
-    return Cache(lambda key: None, lambda key: None)
+    return Cache(lambda key: None, lambda key: None, lambda: datetime.now(UTC))
 
 
 @pytest.fixture
 def informers(cache):
-    return {informer.resource.plural: informer for informer in make_informers(cache, None, pytest.fail)}
+    every = namespaced_informers(cache, pytest.fail, project_pod) | cluster_informers(cache, pytest.fail)
+    return {resource.plural: informer for resource, informer in every.items()}
 
 
 def test_a_list_sweeps_out_what_was_deleted_and_older_events_do_not_bring_it_back(cache, informers):
     relist(informers["deployments"], Story().deployment())
     late = versioned(Story().edit().deployment())
-    relist(informers["deployments"])
-    informers["deployments"].receive("MODIFIED", late)
+    deliver(relist(informers["deployments"]), "MODIFIED", late)
     assert cache.subjects == {}
 
 
 def test_a_predecessors_last_events_do_not_displace_its_successor(cache, informers):
-    relist(informers["deployments"], Story().deployment())
+    watch = relist(informers["deployments"], Story().deployment())
     last, successor = versioned(Story().edit().deployment()), versioned(Story(uid="new").deployment())
     for kind, body in [("ADDED", successor), ("MODIFIED", last), ("DELETED", last)]:
-        informers["deployments"].receive(kind, body)
+        deliver(watch, kind, body)
         assert cache.workload(WEB).uid == "new"
 
 

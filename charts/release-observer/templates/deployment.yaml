@@ -49,6 +49,9 @@ spec:
             {{- end }}
             - --retain-count={{ int .Values.retention.count }}
             - --retain-days={{ int .Values.retention.days }}
+            {{- if eq (toString .Values.terminationMessages) "false" }}
+            - --no-termination-messages
+            {{- end }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
           env:

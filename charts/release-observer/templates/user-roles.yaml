@@ -1,4 +1,4 @@
-{{- /* None of these reaches releaseobservations/status: whoever can write that can forge a verdict. */}}
+{{- /* None of these reaches a status: whoever can write that can forge a verdict. */}}
 {{- $name := include "release-observer.fullname" . }}
 {{- if ternary .Values.rbac.aggregate (empty .Values.watchNamespaces) (kindIs "bool" .Values.rbac.aggregate) }}
 {{- $toView := dict "rbac.authorization.k8s.io/aggregate-to-view" "true" }}
@@ -7,13 +7,13 @@
 {{ include "release-observer.rbacHeader" (dict "root" . "name" (printf "%s-view" $name) "labels" $toView) }}
 rules:
   - apiGroups: [relobs.dev]
-    resources: [releaseobservations]
+    resources: [releaseobservations, releasesets]
     verbs: [get, list, watch]
 ---
 {{ include "release-observer.rbacHeader" (dict "root" . "name" (printf "%s-edit" $name) "labels" $toEdit) }}
 rules:
   - apiGroups: [relobs.dev]
-    resources: [releaseobservations]
+    resources: [releaseobservations, releasesets]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 {{- end }}
 {{- if .Values.rbac.pipelineRole }}
@@ -22,10 +22,13 @@ rules:
 {{ include "release-observer.rbacHeader" (dict "root" $ "name" (printf "%s-pipeline" $name) "namespace" $namespace) }}
 rules:
   - apiGroups: [relobs.dev]
-    resources: [releaseobservations]
+    resources: [releaseobservations, releasesets]
     verbs: [get, list, watch, create, update, patch]
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets, replicasets, controllerrevisions]
+    verbs: [get, list]
+  - apiGroups: [batch]
+    resources: [jobs]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [pods, resourcequotas, limitranges]

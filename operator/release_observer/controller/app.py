@@ -1,45 +1,41 @@
 """The operator's parts, wired together, and its life from start to SIGTERM."""
 
 import asyncio
+import functools
 import logging
 import secrets
 import signal
 import socket
-import time
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from release_observer import __version__
 from release_observer.controller import gc_tuning
 from release_observer.controller.automatic_records import AutomaticRecords
 from release_observer.controller.event_recorder import EventRecorder
-from release_observer.controller.kopf_watches import Watches, report_loop_error
+from release_observer.controller.kopf_watches import report_loop_error
 from release_observer.controller.metrics import Metrics
 from release_observer.controller.rbac_check import check_access
-from release_observer.controller.reconciler import Reconciler
 from release_observer.controller.server import serve
+from release_observer.controller.watches import Watches
 from release_observer.controller.writer import Writer
-from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
-from release_observer.engine.informers import RecordInformer, make_informers, project_settings
-from release_observer.engine.queue import WorkQueue
-from release_observer.engine.status_updater import StatusUpdater
-from release_observer.engine.warning_events import WarningEvents
+from release_observer.engine.engine import Engine
+from release_observer.engine.informers import Informers, cluster_informers, project_settings
 from release_observer.errors import ExplainedError
 from release_observer.history.retention import Retention
 from release_observer.kube.client import Client
 from release_observer.kube.credentials import Credentials
 from release_observer.kube.lease import Elector
-from release_observer.kube.resources import NAMESPACES, PODS
+from release_observer.kube.resources import NAMESPACES, RECORDS, Resource
+from release_observer.kube.tasks import cancel
 from release_observer.workloads.objects import Workload, WorkloadKey
 
 log = logging.getLogger(__name__)
 
-_WORKERS = 16
-# The rest are kept for the other namespaces.
-_WORKERS_PER_NAMESPACE = 12
 _EVENT_RECORDERS = 2
+# Or a second for each namespace, if that is longer.
 _NAMESPACE_POLL_SECONDS = 10
 _DRAIN_SECONDS = 0.5
 
@@ -53,6 +49,7 @@ class Options:
     # The Lease's namespace and name, or None to run without leader election.
     lease: tuple[str, str] | None
     retention: Retention
+    termination_messages: bool = True
 
 
 async def run_operator(credentials: Credentials, options: Options) -> None:
@@ -63,36 +60,39 @@ async def run_operator(credentials: Credentials, options: Options) -> None:
 
 
 class Operator:
+    """Wires the parts together, and is the source of the metrics."""
+
     def __init__(self, client: Client, options: Options) -> None:
         self._client = client
         self._options = options
+        self._scopes: Sequence[str | None] = options.namespaces or [None]
         self._stop = asyncio.Event()
         self._started = False
-        self._queue = WorkQueue(_WORKERS_PER_NAMESPACE)
-        self._cache = cache = Cache(self._queue.add, self._queue.add_soon)
-        self._metrics = metrics = Metrics(self)
-        scopes: Sequence[str | None] = options.namespaces or [None]
-        informers = [informer for scope in scopes for informer in make_informers(cache, scope, metrics.invalid_object)]
-        self._pod_informers = {informer.namespace: informer for informer in informers if informer.resource == PODS}
-        self._watches = Watches(client, informers, self._on_listed)
+        self._metrics = Metrics(self)
         self._event_recorder = EventRecorder(client)
-        self._warnings = WarningEvents(client, self._key_of, self._queue.add_soon)
+        self._watches = Watches(client, options.namespaces)
+        self._engine = Engine(
+            client,
+            client.now,
+            lambda cache: Writer(client, cache, self._scopes, self._event_recorder, self._metrics, self.leading),
+            leading=self.leading,
+            termination_messages=options.termination_messages,
+        )
+        self._cache, self._writer = self._engine.cache, self._engine.store
         identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self._elector = Elector(client, *options.lease, identity, self._on_leadership) if options.lease else None
-        records = {informer.namespace: informer for informer in informers if isinstance(informer, RecordInformer)}
-        writer = Writer(client, cache, records, self._event_recorder, metrics, self.leading)
-        verdicts = StatusUpdater(cache, writer, self._warnings, lambda: bool(self._watches.troubles()))
-        history = AutomaticRecords(cache, writer, verdicts, options.retention)
-        self._reconciler = Reconciler(client, cache, self._queue, verdicts, history, metrics, self._may_act)
 
     async def run(self) -> None:
-        options = self._options
+        options, engine = self._options, self._engine
         self._take_signals()
-        await check_access(self._client, options.namespaces)
+        denied = await check_access(self._client, options.namespaces)
         log.info("release-observer %s observes %s", __version__, ", ".join(options.namespaces) or "all namespaces")
+        self._add_watches(denied)
+        automatic = AutomaticRecords(self._cache, self._writer, engine.status_updater, options.retention)
+        steps = [automatic.record_next_attempt, automatic.delete_expired]
         probes = {"health": self._watches.stuck, "readiness": self._unready_reasons}
         async with serve(options.host, options.port, metrics=self._metrics.scrape, **probes):
-            workers = [asyncio.create_task(self._reconciler.work()) for _ in range(_WORKERS)]
+            workers = [asyncio.create_task(engine.run(steps, self._on_reconciled))]
             services = [
                 asyncio.create_task(self._stop.wait()),
                 asyncio.create_task(self._watches.run(self._take_signals)),
@@ -102,10 +102,9 @@ class Operator:
             ]
             ended, _ = await asyncio.wait([*workers, *services], return_when=asyncio.FIRST_COMPLETED)
             # Writing stops before the Lease is released.
-            await _cancel(workers)
-            self._warnings.close()
+            await cancel(*workers)
             await self._event_recorder.drain(_DRAIN_SECONDS)
-            await _cancel(services)
+            await cancel(*services)
         for task in ended:
             task.result()
         log.info("stopped")
@@ -116,55 +115,62 @@ class Operator:
     def ready(self) -> bool:
         return not self._unready_reasons()
 
+    def now(self) -> datetime:
+        return self._client.now()
+
+    def clock_skew(self) -> float:
+        return 0.0 - self._client.clock_offset
+
     def records_by_workload(self) -> Iterable[tuple[WorkloadKey, Collection[CachedRecord]]]:
         return self._cache.records_by_workload()
+
+    def sets(self) -> tuple[()]:
+        return ()
 
     def workload(self, key: WorkloadKey) -> Workload | None:
         return self._cache.workload(key)
 
     def queue_depth(self) -> int:
-        return len(self._queue)
+        return len(self._engine.queue)
 
     def watch_states(self) -> Iterable[tuple[str, bool, float]]:
-        to_unix = time.time() - time.monotonic()
-        for plural in dict.fromkeys(watch.informer.resource.plural for watch in self._watches.all):
-            watches = [watch for watch in self._watches.all if watch.informer.resource.plural == plural]
-            contact = min(watch.last_contact for watch in watches)
-            yield plural, not any(watch.trouble for watch in watches), contact + to_unix if contact else 0.0
+        return self._watches.states(self.now().timestamp())
 
     def cache_sizes(self) -> Mapping[str, int]:
-        sizes: Counter[str] = Counter()
-        for watch in self._watches.all:
-            sizes[watch.informer.resource.plural] += len(watch.informer)
-        return sizes
+        return self._watches.sizes()
+
+    def _add_watches(self, denied: Collection[Resource]) -> None:
+        on_invalid = self._metrics.invalid_object
+        for scope in self._scopes:
+            informers: Informers = {RECORDS: self._writer.informers[scope]}
+            informers |= self._engine.informers(on_invalid)
+            informers |= {} if scope else cluster_informers(self._cache, on_invalid)
+            for resource, informer in informers.items():
+                on_listed = functools.partial(self._on_listed, scope)
+                watch = self._watches.add(resource, scope, informer, on_listed, optional=resource in denied)
+                if resource not in denied:
+                    self._engine.require(watch)
 
     def _unready_reasons(self) -> list[str]:
         lease_error = self._elector.last_error if self._elector else None
         return self._watches.troubles() + ([f"the Lease: {lease_error}"] if lease_error else [])
 
-    def _may_act(self) -> bool:
-        return self.leading() and self._watches.listed
-
-    def _key_of(self, namespace: str, uid: str) -> WorkloadKey | None:
-        informer = self._pod_informers[namespace if self._options.namespaces else None]
-        pod = informer.get(namespace, uid)
-        return self._cache.key_of(pod.owner_uid if pod else uid)
-
-    def _on_listed(self) -> None:
-        if not self._started:
+    def _on_listed(self, scope: str | None) -> None:
+        if not self._started and self._watches.listed:
             self._started = True
             gc_tuning.prepare_for_events()
-        self._queue_everything()
+        self._engine.resume(scope)
 
     def _on_leadership(self, leading: bool) -> None:
         if leading:
-            self._queue_everything()
+            self._engine.resume()
         else:
-            self._warnings.close()
+            self._engine.suspend()
 
-    def _queue_everything(self) -> None:
-        for key in self._cache.wanted_keys():
-            self._queue.add(key)
+    def _on_reconciled(self, seconds: float, error: Exception | None) -> None:
+        self._metrics.reconciled(seconds)
+        if error:
+            self._metrics.reconcile_failed()
 
     def _take_signals(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -172,7 +178,10 @@ class Operator:
 
     async def _poll_namespace(self, name: str) -> None:
         """A Role can grant reading its own namespace, but not watching it."""
-        problem = None
+        namespaces, problem = self._options.namespaces, None
+        interval = max(_NAMESPACE_POLL_SECONDS, len(namespaces))
+        # The first wait differs, so that the namespaces take turns.
+        wait = interval * (namespaces.index(name) + 1) / len(namespaces)
         while True:
             try:
                 body = await self._client.find(NAMESPACES.path(name=name))
@@ -182,10 +191,5 @@ class Operator:
                 if str(error) != problem:
                     log.warning("cannot read the labels of namespace %s: %s", name, error)
                 problem = str(error)
-            await asyncio.sleep(_NAMESPACE_POLL_SECONDS)
-
-
-async def _cancel(tasks: Sequence[asyncio.Task[object]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+            await asyncio.sleep(wait)
+            wait = interval

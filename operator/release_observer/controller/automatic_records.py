@@ -1,7 +1,7 @@
 """Making the automatic records that a workload lacks, and deleting those that have expired."""
 
 import logging
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 
 from release_observer.api.spec import Intent
 from release_observer.controller.writer import Writer
@@ -11,8 +11,8 @@ from release_observer.engine.rate_limiter import RateLimiter
 from release_observer.engine.reconciliation import Reconciliation
 from release_observer.engine.status_updater import StatusUpdater
 from release_observer.evaluation.automatic import (
+    automatic_record,
     departed_attempt,
-    draft_record,
     intent_of,
     is_current,
     is_observed,
@@ -27,114 +27,163 @@ from release_observer.workloads.snapshot import Attempt
 log = logging.getLogger(__name__)
 
 ADOPTIONS_PER_SECOND = 20
+# A Job that ended longer ago, unwatched, is not news, and its failure must not page anyone now.
+_OLDEST_ENDING = timedelta(hours=1)
+_CRD_RETRY = timedelta(minutes=10)
 
 
 class AutomaticRecords:
-    def __init__(self, cache: Cache, writer: Writer, verdicts: StatusUpdater, retention: Retention) -> None:
+    def __init__(self, cache: Cache, writer: Writer, updater: StatusUpdater, retention: Retention) -> None:
         self._cache = cache
         self._writer = writer
-        self._verdicts = verdicts
+        self._updater = updater
         self._retention = retention
         self._adoptions = RateLimiter(ADOPTIONS_PER_SECOND)
+        # The kinds that the installed CRD lacks.
+        self._refused_until: dict[str, datetime] = {}
 
-    async def record_next_attempt(self, visit: Reconciliation) -> None:
+    async def record_next_attempt(self, sync: Reconciliation) -> None:
         """One at a time: the next follows once this one has a status."""
-        await self._record_departed(visit)
-        if self._missing(visit) is None:
-            self._adoptions.release(visit.key)
+        if self._is_refused(sync):
             return
-        if self._must_wait_its_turn(visit):
+        await self._record_departed(sync)
+        if self._missing(sync) is None:
+            self._adoptions.release(sync.key)
             return
-        await visit.read_live()
-        if visit.snapshot is None or self._verdicts.cache_lags(visit):
+        if self._must_wait_its_turn(sync):
             return
-        workload = visit.snapshot.workload
-        known = self._history(visit.key, workload.uid)
-        await self._writer.learn_automatic_records(workload.key.namespace, workload.uid)
-        if self._history(visit.key, workload.uid) != known:
-            visit.come_back_at(visit.now)
-        # The workload may have been recreated during these reads.
-        await self._record_departed(visit)
-        if intent := self._missing(visit):
-            await self._create(visit, workload, intent)
+        if attempt := self._plainly_next(sync):
+            await self._create(sync, attempt.snapshot.workload, intent_of(attempt))
+            return
+        await sync.read_live()
+        if sync.snapshot is None or self._updater.cache_lags(sync):
+            return
+        # The workload may have been recreated during the read.
+        await self._record_departed(sync)
+        if intent := self._missing(sync):
+            await self._create(sync, sync.snapshot.workload, intent)
 
-    async def delete_expired(self, visit: Reconciliation) -> None:
+    async def delete_expired(self, sync: Reconciliation) -> None:
         # While records are missing, the existing ones are what tells which.
-        if self._due(visit) and not self._is_catching_up(visit):
+        if self._due(sync) and not self._is_catching_up(sync):
             # That the workload is gone must not rest on the cache, since it lifts the protection of its last success.
-            await visit.read_live()
-            for stored in self._due(visit):
-                await self._writer.delete(stored)
+            await sync.read_live()
+            for cached in self._due(sync):
+                await self._writer.delete(cached)
 
-    async def _record_departed(self, visit: Reconciliation) -> None:
+    async def _record_departed(self, sync: Reconciliation) -> None:
         """All at once: only the tracker knows of them, and not for long."""
-        while attempt := self._departed(visit):
+        while not self._is_refused(sync) and (attempt := self._departed(sync)):
             workload = attempt.snapshot.workload
             try:
-                await self._writer.learn_automatic_records(workload.key.namespace, workload.uid)
-                if (latest := self._departed(visit)) and latest.spans(workload.uid, attempt.first_generation):
-                    await self._create(visit, workload, intent_of(attempt))
+                await self._create(sync, workload, intent_of(attempt))
             except ApiError as error:
                 if error.code not in (403, 404):
                     raise
                 # As when its namespace is being deleted too.
                 log.info("no record for a release of the deleted %s: %s", workload.key, clean(str(error), 300))
-                if tracker := self._cache.tracker(visit.key):
+                if tracker := self._cache.tracker(sync.key):
                     tracker.waive(workload.uid, attempt.last_generation)
-            visit.come_back_at(visit.now)
+            sync.requeue_at(sync.now)
 
-    async def _create(self, visit: Reconciliation, workload: Workload, intent: Intent) -> None:
-        attempt = max((stored.attempt for stored in self._history(visit.key, workload.uid)), default=0) + 1
-        draft = draft_record(workload, self._cache.namespaces.get(workload.key.namespace), intent, attempt)
-        for annotation in draft.ignored:
-            log.warning("ignoring %s for %s: it must be a whole number of seconds above 0", annotation, workload.key)
-        await self._writer.create(draft.body)
-        visit.come_back_at(visit.now)
+    async def _create(self, sync: Reconciliation, workload: Workload, intent: Intent) -> None:
+        history = self._history(sync.key, workload.uid)
+        number = history[-1].attempt + 1 if history else 1
+        body = automatic_record(workload, self._cache.namespaces.get(sync.key.namespace), intent, number)
+        try:
+            await self._writer.create(body)
+        except ApiError as error:
+            if error.code == 422 and "spec.target.kind" in error.message:
+                log.warning("a %s gets no automatic record until the CRD is upgraded", sync.key.kind)
+                self._refused_until[sync.key.kind] = sync.clock() + _CRD_RETRY
+                sync.requeue_at(self._refused_until[sync.key.kind])
+                return
+            if error.code == 409:
+                # The cache lacks a record that the previous leader made, or whose answer was lost.
+                await self._writer.learn_automatic_records(sync.key.namespace, workload.uid)
+            if not any(cached.attempt >= number for cached in self._history(sync.key, workload.uid)):
+                raise
+        sync.requeue_at(sync.now)
 
-    def _departed(self, visit: Reconciliation) -> Attempt | None:
-        key, tracker = visit.key, self._cache.tracker(visit.key)
+    def _plainly_next(self, sync: Reconciliation) -> Attempt | None:
+        """The present attempt, if the watch saw it follow the last recorded one. Its record needs no live read."""
+        attempts = self._cache.attempts(sync.key, sync.snapshot)
+        if (
+            sync.blind
+            or not attempts
+            or attempts[-1].replaced
+            or attempts[-1].deleted
+            or not attempts[-1].seen_to_begin
+        ):
+            return None
+        present, uid = attempts[-1], attempts[-1].snapshot.workload.uid
+        if sync.snapshot is None or not present.spans(sync.snapshot.workload.uid, sync.snapshot.workload.generation):
+            return None
+        history = self._history(sync.key, uid)
+        if not history:
+            return present if present.first_generation == 1 else None
+        before = attempts[-2] if len(attempts) > 1 and attempts[-2].replaced else None
+        if before is None or not 0 < history[-1].generation <= before.last_generation:
+            return None
+        # A record older than that attempt's first generation is still its own if the watch began in mid-attempt.
+        recorded = before.spans(uid, history[-1].generation) or (
+            not before.seen_to_begin and history[-1].template == hash(before.snapshot.workload.template.digest)
+        )
+        return present if recorded else None
+
+    def _is_refused(self, sync: Reconciliation) -> bool:
+        until = self._refused_until.get(sync.key.kind)
+        if until is None or until <= sync.now:
+            return False
+        sync.requeue_at(until)
+        return True
+
+    def _departed(self, sync: Reconciliation) -> Attempt | None:
+        key, tracker = sync.key, self._cache.tracker(sync.key)
         if tracker is None or not (ended := tracker.ended()):
             return None
         recorded = dict(tracker.waived)
-        for stored in self._cache.records(key):
-            if stored.attempt and stored.workload_uid:
-                recorded[stored.workload_uid] = max(stored.generation, recorded.get(stored.workload_uid, 0))
+        for cached in self._cache.records(key):
+            if cached.attempt and cached.workload_uid:
+                recorded[cached.workload_uid] = max(cached.generation, recorded.get(cached.workload_uid, 0))
         return departed_attempt(ended, self._cache.workload(key), recorded, self._cache.namespaces.get(key.namespace))
 
-    def _is_catching_up(self, visit: Reconciliation) -> bool:
-        unjudged = any(stored.automatic and stored.phase is None for stored in self._cache.records(visit.key))
-        return unjudged or self._missing(visit) is not None
+    def _is_catching_up(self, sync: Reconciliation) -> bool:
+        unjudged = any(cached.automatic and cached.phase is None for cached in self._cache.records(sync.key))
+        return unjudged or self._missing(sync) is not None
 
-    def _due(self, visit: Reconciliation) -> list[CachedRecord]:
-        now, due = datetime.now(UTC), []
-        records = (stored for stored in self._cache.records(visit.key) if not stored.deleting)
-        for moment, stored in expiries(records, self._retention, live=visit.snapshot is not None):
+    def _due(self, sync: Reconciliation) -> list[CachedRecord]:
+        now, due = sync.clock(), []
+        records = (cached for cached in self._cache.records(sync.key) if not cached.deleting)
+        for moment, cached in expiries(records, self._retention, live=sync.snapshot is not None):
             if moment <= now:
-                due.append(stored)
+                due.append(cached)
             else:
-                visit.come_back_at(moment)
+                sync.requeue_at(moment)
         return due
 
-    def _missing(self, visit: Reconciliation) -> Intent | None:
-        snapshot = visit.snapshot
-        if snapshot is None or not is_observed(snapshot.workload, self._cache.namespaces.get(visit.key.namespace)):
+    def _missing(self, sync: Reconciliation) -> Intent | None:
+        snapshot = sync.snapshot
+        if snapshot is None or not is_observed(snapshot.workload, self._cache.namespaces.get(sync.key.namespace)):
             return None
-        history = self._history(visit.key, snapshot.workload.uid)
-        if history and history[-1].finished is None:
+        history, ending = self._history(sync.key, snapshot.workload.uid), snapshot.workload.ending
+        if (history and history[-1].finished is None) or (
+            ending and ending.time and ending.time < sync.now - _OLDEST_ENDING
+        ):
             return None
         if history and is_current(history[-1].load(), snapshot):
             return None
-        records = [stored.load() for stored in history]
-        return missing_attempt(records, snapshot, self._cache.attempts(visit.key, snapshot))
+        records = [cached.load() for cached in history]
+        return missing_attempt(records, snapshot, self._cache.attempts(sync.key, snapshot))
 
     def _history(self, key: WorkloadKey, uid: str) -> list[CachedRecord]:
-        mine = (stored for stored in self._cache.records(key) if stored.attempt and stored.workload_uid == uid)
-        return sorted(mine, key=lambda stored: stored.attempt)
+        mine = (cached for cached in self._cache.records(key) if cached.attempt and cached.workload_uid == uid)
+        return sorted(mine, key=lambda cached: cached.attempt)
 
-    def _must_wait_its_turn(self, visit: Reconciliation) -> bool:
+    def _must_wait_its_turn(self, sync: Reconciliation) -> bool:
         """Adopting what was there before is paced. A new release never waits behind it."""
-        assert visit.snapshot is not None
-        attempts = self._cache.attempts(visit.key, visit.snapshot)
-        if self._history(visit.key, visit.snapshot.workload.uid) or any(entry.seen_to_begin for entry in attempts):
+        assert sync.snapshot is not None
+        attempts = self._cache.attempts(sync.key, sync.snapshot)
+        if self._history(sync.key, sync.snapshot.workload.uid) or any(entry.seen_to_begin for entry in attempts):
             return False
-        return self._adoptions.must_wait(visit)
+        return self._adoptions.must_wait(sync)

@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import logging
+from datetime import datetime
 
 from release_observer.api.base import format_time
-from release_observer.api.names import API_VERSION, GROUP, KIND
+from release_observer.api.names import API_VERSION, GROUP
 from release_observer.api.phases import WAITING_PHASES, Phase
-from release_observer.api.record import Record
+from release_observer.api.record import Metadata
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client, Json
 from release_observer.kube.resources import EVENTS
@@ -24,9 +25,10 @@ class EventRecorder:
         self._client = client
         self._waiting: asyncio.Queue[Json] = asyncio.Queue(_MOST_WAITING)
 
-    def announce(self, record: Record) -> None:
+    def record(self, kind: str, metadata: Metadata, phase: Phase, message: str | None, time: datetime) -> None:
+        """`metadata` is that of the record or set after the write that changed its phase."""
         with contextlib.suppress(asyncio.QueueFull):
-            self._waiting.put_nowait(_event_for(record))
+            self._waiting.put_nowait(_event_for(kind, metadata, phase, message, format_time(time)))
 
     async def run(self) -> None:
         while True:
@@ -51,11 +53,9 @@ class EventRecorder:
                 await asyncio.sleep(delay)
 
 
-def _event_for(record: Record) -> Json:
-    metadata, status = record.metadata, record.status
+def _event_for(kind: str, metadata: Metadata, phase: Phase, message: str | None, time: str) -> Json:
     # Named after the write, so that a retry cannot double it.
     suffix = f".{int(metadata.resource_version):x}"
-    time = format_time(status.timeline[-1].time)
     return {
         "metadata": {
             "name": metadata.name[: _LONGEST_NAME - len(suffix)].rstrip(".-") + suffix,
@@ -63,14 +63,14 @@ def _event_for(record: Record) -> Json:
         },
         "involvedObject": {
             "apiVersion": API_VERSION,
-            "kind": KIND,
+            "kind": kind,
             "namespace": metadata.namespace,
             "name": metadata.name,
             "uid": metadata.uid,
         },
-        "type": "Normal" if status.phase in WAITING_PHASES or status.phase == Phase.SUCCEEDED else "Warning",
-        "reason": status.phase,
-        "message": status.message,
+        "type": "Normal" if phase in WAITING_PHASES or phase == Phase.SUCCEEDED else "Warning",
+        "reason": phase,
+        "message": message,
         "source": {"component": "release-observer"},
         "reportingComponent": f"{GROUP}/operator",
         "firstTimestamp": time,

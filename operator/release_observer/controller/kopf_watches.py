@@ -1,15 +1,13 @@
-"""Kopf's watches, feeding the informers, and the truth about whether each one is alive.
+"""Kopf's watches of records, sets and workloads, each feeding a `ListWatch` that does the listing.
 
 Kopf has no signal for "the list is complete", never reports what was deleted between two lists, and spends about a
-millisecond on each listed object. So its list request is narrowed to match nothing, and while that answer is held
-back the informer is filled from a list of our own. Kopf then watches from its own, earlier version.
+millisecond on each listed object. So a middleware narrows its list request to match nothing, and begins our own.
 """
 
 import asyncio
+import contextlib
 import logging
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import aiohttp
@@ -18,94 +16,65 @@ from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 from yarl import URL
 
 from release_observer.api.names import GROUP
-from release_observer.controller.rbac_check import explain_refusal
-from release_observer.engine.informers import Informer
 from release_observer.kube.client import ApiError, Client, raise_for_status
+from release_observer.kube.list_watch import ListWatch
+from release_observer.kube.tasks import cancel
 from release_observer.text import clean
 
 log = logging.getLogger(__name__)
 
-_WATCH_SECONDS = 15
-# The server ends a healthy watch on time, so one that lasts this long has hung.
-_HUNG_SECONDS = 20
-_STALE_SECONDS = 25
+# The server ends a healthy watch on time, so one that outlasts this margin has hung.
+_HUNG_MARGIN_SECONDS = 5
 _ANSWER_SECONDS = 10
-_STUCK_SECONDS = 180
-_RETRY_SECONDS = 1.0
-_ITEMS_PER_BREATH = 20
+_RESTART_SECONDS = 1.0
 _MATCH_NOTHING = {"fieldSelector": "metadata.name=-", "resourceVersion": "0"}
 
 
-@dataclass(slots=True)
-class Watch:
-    informer: Informer[Any]
-    problem: str | None = "it has not been listed yet"
-    # Monotonic times.
-    last_attempt: float = field(default_factory=time.monotonic)
-    last_contact: float = 0.0
-    opened: float | None = None
+async def run_with_kopf(client: Client, watches: Sequence[ListWatch], after_spawn: Callable[[], None]) -> None:
+    """Run the watches of one resource. Each resource has a Kopf of its own, since an error in a stream ends Kopf.
 
-    def __str__(self) -> str:
-        namespace = self.informer.namespace
-        return self.informer.resource.plural + (f" in {namespace}" if namespace else "")
-
-    @property
-    def trouble(self) -> str | None:
-        if self.problem is None and time.monotonic() - self.last_contact > _STALE_SECONDS:
-            return "the watch has gone silent"
-        return self.problem
+    Kopf takes over the signals whenever it starts, and `after_spawn` takes them back.
+    """
+    while True:
+        cause = await _KopfRun(client, watches).run(after_spawn)
+        log.warning("restarting the watch of %s: %s", watches[0].resource.plural, clean(repr(cause), 300))
+        for watch in watches:
+            watch.listed.clear()
+        await asyncio.sleep(_RESTART_SECONDS)
 
 
-class Watches:
-    def __init__(self, client: Client, informers: Sequence[Informer[Any]], on_listed: Callable[[], None]) -> None:
-        self.all = [Watch(informer) for informer in informers]
+class _KopfRun:
+    def __init__(self, client: Client, watches: Sequence[ListWatch]) -> None:
         self._client = client
-        self._on_listed = on_listed
-        self._prefix = URL(client.credentials.server).path.rstrip("/")
-        self._by_path = {watch.informer.resource.path(watch.informer.namespace): watch for watch in self.all}
-        self._by_scope = {(watch.informer.resource.plural, watch.informer.namespace): watch for watch in self.all}
+        self._first = watches[0]
+        self._by_namespace = {watch.namespace: watch for watch in watches}
+        prefix = URL(client.credentials.server).path.rstrip("/")
+        self._by_path = {prefix + watch.path: watch for watch in watches}
+        self._lists: dict[ListWatch, asyncio.Task[None]] = {}
+        self._opened: dict[ListWatch, float] = {}
+        self._failed: asyncio.Future[None] = asyncio.Future()
 
-    @property
-    def listed(self) -> bool:
-        return all(watch.informer.listed for watch in self.all)
-
-    def troubles(self) -> list[str]:
-        return [f"{watch}: {trouble}" for watch in self.all if (trouble := watch.trouble)]
-
-    def stuck(self) -> list[str]:
-        """Watches that are not even retrying. Unlike an outage, a restart cures this."""
-        now = time.monotonic()
-        return [f"{watch}: no request is being made" for watch in self.all if now - watch.last_attempt > _STUCK_SECONDS]
-
-    async def run(self, after_spawn: Callable[[], None]) -> None:
-        """Kopf takes over the signals whenever it starts, and `after_spawn` takes them back."""
-        namespaces = sorted({watch.informer.namespace for watch in self.all if watch.informer.namespace})
-        while True:
-            # Not kopf.operator(), which on any error cancels every task of the process.
-            tasks = await kopf.spawn_tasks(
-                registry=self._registry(),
-                settings=_settings(),
-                memories=_NoMemories(),
-                standalone=True,
-                identity="release-observer",  # type: ignore[arg-type]
-                clusterwide=not namespaces,
-                namespaces=namespaces,
-            )
-            after_spawn()
-            try:
-                await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            finally:
-                for task in tasks:
-                    task.cancel()
-                results = await asyncio.gather(*tasks, return_exceptions=True)
-            cause = next((result for result in results if isinstance(result, Exception)), None)
-            log.warning("restarting all watches after an error: %s", clean(repr(cause), 300))
-            for watch in self.all:
-                watch.problem = "the watches are restarting"
-            await asyncio.sleep(_RETRY_SECONDS)
+    async def run(self, after_spawn: Callable[[], None]) -> Exception | None:
+        namespaces = sorted(filter(None, self._by_namespace))
+        # Not kopf.operator(), which on any error cancels every task of the process.
+        tasks = await kopf.spawn_tasks(
+            registry=self._registry(),
+            settings=_settings(max(watch.watch_seconds for watch in self._by_path.values())),
+            memories=_NoMemories(),
+            standalone=True,
+            identity="release-observer",  # type: ignore[arg-type]
+            clusterwide=not namespaces,
+            namespaces=namespaces,
+        )
+        after_spawn()
+        try:
+            await asyncio.wait([*tasks, self._failed], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            results = await cancel(*tasks, *self._lists.values())
+        return next((result for result in results if isinstance(result, Exception)), None)
 
     def _registry(self) -> kopf.OperatorRegistry:
-        registry = kopf.OperatorRegistry()
+        registry, resource = kopf.OperatorRegistry(), self._first.resource
 
         @kopf.on.login(registry=registry)
         async def login(**_: Any) -> kopf.AiohttpSession:
@@ -113,99 +82,77 @@ class Watches:
             return kopf.AiohttpSession(server=self._client.credentials.server, aiohttp_session=session)
 
         # It must return None: Kopf patches any other result into the object's status.
-        async def deliver(event: kopf.RawEvent, resource: kopf.Resource, **_: Any) -> None:
+        @kopf.on.event(resource.group, resource.version, resource.plural, registry=registry)
+        async def deliver(event: kopf.RawEvent, namespace: str | None, **_: Any) -> None:
             body: Any = event["object"]
-            namespace = body["metadata"].get("namespace")
-            watch = self._by_scope.get((resource.plural, None)) or self._by_scope[resource.plural, namespace]
-            watch.last_contact = time.monotonic()
-            watch.informer.receive(str(event["type"]), body)
-            # Kopf holds the body in a reference cycle, where it would wait for the garbage collector.
-            identity = {field: body["metadata"].get(field) for field in ("uid", "name", "namespace")}
-            body.clear()
-            body["metadata"] = identity
+            (self._by_namespace.get(None) or self._by_namespace[namespace]).deliver(str(event["type"]), body)
 
-        for resource in {watch.informer.resource for watch in self.all}:
-            kopf.on.event(resource.group, resource.version, resource.plural, registry=registry)(deliver)
         return registry
 
     async def _intercept(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        watch = self._by_path.get(request.url.path.removeprefix(self._prefix))
-        if watch is None:
-            async with asyncio.timeout(_ANSWER_SECONDS):
-                response = await send(request)
-                await response.read()
-                return response
-        watch.last_attempt = time.monotonic()
-        try:
-            if "watch" in request.url.query:
-                return await self._open(watch, request, send)
-            return await self._list(watch, request, send)
-        except Exception as error:
-            self._fail(watch, error)
-            if isinstance(error, ApiError) and error.code == 410 and "watch" in request.url.query:
-                raise
-            # The one kind of error that Kopf retries without limit.
-            raise aiohttp.ClientConnectionError(watch.problem) from error
+        """Failed requests are retried here, so that Kopf never sees an error, on which it would stop."""
+        watch = self._by_path.get(request.url.path)
+        if watch and "watch" in request.url.query:
+            return await self._open(watch, request, send)
+        if watch:
+            watch.listed.clear()
+            request.url = request.url.with_query(_MATCH_NOTHING)
+        response = await (watch or self._first).retrying(lambda: _send(request, send, read=True))
+        if watch:
+            await self._begin_list(watch)
+        return response
+
+    async def _begin_list(self, watch: ListWatch) -> None:
+        self._opened.pop(watch, None)
+        if earlier := self._lists.pop(watch, None):
+            earlier.cancel()
+        listing = self._lists[watch] = asyncio.create_task(watch.finish_list(await watch.begin_list()))
+        listing.add_done_callback(lambda task: not task.cancelled() and task.exception() and self._failed.cancel())
 
     async def _open(
-        self, watch: Watch, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+        self, watch: ListWatch, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        hung = watch.opened is not None and time.monotonic() - watch.opened >= _HUNG_SECONDS - 1
-        watch.opened = None
-        response = await _answer(request, send)
-        watch.opened = time.monotonic()
+        now = asyncio.get_running_loop().time
+        hung = now() - self._opened.pop(watch, now()) > watch.watch_seconds + _HUNG_MARGIN_SECONDS - 1
+        while True:
+            if watch not in self._lists:
+                await self._begin_list(watch)
+            version = max(int(request.url.query["resourceVersion"]), watch.list_version)
+            request.url = request.url.update_query(resourceVersion=version, timeoutSeconds=watch.watch_seconds)
+            with contextlib.suppress(ApiError):  # Only an expired version is not retried.
+                response = await watch.retrying(lambda: _send(request, send, read=False))
+                break
+            self._lists.pop(watch).cancel()
+            await asyncio.sleep(_RESTART_SECONDS)
+        self._opened[watch] = now()
         # After a hang, headers prove nothing: it takes an event, or a watch that ends on time.
         if not hung:
-            watch.last_contact = watch.opened
-        if watch.problem and watch.informer.listed:
-            log.info("watching %s", watch)
-            watch.problem = None
+            watch.note_contact()
         return response
 
-    async def _list(
-        self, watch: Watch, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        informer = watch.informer
-        informer.begin_list()
-        watch.opened, watch.problem = None, watch.problem or "it is being listed again"
-        request.url = request.url.with_query(_MATCH_NOTHING)
-        response = await _answer(request, send)
+
+async def _send(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType, *, read: bool
+) -> aiohttp.ClientResponse:
+    try:
         async with asyncio.timeout(_ANSWER_SECONDS):
-            await response.read()
-        async for page in self._client.pages(informer.resource.path(informer.namespace)):
-            watch.last_attempt = time.monotonic()
-            items = page.pop("items") or []
-            for start in range(0, max(len(items), 1), _ITEMS_PER_BREATH):
-                await asyncio.sleep(0)
-                informer.add_listed(items[start : start + _ITEMS_PER_BREATH], int(page["metadata"]["resourceVersion"]))
-        informer.end_list()
-        if self.listed:
-            self._on_listed()
-        return response
-
-    def _fail(self, watch: Watch, error: Exception) -> None:
-        problem = explain_refusal(error) if isinstance(error, ApiError) else str(error) or "the request timed out"
-        problem = clean(problem, 500)
-        if problem != watch.problem:
-            log.warning("cannot watch %s: %s", watch, problem)
-        watch.problem = problem
+            response = await send(request)
+            await raise_for_status(response)
+            if read:
+                await response.read()
+            return response
+    except (aiohttp.ClientError, OSError) as error:
+        raise ApiError(0, f"no answer from the API server: {str(error) or 'it timed out'}") from error
 
 
 def report_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """When Kopf stops, it leaves its generators half-closed and an error that `run` has reported unretrieved."""
-    if "asyncgen" in context or isinstance(context.get("exception"), ApiError):
+    """Kopf leaves its generators half-closed when it stops."""
+    if "asyncgen" in context:
         log.debug("%s: %r", context["message"], context.get("exception"))
     else:
         loop.default_exception_handler(context)
-
-
-async def _answer(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    async with asyncio.timeout(_ANSWER_SECONDS):
-        response = await send(request)
-        await raise_for_status(response)
-        return response
 
 
 class _NoDiffBase(kopf.DiffBaseStorage):
@@ -222,20 +169,13 @@ class _NoDiffBase(kopf.DiffBaseStorage):
 
 
 class _NoMemories(ResourceMemories):
-    """Event handlers need none, and Kopf would keep one for every Pod, for ever if its deletion is missed."""
+    """Event handlers need none, and Kopf would keep one for every record, for ever if its deletion is missed."""
 
     async def recall(self, raw_body: kopf.RawBody, **options: Any) -> ResourceMemory:
         return await super().recall(raw_body, **{**options, "ephemeral": True})
 
 
-class _EndlessRetries:
-    def __iter__(self) -> Iterator[float]:
-        yield 0.2
-        while True:
-            yield _RETRY_SECONDS
-
-
-def _settings() -> kopf.OperatorSettings:
+def _settings(watch_seconds: int) -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
     settings.persistence.diffbase_storage = _NoDiffBase()
     settings.persistence.progress_storage = kopf.MultiProgressStorage([])
@@ -245,9 +185,8 @@ def _settings() -> kopf.OperatorSettings:
     settings.scanning.disabled = True
     settings.queueing.idle_timeout = 0.5
     settings.process.ultimate_exiting_timeout = None
-    settings.watching.server_timeout = _WATCH_SECONDS
-    settings.watching.client_timeout = _HUNG_SECONDS
-    settings.networking.error_backoffs = _EndlessRetries()
-    # It would have to cover the whole of our own list. Each request has its own limit instead.
+    settings.watching.client_timeout = settings.watching.inactivity_timeout = watch_seconds + _HUNG_MARGIN_SECONDS
+    # The middleware retries and times the requests.
+    settings.networking.error_backoffs = ()
     settings.networking.request_timeout = None
     return settings

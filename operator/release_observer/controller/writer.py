@@ -1,7 +1,7 @@
-"""Every write to a record, and what follows a successful one."""
+"""The operator's store of records: their informers, every write, and what follows a successful one."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 
 from release_observer.api.names import API_VERSION, KIND, WORKLOAD_UID_LABEL
 from release_observer.api.record import Record
@@ -9,9 +9,10 @@ from release_observer.api.status import Status
 from release_observer.controller.event_recorder import EventRecorder
 from release_observer.controller.metrics import Metrics
 from release_observer.engine.cache import Cache
-from release_observer.engine.cached_record import CachedRecord
-from release_observer.engine.informers import RecordInformer
+from release_observer.engine.cached_record import CachedRecord, store
+from release_observer.engine.store import MemoryStore, NotLeadingError
 from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.informer import Delta, Informer
 from release_observer.kube.resources import RECORDS
 
 log = logging.getLogger(__name__)
@@ -20,8 +21,33 @@ log = logging.getLogger(__name__)
 _WRITE_SECONDS = 5.0
 
 
-class NotLeadingError(Exception):
-    """Another replica may be writing by now."""
+class RecordInformer(Informer[CachedRecord]):
+    """It also takes the answers to the operator's own requests, which are ahead of the watch."""
+
+    def __init__(self, cache: Cache, on_invalid: Callable[[], None]) -> None:
+        super().__init__(store, self._apply, on_invalid, KIND)
+        self._cache = cache
+
+    def put(self, body: Json, *, watched: bool) -> None:
+        metadata = body["metadata"]
+        known, version = self.get(metadata["namespace"], metadata["uid"]), int(metadata["resourceVersion"])
+        # A list is believed even if it is older: etcd may have been restored.
+        if known is None or known.resource_version < version or (not watched and known.resource_version != version):
+            super().put(body, watched=watched)
+
+    def remember(self, body: Json, *, may_be_new: bool = False) -> CachedRecord:
+        new = store(body)
+        old = self.get(new.workload.namespace, new.uid)
+        # If it is missing, its deletion overtook this answer.
+        if (old and old.resource_version <= new.resource_version) or (old is None and may_be_new):
+            self._set(new.workload.namespace, new.uid, new, watched=False)
+        return new
+
+    def forget(self, record: CachedRecord) -> None:
+        self._set(record.workload.namespace, record.uid, None, watched=True)
+
+    def _apply(self, delta: Delta[CachedRecord]) -> None:
+        self._cache.set_record(delta.old, delta.new, notify=delta.watched)
 
 
 class Writer:
@@ -29,20 +55,28 @@ class Writer:
         self,
         client: Client,
         cache: Cache,
-        informers: Mapping[str | None, RecordInformer],
+        scopes: Sequence[str | None],
         event_recorder: EventRecorder,
         metrics: Metrics,
         leading: Callable[[], bool],
     ) -> None:
+        """`scopes` are the watched namespaces, or None alone for the whole cluster."""
+        self.informers = {
+            scope: RecordInformer(cache, lambda: metrics.invalid_object(RECORDS.plural)) for scope in scopes
+        }
+        self.memory = MemoryStore(cache)
         self._client = client
         self._cache = cache
-        self._informers = informers
         self._event_recorder = event_recorder
         self._metrics = metrics
         self._leading = leading
 
-    async def write_status(self, stored: CachedRecord, record: Record, status: Status) -> bool:
-        """False if the record has changed or gone since it was read. The cache then knows, and it needs a new look."""
+    def cached(self, namespace: str, uid: str) -> CachedRecord | None:
+        return self._informer(namespace).get(namespace, uid)
+
+    async def write_status(self, cached: CachedRecord, record: Record, status: Status) -> bool:
+        if cached.in_memory:
+            return await self.memory.write_status(cached, record, status)
         metadata = record.metadata
         path = RECORDS.path(metadata.namespace, metadata.name)
         body = {
@@ -52,65 +86,69 @@ class Writer:
             "status": status.to_json(),
         }
         try:
-            answer = await self._write("PUT", f"{path}/status", body, expected=(404, 409))
+            answer = await self.request("PUT", f"{path}/status", body)
         except ApiError as error:
             if error.code not in (404, 409):
                 raise
-            await self._refresh(stored, path)
+            await self._refresh(cached, path)
             return False
-        written = self._informer(metadata.namespace).remember(answer).load()
-        self._metrics.status_written(record, written, self._cache.records(stored.workload))
-        if status.phase != record.status.phase:
-            self._event_recorder.announce(written)
+        # The status as sent: an older CRD prunes the fields that it lacks, which would be written again for ever.
+        self._informer(metadata.namespace).remember({**answer, "status": body["status"]})
+        metadata = metadata.model_copy(update={"resource_version": answer["metadata"]["resourceVersion"]})
+        written = record.model_copy(update={"metadata": metadata, "status": status})
+        self._metrics.status_written(record, written, self._cache.records(cached.workload))
+        if status.phase and status.phase != record.status.phase:
+            self._event_recorder.record(KIND, metadata, status.phase, status.message, status.timeline[-1].time)
             fields = {"record": f"{metadata.namespace}/{metadata.name}", "phase": status.phase, "reason": status.reason}
             log.info("%s", status.message, extra={"fields": fields})
         return True
 
-    async def create(self, body: Json) -> None:
+    async def create(self, body: Json) -> CachedRecord:
         namespace = body["metadata"]["namespace"]
-        answer = await self._write("POST", RECORDS.path(namespace), body, expected=(409,))
-        self._informer(namespace).remember(answer, may_be_new=True)
+        answer = await self.request("POST", RECORDS.path(namespace), body)
         self._metrics.record_created()
+        return self._informer(namespace).remember(answer, may_be_new=True)
 
-    async def delete(self, stored: CachedRecord) -> None:
-        namespace = stored.workload.namespace
-        path = RECORDS.path(namespace, stored.name)
-        preconditions = {"uid": stored.uid, "resourceVersion": str(stored.resource_version)}
+    async def delete(self, cached: CachedRecord) -> None:
+        namespace = cached.workload.namespace
+        path = RECORDS.path(namespace, cached.name)
+        preconditions = {"uid": cached.uid, "resourceVersion": str(cached.resource_version)}
         try:
-            await self._write("DELETE", path, {"preconditions": preconditions}, expected=(404, 409))
+            await self.request("DELETE", path, {"preconditions": preconditions})
         except ApiError as error:
             if error.code not in (404, 409):
                 raise
         else:
             self._metrics.record_deleted()
-            log.info("deleted an expired record", extra={"fields": {"record": f"{namespace}/{stored.name}"}})
-        await self._refresh(stored, path)
+            log.info("deleted an expired record", extra={"fields": {"record": f"{namespace}/{cached.name}"}})
+        await self._refresh(cached, path)
 
     async def learn_automatic_records(self, namespace: str, workload_uid: str) -> None:
-        """Read them live: one that the previous leader has just made may not be in the cache yet."""
+        """Read a workload's automatic records live, into the cache."""
         selector = {"labelSelector": f"{WORKLOAD_UID_LABEL}={workload_uid}"}
         for body in await self._client.items(RECORDS.path(namespace), selector):
             self._informer(namespace).remember(body, may_be_new=True)
 
-    async def _refresh(self, stored: CachedRecord, path: str) -> None:
-        informer, body = (
-            self._informer(stored.workload.namespace),
-            await self._client.find(path, timeout=_WRITE_SECONDS),
-        )
-        if body is None or body["metadata"]["uid"] != stored.uid:
-            informer.forget(stored)
-        else:
-            informer.remember(body)
-
-    async def _write(self, method: str, path: str, body: Json, *, expected: tuple[int, ...]) -> Json:
+    async def request(self, method: str, path: str, body: Json, *, content_type: str = "application/json") -> Json:
+        """Any write. Raises NotLeadingError on a standby, and counts every failure but a lost race."""
         if not self._leading():
             raise NotLeadingError
         try:
-            return await self._client.request(method, path, body=body, timeout=_WRITE_SECONDS)
+            return await self._client.request(
+                method, path, body=body, content_type=content_type, timeout=_WRITE_SECONDS
+            )
         except ApiError as error:
-            if error.code not in expected:
+            if error.code != 409 and (error.code != 404 or method == "POST"):
                 self._metrics.write_failed(error.code)
             raise
 
+    async def _refresh(self, cached: CachedRecord, path: str) -> None:
+        informer = self._informer(cached.workload.namespace)
+        body = await self._client.find(path, timeout=_WRITE_SECONDS)
+        if body is None or body["metadata"]["uid"] != cached.uid:
+            informer.forget(cached)
+        else:
+            informer.remember(body)
+
     def _informer(self, namespace: str) -> RecordInformer:
-        return self._informers[None] if None in self._informers else self._informers[namespace]
+        return self.informers[None if None in self.informers else namespace]

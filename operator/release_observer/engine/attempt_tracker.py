@@ -1,11 +1,11 @@
-"""What the operator has seen of a workload's attempts, which the cluster forgets as soon as the next one begins."""
+"""What the engine has seen of a workload's attempts, which the cluster forgets as soon as the next one begins."""
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from release_observer.workloads.objects import Workload
+from release_observer.workloads.objects import Workload, same_attempt, template_edited
 from release_observer.workloads.snapshot import Attempt, Snapshot
 
 # Long enough for a record that is created just after its release was replaced.
@@ -17,6 +17,8 @@ TakeSnapshot = Callable[[Workload], Snapshot]
 
 @dataclass(slots=True)
 class _Span:
+    """The attempt under way: the generations through which one template has been watched."""
+
     first_generation: int
     latest: Workload
     seen_to_begin: bool
@@ -25,10 +27,12 @@ class _Span:
     still_complete: bool = False
 
     def as_attempt(self, take: TakeSnapshot, *, replaced: bool = False, deleted: bool = False) -> Attempt:
+        last = take(self.latest)
         return Attempt(
             first_generation=self.first_generation,
             last_generation=self.latest.generation,
-            snapshot=self.completed or take(self.latest),
+            snapshot=self.completed or last,
+            last_snapshot=last,
             reported_complete=self.reported_complete,
             seen_to_begin=self.seen_to_begin,
             replaced=replaced,
@@ -38,7 +42,7 @@ class _Span:
 
 @dataclass(slots=True)
 class AttemptTracker:
-    """One workload's. It is told of every event, before the queue merges them."""
+    """Remembers one workload's recent attempts. It is told of every event, before the queue merges them."""
 
     # It outlives the records that saw the hold, since GitOps tools prune one before they create the next.
     hold_start: datetime | None = None
@@ -53,12 +57,15 @@ class AttemptTracker:
         if span is not None:
             before = span.latest
             if workload is None or workload.uid != before.uid or workload.deleting:
+                # One write can both end a Job and delete it.
+                if workload and workload.uid == before.uid and workload.ending:
+                    span.latest = replace(workload, deleting=False)
                 self._end(span.as_attempt(take, deleted=watched), now)
-            elif workload.generation != before.generation and not workload.template.same_as(before.template):
+            elif template_edited(before, workload):
                 # Across a gap the end of the attempt was not seen, so it may have finished.
                 span.reported_complete |= not watched
                 self._end(span.as_attempt(take, replaced=True), now)
-            elif workload.generation > before.generation + 1:
+            elif workload.generation > before.generation and not same_attempt(before, workload):
                 watched = False
                 self._end(span.as_attempt(take), now)
             if workload is None or _hold_of(workload) != _hold_of(before):

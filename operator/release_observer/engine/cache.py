@@ -1,19 +1,23 @@
 """Slim projections of everything that is watched, indexed by workload."""
 
+import logging
 import sys
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TypeVar
 
 from release_observer.engine.attempt_tracker import AttemptTracker
 from release_observer.engine.cached_record import CachedRecord
 from release_observer.evaluation.automatic import is_observed
-from release_observer.workloads.kinds import take_snapshot
+from release_observer.kube.informer import Delta
+from release_observer.workloads.kinds import KINDS, take_snapshot
 from release_observer.workloads.kinds.deployment import name_stem, owner_stem
-from release_observer.workloads.objects import Revision, Settings, Workload, WorkloadKey
+from release_observer.workloads.objects import Revision, Settings, Workload, WorkloadKey, same_attempt
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Attempt, Snapshot
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Notify = Callable[[WorkloadKey], None]
@@ -22,7 +26,7 @@ Clock = Callable[[], datetime]
 
 @dataclass(slots=True)
 class Subject:
-    """All that is known under one workload's name."""
+    """All that is cached under one workload's name."""
 
     workload: Workload | None = None
     revisions: dict[str, Revision] = field(default_factory=dict)
@@ -32,22 +36,32 @@ class Subject:
 
 
 class Cache:
-    """Each setter takes the old and the new projection of one object, either of which may be None."""
+    """Changes that come from a list are not passed on: the engine queues every workload once a list is complete."""
 
-    def __init__(self, on_change: Notify, on_progress: Notify, clock: Clock = lambda: datetime.now(UTC)) -> None:
-        """`on_progress` is for the many steps of an unfinished rollout, and `on_change` for all else."""
+    def __init__(self, on_change: Notify, on_progress: Notify, clock: Clock, *, track_all: bool = False) -> None:
+        """`on_progress` is for the many steps of an unfinished rollout, and `on_change` for all else.
+
+        With `track_all`, attempts are tracked even of workloads that have no record yet.
+        """
+        # Told of each change to a record of the cluster, and to a workload.
+        self.record_listeners: list[Callable[[CachedRecord | None, CachedRecord | None], None]] = []
+        self.workload_listeners: list[Notify] = []
         self.subjects: dict[WorkloadKey, Subject] = {}
         self.namespaces: dict[str, Settings] = {}
         self.unready_nodes: dict[str, str] = {}
         self._on_change = on_change
         self._on_progress = on_progress
         self._clock = clock
+        self._track_all = track_all
         self._owners: dict[str, WorkloadKey] = {}
         self._pods: dict[str, dict[str, Pod]] = {}
+        # Only of Pods in trouble, which are the ones that Warning Events are about.
+        self._pod_owners: dict[str, str] = {}
         # By namespace and the stem of their owner's name, because they can outlive their ReplicaSet.
         self._terminating: dict[tuple[str, str], dict[str, Pod]] = {}
 
-    def set_workload(self, old: Workload | None, new: Workload | None, *, watched: bool) -> None:
+    def set_workload(self, delta: Delta[Workload]) -> None:
+        old, new, watched = delta.old, delta.new, delta.watched
         key = _either(old, new).key
         subject = self.subjects.setdefault(key, Subject())
         present = subject.workload
@@ -55,7 +69,7 @@ class Cache:
             return  # Its successor's event came first.
         if present and subject.tracker is None and new and self._is_automatic(new):
             self._track(subject, watched=False, force=True)
-        if present and new and _is_same_attempt(present, new):
+        if present and new and same_attempt(present, new):
             new = replace(new, template_version=present.template_version)
         subject.workload = new
         self._track(subject, watched=watched)
@@ -63,9 +77,12 @@ class Cache:
             del self._owners[present.uid]
         if new:
             self._owners[new.uid] = key
-        self._changed(key, subject, step=bool(present and new and _stage(present) == _stage(new)))
+        self._changed(key, subject, notify=watched, step=bool(present and new and _stage(present) == _stage(new)))
+        for listener in self.workload_listeners:
+            listener(key)
 
-    def set_revision(self, old: Revision | None, new: Revision | None) -> None:
+    def set_revision(self, delta: Delta[Revision]) -> None:
+        old, new = delta.old, delta.new
         if old:
             self.subjects[old.workload].revisions.pop(old.uid)
             del self._owners[old.uid]
@@ -73,17 +90,25 @@ class Cache:
             self.subjects.setdefault(new.workload, Subject()).revisions[new.uid] = new
             self._owners[new.uid] = new.workload
         for key in {revision.workload for revision in (old, new) if revision}:
-            self._track(self.subjects[key], watched=False)
-            self._changed(key, self.subjects[key], step=bool(old and new and old.number == new.number))
+            subject = self.subjects[key]
+            if delta.watched:
+                self._track(subject, watched=False)
+            self._changed(key, subject, notify=delta.watched, step=bool(old and new and old.number == new.number))
 
-    def set_pod(self, namespace: str, old: Pod | None, new: Pod | None) -> None:
+    def set_pod(self, delta: Delta[Pod]) -> None:
+        namespace, old, new = delta.namespace, delta.old, delta.new
         if old:
+            self._pod_owners.pop(old.uid, None)
             _unfile(self._pods, old.owner_uid, old)
             _unfile(self._terminating, (namespace, owner_stem(old)), old)
         if new:
             self._pods.setdefault(new.owner_uid, {})[new.uid] = new
+            if new.trouble or new.terminating:
+                self._pod_owners[new.uid] = new.owner_uid
             if new.terminating:
                 self._terminating.setdefault((sys.intern(namespace), owner_stem(new)), {})[new.uid] = new
+        if not delta.watched:
+            return
         for key in {key for pod in (old, new) if pod for key in self._keys_of_pod(namespace, pod)}:
             subject = self.subjects[key]
             self._track(subject, watched=False)
@@ -101,9 +126,12 @@ class Cache:
         elif old and old.attempt and old.workload_uid and subject.tracker:
             # Whoever deletes a workload and its records does not want them back.
             subject.tracker.waive(old.workload_uid, old.generation)
-        self._track(subject, watched=False)
-        if notify:
-            self._changed(key, subject)
+        if subject.tracker is None:
+            self._track(subject, watched=False)
+        self._changed(key, subject, notify=notify)
+        if not _either(old, new).in_memory:
+            for listener in self.record_listeners:
+                listener(old, new)
 
     def set_namespace(self, name: str, settings: Settings | None) -> None:
         if settings == self.namespaces.get(name):
@@ -129,19 +157,29 @@ class Cache:
                 self._on_change(key)
 
     def snapshot(self, key: WorkloadKey) -> Snapshot | None:
-        workload = self.workload(key)
-        return self._take(workload) if workload else None
+        """The tracker sees it too, since it is not told of each item of a list."""
+        subject = self.subjects.get(key)
+        if subject is None or subject.workload is None:
+            return None
+        snapshot = self._take(subject.workload)
+        if subject.tracker:
+            subject.tracker.see(subject.workload, self._taker(snapshot), snapshot.time, watched=False)
+        return snapshot
 
     def workload(self, key: WorkloadKey) -> Workload | None:
         subject = self.subjects.get(key)
         return subject.workload if subject else None
 
     def records(self, key: WorkloadKey) -> list[CachedRecord]:
+        """Those that the cluster stores."""
+        return [record for record in self.all_records(key) if not record.in_memory]
+
+    def all_records(self, key: WorkloadKey) -> list[CachedRecord]:
         subject = self.subjects.get(key)
         return list(subject.records.values()) if subject else []
 
     def records_by_workload(self) -> Iterable[tuple[WorkloadKey, Collection[CachedRecord]]]:
-        return ((key, subject.records.values()) for key, subject in self.subjects.items() if subject.records)
+        return ((key, records) for key in self.subjects if (records := self.records(key)))
 
     def tracker(self, key: WorkloadKey) -> AttemptTracker | None:
         subject = self.subjects.get(key)
@@ -150,16 +188,16 @@ class Cache:
     def attempts(self, key: WorkloadKey, present: Snapshot | None) -> list[Attempt]:
         """`present` spares taking the same snapshot twice."""
         tracker = self.tracker(key)
-        if tracker is None:
-            return []
-        return tracker.attempts(lambda seen: present if present and present.workload is seen else self._take(seen))
+        return tracker.attempts(self._taker(present)) if tracker else []
 
-    def wanted_keys(self) -> list[WorkloadKey]:
-        return [key for key, subject in self.subjects.items() if self._is_wanted(subject)]
+    def wanted_keys(self, namespace: str | None) -> list[WorkloadKey]:
+        """The workloads that need reconciling, in one namespace or in all."""
+        subjects = self.subjects.items()
+        return [key for key, subject in subjects if namespace in (None, key.namespace) and self._is_wanted(subject)]
 
     def key_of(self, uid: str) -> WorkloadKey | None:
-        """The workload with this UID, or the one that owns the revision with it."""
-        return self._owners.get(uid)
+        """The workload with this UID, or the one that owns the revision or the Pod with it."""
+        return self._owners.get(uid) or self._owners.get(self._pod_owners.get(uid, ""))
 
     def tidy(self, key: WorkloadKey, forget_before: datetime) -> bool:
         """Free what is no longer needed. Returns whether a later call would free more."""
@@ -168,10 +206,14 @@ class Cache:
             return False
         tracker = subject.tracker
         remembering = tracker is not None and tracker.forget_before(forget_before)
+        remembering |= bool(tracker and (ended := _ending_time(subject.workload)) and ended > forget_before)
         if tracker and not (remembering or tracker.hold_start or self._needs_tracker(subject)):
             subject.tracker = None
         self._drop_if_empty(key, subject)
         return remembering
+
+    def _taker(self, present: Snapshot | None) -> Callable[[Workload], Snapshot]:
+        return lambda workload: present if present and present.workload is workload else self._take(workload)
 
     def _take(self, workload: Workload) -> Snapshot:
         revisions = self.subjects[workload.key].revisions
@@ -186,16 +228,19 @@ class Cache:
         if not pod.terminating:
             return []
         stem = owner_stem(pod)
-        key = WorkloadKey(namespace, "Deployment", stem)
         if stem == name_stem(stem + "-"):  # The name may have been cut, which is rare enough to search.
             return [key for key in self.subjects if key.namespace == namespace and name_stem(key.name) == stem]
-        return [key] if key in self.subjects else []
+        keys = (WorkloadKey(namespace, name, stem) for name, kind in KINDS.items() if kind.has_replica_sets)
+        return [key for key in keys if key in self.subjects]
 
     def _is_automatic(self, workload: Workload | None) -> bool:
         return workload is not None and is_observed(workload, self.namespaces.get(workload.key.namespace))
 
     def _needs_tracker(self, subject: Subject) -> bool:
-        return subject.open_records > 0 or self._is_automatic(subject.workload)
+        workload = subject.workload
+        # One that runs to completion can end, and be deleted, before its record arrives.
+        fleeting = workload and workload.kind.runs_to_completion and not (workload.recurring or workload.ending)
+        return bool(subject.open_records or fleeting or (workload and self._track_all)) or self._is_automatic(workload)
 
     def _is_wanted(self, subject: Subject) -> bool:
         return bool(subject.records) or subject.tracker is not None or self._is_automatic(subject.workload)
@@ -203,11 +248,15 @@ class Cache:
     def _track(self, subject: Subject, *, watched: bool, force: bool = False) -> None:
         if subject.tracker is None and (force or self._needs_tracker(subject)):
             subject.tracker = AttemptTracker()
-        if subject.tracker:
+        if subject.tracker is None:
+            return
+        try:
             subject.tracker.see(subject.workload, self._take, self._clock(), watched=watched)
+        except Exception:  # One bad object must not stop the watch that serves the others.
+            log.exception("cannot track the attempts of %s", subject.workload and subject.workload.key)
 
-    def _changed(self, key: WorkloadKey, subject: Subject, *, step: bool = False) -> None:
-        if not self._is_wanted(subject):
+    def _changed(self, key: WorkloadKey, subject: Subject, *, notify: bool = True, step: bool = False) -> None:
+        if not (notify and self._is_wanted(subject)):
             self._drop_if_empty(key, subject)
         elif step and not (subject.workload and subject.workload.reports_complete):
             self._on_progress(key)
@@ -219,9 +268,8 @@ class Cache:
             del self.subjects[key]
 
 
-def _is_same_attempt(before: Workload, after: Workload) -> bool:
-    no_gap = after.uid == before.uid and 0 <= after.generation - before.generation <= 1
-    return no_gap and after.template.same_as(before.template)
+def _ending_time(workload: Workload | None) -> datetime | None:
+    return workload.ending.time if workload and workload.ending else None
 
 
 def _stage(workload: Workload) -> object:

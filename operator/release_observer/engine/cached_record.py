@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass
 from datetime import datetime
 
-from release_observer.api.names import ATTEMPT_LABEL, GROUP
+from release_observer.api.names import ATTEMPT_LABEL, GROUP, WARNINGS_ANNOTATION
 from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.record import Record
 from release_observer.workloads.objects import Json, WorkloadKey
@@ -39,14 +39,19 @@ class CachedRecord:
     created_by: str | None
     # Equal for records of equal templates. None if its template is not known.
     template: int | None
+    # Whether it is in a MemoryStore, and not in the cluster.
+    in_memory: bool
     _packed: bytes
 
     def load(self) -> Record:
         return Record.model_validate_json(zlib.decompress(self._packed))
 
 
-def store(body: Json) -> CachedRecord:
-    record = Record.model_validate({**body, "metadata": {**body["metadata"], "annotations": {}}})
+def store(body: Json, *, in_memory: bool = False) -> CachedRecord:
+    annotations = {
+        key: text for key, text in body["metadata"].get("annotations", {}).items() if key == WARNINGS_ANNOTATION
+    }
+    record = Record.model_validate({**body, "metadata": {**body["metadata"], "annotations": annotations}})
     metadata, spec, status = record.metadata, record.spec, record.status
     attempt = metadata.labels.get(ATTEMPT_LABEL, "")
     may_be_current = status.binding is not None and status.holds(ConditionType.CURRENT) is not False
@@ -75,5 +80,6 @@ def store(body: Json) -> CachedRecord:
         created_by=created_by and sys.intern(created_by),
         template=hash(digest) if digest else None,
         ttl_seconds=spec.ttl_seconds_after_finished,
+        in_memory=in_memory,
         _packed=zlib.compress(record.model_dump_json(by_alias=True, exclude_none=True).encode(), level=1),
     )

@@ -1,34 +1,41 @@
-"""The de-duplicating queue of workloads, with one timer each and turns by namespace."""
+"""A de-duplicating work queue with one timer for each key, in which namespaces take turns."""
 
 import asyncio
 from collections import Counter
-
-from release_observer.workloads.objects import WorkloadKey
+from typing import Generic, Protocol, TypeVar
 
 _SHORTEST_MERGE_SECONDS = 0.05
 _MERGE_SECONDS_PER_KEY = 0.025
 _LONGEST_MERGE_SECONDS = 5.0
 
 
-class WorkQueue:
+class Namespaced(Protocol):
+    @property
+    def namespace(self) -> str: ...
+
+
+Key = TypeVar("Key", bound=Namespaced)
+
+
+class WorkQueue(Generic[Key]):
     """A key is never handed to two workers at once. One that is added meanwhile is handed out again afterwards."""
 
     def __init__(self, most_per_namespace: int) -> None:
         self._most_per_namespace = most_per_namespace
         # Dictionaries as ordered sets: namespaces in the order of their turns, keys in the order of arrival.
-        self._waiting: dict[str, dict[WorkloadKey, None]] = {}
-        self._running: set[WorkloadKey] = set()
+        self._waiting: dict[str, dict[Key, None]] = {}
+        self._running: set[Key] = set()
         self._running_in: Counter[str] = Counter()
-        self._again: set[WorkloadKey] = set()
-        self._timers: dict[WorkloadKey, asyncio.TimerHandle] = {}
-        self._merging: dict[WorkloadKey, asyncio.TimerHandle] = {}
+        self._again: set[Key] = set()
+        self._timers: dict[Key, asyncio.TimerHandle] = {}
+        self._merging: dict[Key, asyncio.TimerHandle] = {}
         self._slots = asyncio.Semaphore(0)
         self._idle_workers = 0
 
     def __len__(self) -> int:
         return sum(map(len, self._waiting.values()))
 
-    def add(self, key: WorkloadKey) -> None:
+    def add(self, key: Key) -> None:
         if merging := self._merging.pop(key, None):
             merging.cancel()
         if key in self._running:
@@ -37,20 +44,20 @@ class WorkQueue:
         self._waiting.setdefault(key.namespace, {})[key] = None
         self._wake_one()
 
-    def add_soon(self, key: WorkloadKey) -> None:
-        """For news that can wait for more of its kind. The more workloads are changing, the longer it waits."""
+    def add_soon(self, key: Key) -> None:
+        """Add the key after a short delay that merges its changes. The more keys are changing, the longer it is."""
         if key not in self._merging:
             seconds = min(_SHORTEST_MERGE_SECONDS + len(self._merging) * _MERGE_SECONDS_PER_KEY, _LONGEST_MERGE_SECONDS)
             self._merging[key] = asyncio.get_running_loop().call_later(seconds, self.add, key)
 
-    def set_timer(self, key: WorkloadKey, seconds: float | None) -> None:
+    def set_timer(self, key: Key, seconds: float | None) -> None:
         """Replaces the key's timer. None only cancels it."""
         if timer := self._timers.pop(key, None):
             timer.cancel()
         if seconds is not None:
             self._timers[key] = asyncio.get_running_loop().call_later(max(seconds, 0), self._fire, key)
 
-    async def take(self) -> WorkloadKey:
+    async def take(self) -> Key:
         while (key := self._next()) is None:
             self._idle_workers += 1
             await self._slots.acquire()
@@ -58,7 +65,7 @@ class WorkQueue:
         self._running_in[key.namespace] += 1
         return key
 
-    def done(self, key: WorkloadKey) -> None:
+    def done(self, key: Key) -> None:
         self._running.remove(key)
         self._running_in -= Counter([key.namespace])
         if key in self._again:
@@ -67,7 +74,7 @@ class WorkQueue:
         elif key.namespace in self._waiting:
             self._wake_one()
 
-    def _next(self) -> WorkloadKey | None:
+    def _next(self) -> Key | None:
         namespace = next((name for name in self._waiting if self._running_in[name] < self._most_per_namespace), None)
         if namespace is None:
             return None
@@ -83,6 +90,6 @@ class WorkQueue:
             self._idle_workers -= 1
             self._slots.release()
 
-    def _fire(self, key: WorkloadKey) -> None:
+    def _fire(self, key: Key) -> None:
         del self._timers[key]
         self.add(key)

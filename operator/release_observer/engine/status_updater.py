@@ -1,9 +1,8 @@
-"""Bringing the status of a workload's records up to date."""
+"""The step of a reconciliation that evaluates a workload's records, confirms the results and writes them."""
 
 import asyncio
-import time
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from release_observer.api.phases import Phase
 from release_observer.api.record import Record
@@ -26,108 +25,110 @@ from release_observer.kube.client import ApiError
 from release_observer.workloads.objects import WorkloadKey
 
 # Counts change many times a second in a rollout, and nobody reads that fast.
-_COSMETIC_INTERVAL_SECONDS = 1.0
+_COSMETIC_INTERVAL = timedelta(seconds=1)
 # For all workloads together: in a burst of releases, the API server is needed for the verdicts.
 _COSMETIC_TURNS_PER_SECOND = 10
-_CACHE_LAG_SECONDS = 1.0
-_RECORDS_PER_BREATH = 10
+_CACHE_LAG = timedelta(seconds=1)
+_RECORDS_PER_YIELD = 10
 
 
 class StatusUpdater:
-    def __init__(self, cache: Cache, store: RecordStore, warnings: WarningEvents, blind: Callable[[], bool]) -> None:
+    def __init__(self, cache: Cache, store: RecordStore, warnings: WarningEvents) -> None:
         self._cache = cache
         self._store = store
         self._warnings = warnings
-        self._blind = blind
         self._cosmetic_turns = RateLimiter(_COSMETIC_TURNS_PER_SECOND)
-        self._last_write: dict[WorkloadKey, float] = {}
-        self._lagging_since: dict[WorkloadKey, float] = {}
+        self._quiet_until: dict[WorkloadKey, datetime] = {}
+        self._lagging_since: dict[WorkloadKey, datetime] = {}
 
-    async def update(self, visit: Reconciliation) -> None:
-        key = visit.key
-        awake = [stored for stored in self._cache.records(key) if not stored.dormant]
-        if not self._warnings.is_followed(key) and any(stored.blocked for stored in awake):
+    async def update(self, sync: Reconciliation) -> None:
+        key = sync.key
+        awake = [cached for cached in self._cache.all_records(key) if not cached.dormant]
+        if any(cached.blocked for cached in awake):
             await self._warnings.catch_up(key)
-        visit.snapshot, visit.live = self._cache.snapshot(key), False
+        sync.snapshot, sync.live = self._cache.snapshot(key), False
 
-        quiet_for = self._last_write.get(key, 0.0) + _COSMETIC_INTERVAL_SECONDS - time.monotonic()
-        evidence = self._evidence(visit, awake)
+        quiet_until = self._quiet_until.get(key)
+        evidence = self._evidence(sync, awake)
         in_flight = False
-        for position, stored in enumerate(awake, start=1):
+        for position, cached in enumerate(awake, start=1):
             try:
                 # One at a time: a thousand loaded records would take 25 MiB.
-                record = stored.load()
-                if not visit.live and precedes_its_workload(record, visit.snapshot) and self._defer(visit):
+                record = cached.load()
+                if not sync.live and precedes_its_workload(record, sync.snapshot) and self._defer(sync):
                     continue
-                outcome = evaluate(record, evidence, visit.now)
-                if outcome.status != record.status and not await self._is_confirmed(visit, record, outcome):
-                    await visit.read_live()
-                    evidence = self._evidence(visit, awake)
-                    outcome = evaluate(record, evidence, visit.now)
+                outcome = evaluate(record, evidence, sync.now)
+                if outcome.status != record.status:
+                    await self._confirm(sync, record, outcome)
+                if sync.snapshot is not evidence.snapshot:
+                    # A spot check confirms the evidence as it was, while the tracker may have moved on since.
+                    evidence = self._evidence(sync, awake) if sync.live else replace(evidence, snapshot=sync.snapshot)
+                    outcome = evaluate(record, evidence, sync.now)
                 in_flight |= _is_in_flight(outcome)
-                await self._commit(visit, stored, record, outcome, quiet_for)
+                await self._commit(sync, cached, record, outcome, quiet_until)
             except ApiError as error:
                 if error.transient or error.code in (401, 403):
                     raise
-                visit.errors.append(error)
+                sync.errors.append(error)
             except (ArithmeticError, LookupError, ValueError) as error:  # One bad record must not stop the others.
-                visit.errors.append(error)
-            if position % _RECORDS_PER_BREATH == 0:
+                sync.errors.append(error)
+            if position % _RECORDS_PER_YIELD == 0:
                 await asyncio.sleep(0)
 
         if in_flight:
             self._warnings.follow(key)
         else:
             self._warnings.unfollow(key)
-            self._last_write.pop(key, None)
+            self._quiet_until.pop(key, None)
 
-    def cache_lags(self, visit: Reconciliation) -> bool:
+    def cache_lags(self, sync: Reconciliation) -> bool:
         """Whether to give the watch a moment to deliver what a live read has shown, and the states on the way to it."""
-        cached, live = self._cache.workload(visit.key), visit.snapshot.workload if visit.snapshot else None
+        cached, live = self._cache.workload(sync.key), sync.snapshot.workload if sync.snapshot else None
         if cached is None:
             behind = live is not None
         else:
             behind = live is None or live.uid != cached.uid or live.generation > cached.generation
-        return behind and self._defer(visit)
+        return behind and self._defer(sync)
 
-    def finish(self, visit: Reconciliation) -> None:
-        if not visit.deferred:
-            self._lagging_since.pop(visit.key, None)
-        if not visit.awaits_turn:
-            self._cosmetic_turns.release(visit.key)
+    def finish(self, sync: Reconciliation) -> None:
+        if not sync.deferred:
+            self._lagging_since.pop(sync.key, None)
+        if not sync.rate_limited:
+            self._cosmetic_turns.release(sync.key)
 
-    def _must_wait(self, visit: Reconciliation, quiet_for: float) -> bool:
+    def _must_wait(self, sync: Reconciliation, quiet_until: datetime | None) -> bool:
         """Whether a change of counts alone is left for later."""
-        if quiet_for > 0:
-            visit.come_back_at(datetime.now(UTC) + timedelta(seconds=quiet_for))
+        if quiet_until and quiet_until > sync.clock():
+            sync.requeue_at(quiet_until)
             return True
-        visit.awaits_turn = self._cosmetic_turns.must_wait(visit)
-        return visit.awaits_turn
+        sync.rate_limited = self._cosmetic_turns.must_wait(sync)
+        return sync.rate_limited
 
-    def _defer(self, visit: Reconciliation) -> bool:
-        """False once the cache has had its moment."""
-        since = self._lagging_since.setdefault(visit.key, time.monotonic())
-        remaining = since + _CACHE_LAG_SECONDS - time.monotonic()
-        if remaining > 0:
-            visit.come_back_at(datetime.now(UTC) + timedelta(seconds=remaining))
-            visit.deferred = True
-        return remaining > 0
+    def _defer(self, sync: Reconciliation) -> bool:
+        """Put the work off until the cache has caught up. False once it has been waited for long enough."""
+        now = sync.clock()
+        deadline = self._lagging_since.setdefault(sync.key, now) + _CACHE_LAG
+        if deadline > now:
+            sync.requeue_at(deadline)
+            sync.deferred = True
+        return deadline > now
 
-    async def _is_confirmed(self, visit: Reconciliation, record: Record, outcome: Evaluation) -> bool:
-        snapshot = visit.snapshot
-        if visit.live or self._blind():
-            return visit.live
-        if not needs_live_read(record, outcome.status, snapshot):
-            return True
-        return bool(snapshot and spot_check_suffices(record, outcome.status, snapshot) and await visit.spot_check())
+    async def _confirm(self, sync: Reconciliation, record: Record, outcome: Evaluation) -> None:
+        """Read as much live as this result needs. It replaces `sync.snapshot` if it reads anything."""
+        snapshot = sync.snapshot
+        if sync.live or not (sync.blind or needs_live_read(record, outcome.status, snapshot)):
+            return
+        cheap = snapshot is not None and not sync.blind and spot_check_suffices(record, outcome.status, snapshot)
+        if not (cheap and await sync.spot_check()):
+            await sync.read_live()
 
-    def _evidence(self, visit: Reconciliation, records: list[CachedRecord]) -> Evidence:
-        snapshot, tracker = visit.snapshot, self._cache.tracker(visit.key)
-        attempts = self._cache.attempts(visit.key, snapshot)
+    def _evidence(self, sync: Reconciliation, records: list[CachedRecord]) -> Evidence:
+        snapshot, tracker = sync.snapshot, self._cache.tracker(sync.key)
+        attempts = self._cache.attempts(sync.key, snapshot)
         if snapshot is None:
             return Evidence(None, attempts)
-        own = (stored for stored in records if stored.workload_uid == snapshot.workload.uid)
-        start = pauses.hold_start((stored.held_since for stored in own if stored.held_since), snapshot)
+        own = (cached for cached in records if cached.workload_uid == snapshot.workload.uid)
+        start = pauses.hold_start((cached.held_since for cached in own if cached.held_since), snapshot)
         if tracker:
             if start is None and tracker.hold_start and pauses.is_unbroken(tracker.hold_start, snapshot):
                 start = tracker.hold_start
@@ -135,22 +136,27 @@ class StatusUpdater:
         return Evidence(snapshot, attempts, start, self._warnings.about(snapshot), self._cache.unready_nodes)
 
     async def _commit(
-        self, visit: Reconciliation, stored: CachedRecord, record: Record, outcome: Evaluation, quiet_for: float
+        self,
+        sync: Reconciliation,
+        cached: CachedRecord,
+        record: Record,
+        outcome: Evaluation,
+        quiet_until: datetime | None,
     ) -> None:
         status = outcome.status
-        visit.come_back_at(outcome.wake_at)
+        sync.requeue_at(outcome.wake_at)
         if status == record.status:
             return
-        if is_cosmetic(record.status, status) and self._must_wait(visit, quiet_for):
+        if is_cosmetic(record.status, status) and self._must_wait(sync, quiet_until):
             return
         ends = not record.status.final and status.phase in (Phase.SUPERSEDED, Phase.TARGET_LOST)
-        if ends and self.cache_lags(visit):
+        if ends and self.cache_lags(sync):
             return
-        written = await self._store.write_status(stored, record, status)
-        self._last_write[visit.key] = time.monotonic()
-        # The next look hands a new pause's start to the tracker.
+        written = await self._store.write_status(cached, record, status)
+        self._quiet_until[sync.key] = sync.clock() + _COSMETIC_INTERVAL
+        # The next reconciliation hands a new pause's start to the tracker.
         if not written or status.pause != record.status.pause:
-            visit.come_back_at(visit.now)
+            sync.requeue_at(sync.now)
 
 
 def _is_in_flight(outcome: Evaluation) -> bool:

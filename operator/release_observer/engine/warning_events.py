@@ -3,42 +3,105 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Set
 
 from release_observer.errors import ExplainedError
-from release_observer.kube.client import ApiError, Client
-from release_observer.kube.resources import EVENTS, WORKLOADS
+from release_observer.kube.client import Client, Params
+from release_observer.kube.list_watch import ListWatch
+from release_observer.kube.resources import EVENTS, PODS, REVISIONS, WORKLOADS
 from release_observer.workloads.objects import Json, WarningEvent, WorkloadKey, project_warning
 from release_observer.workloads.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
-_ONLY_WARNINGS = {"fieldSelector": "type=Warning"}
-_KINDS = frozenset({"Pod", "ReplicaSet", *WORKLOADS})
+ONLY_WARNINGS = {"fieldSelector": "type=Warning"}
+# Before Kubernetes 1.36, only this Event shows that a Pod which could not be set up has since been.
+ONLY_PULLS = {"fieldSelector": "reason=Pulling"}
+_KINDS = frozenset(resource.kind for resource in (PODS, *REVISIONS.values(), *WORKLOADS.values()))
 _MOST_OBJECTS = 2000
 _MOST_PER_OBJECT = 8
 _WATCH_SECONDS = 120
 _LINGER_SECONDS = 30
 _FIRST_LIST_SECONDS = 5
-_RETRY_SECONDS = 2
 
 
-@dataclass(slots=True)
+class WarningIndex:
+    """The latest Warning Events of each object. As a handler it ignores deletions: an expired Event is still true."""
+
+    def __init__(self, on_event: Callable[[WarningEvent], None] = lambda _: None) -> None:
+        self._on_event = on_event
+        # By the UID of the object that they are about, then by their own. The least recent come first.
+        self._events: dict[str, dict[str, WarningEvent]] = {}
+
+    def about(self, snapshot: Snapshot) -> list[WarningEvent]:
+        if not self._events:
+            return []
+        uids = [snapshot.workload.uid, *(revision.uid for revision in snapshot.revisions)]
+        uids += (pod.uid for pod in (*snapshot.pods, *snapshot.old_pods))
+        # A kind without revisions stands in for its own.
+        found = (event for uid in dict.fromkeys(uids) for event in self._events.get(uid, {}).values())
+        return sorted(found, key=lambda event: (event.last_time, event.sequence))
+
+    def put(self, body: Json, *, watched: bool = False) -> None:
+        try:
+            event = project_warning(body)
+        except (KeyError, TypeError, ValueError):
+            return
+        if event.object_kind not in _KINDS:
+            return
+        events = self._events[event.object_uid] = self._events.pop(event.object_uid, {})
+        events[body["metadata"]["uid"]] = event
+        if len(events) > _MOST_PER_OBJECT:
+            del events[min(events, key=lambda uid: events[uid].sequence)]
+        if len(self._events) > _MOST_OBJECTS:
+            del self._events[next(iter(self._events))]
+        self._on_event(event)
+
+    def delete(self, body: Json, *, watched: bool) -> None:
+        pass
+
+    def sweep(self, present: Set[str]) -> None:
+        pass
+
+
 class _Feed:
-    task: asyncio.Task[None] = field(init=False)
-    keys: set[WorkloadKey] = field(default_factory=set)
-    listed: asyncio.Event = field(default_factory=asyncio.Event)
-    closing: asyncio.TimerHandle | None = None
-    # By the UID of the object that they are about, then by their own. The least recent come first.
-    events: dict[str, dict[str, WarningEvent]] = field(default_factory=dict)
+    """One namespace's watches of Events, and the workloads that need them."""
+
+    def __init__(self, client: Client, namespace: str, on_event: Callable[[WarningEvent], None]) -> None:
+        self.index = WarningIndex(on_event)
+        self.keys: set[WorkloadKey] = set()
+        self.watches: dict[str, ListWatch] = {}
+        self.tasks: list[asyncio.Task[None]] = []
+        self.caught_up = False
+        self.closing: asyncio.TimerHandle | None = None
+        self._client = client
+        self._namespace = namespace
+        self.watch(ONLY_WARNINGS)
+
+    def watch(self, selector: Params) -> None:
+        if selector["fieldSelector"] not in self.watches:
+            watch = self.watches[selector["fieldSelector"]] = ListWatch(
+                self._client,
+                EVENTS,
+                self._namespace,
+                self.index,
+                params=selector,
+                persistent=True,
+                on_problem=self._report,
+                watch_seconds=_WATCH_SECONDS,
+            )
+            self.tasks.append(asyncio.create_task(watch.run()))
+
+    def _report(self, problem: ExplainedError | None) -> None:
+        if problem:
+            log.warning("cannot read Events in %s, so some blockers will be missed: %s", self._namespace, problem)
 
 
 class WarningEvents:
     def __init__(
-        self, client: Client, key_of: Callable[[str, str], WorkloadKey | None], on_change: Callable[[WorkloadKey], None]
+        self, client: Client, key_of: Callable[[str], WorkloadKey | None], on_change: Callable[[WorkloadKey], None]
     ) -> None:
-        """`key_of` finds the workload behind a namespace and an object's UID."""
+        """`key_of` finds the workload behind an object's UID."""
         self._client = client
         self._key_of = key_of
         self._on_change = on_change
@@ -47,8 +110,7 @@ class WarningEvents:
     def follow(self, key: WorkloadKey) -> None:
         feed = self._feeds.get(key.namespace)
         if feed is None:
-            feed = self._feeds[key.namespace] = _Feed()
-            feed.task = asyncio.create_task(self._run(key.namespace, feed))
+            feed = self._feeds[key.namespace] = _Feed(self._client, key.namespace, self._notify)
         if feed.closing:
             feed.closing.cancel()
             feed.closing = None
@@ -61,24 +123,22 @@ class WarningEvents:
             if not feed.keys:
                 feed.closing = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._close, key.namespace)
 
-    def is_followed(self, key: WorkloadKey) -> bool:
-        return key.namespace in self._feeds and key in self._feeds[key.namespace].keys
-
     async def catch_up(self, key: WorkloadKey) -> None:
         """Follow, and wait for the Events so far: without them a stored blocker would seem to have cleared."""
         self.follow(key)
+        feed = self._feeds[key.namespace]
+        if feed.caught_up:
+            return
+        feed.watch(ONLY_PULLS)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_FIRST_LIST_SECONDS):
-                await self._feeds[key.namespace].listed.wait()
+                for watch in feed.watches.values():
+                    await watch.listed.wait()
+        feed.caught_up = True
 
     def about(self, snapshot: Snapshot) -> list[WarningEvent]:
         feed = self._feeds.get(snapshot.workload.key.namespace)
-        if feed is None or not feed.events:
-            return []
-        uids = [snapshot.workload.uid, *(revision.uid for revision in snapshot.revisions)]
-        uids += (pod.uid for pod in (*snapshot.pods, *snapshot.old_pods))
-        found = (event for uid in uids for event in feed.events.get(uid, {}).values())
-        return sorted(found, key=lambda event: (event.last_time, event.sequence))
+        return feed.index.about(snapshot) if feed else []
 
     def close(self) -> None:
         for namespace in list(self._feeds):
@@ -86,48 +146,12 @@ class WarningEvents:
 
     def _close(self, namespace: str) -> None:
         feed = self._feeds.pop(namespace)
-        feed.task.cancel()
+        for task in feed.tasks:
+            task.cancel()
         if feed.closing:
             feed.closing.cancel()
 
-    async def _run(self, namespace: str, feed: _Feed) -> None:
-        path, problem = EVENTS.path(namespace), None
-        version: str | None = None
-        while True:
-            try:
-                if version is None:
-                    async for page in self._client.pages(path, _ONLY_WARNINGS):
-                        for body in page["items"] or ():
-                            self._keep(namespace, feed, body)
-                    version = str(page["metadata"]["resourceVersion"])
-                    feed.listed.set()
-                async for kind, body in self._client.watch(path, version, _ONLY_WARNINGS, seconds=_WATCH_SECONDS):
-                    version = body["metadata"]["resourceVersion"]
-                    # An Event that expires is still true, so its deletion is ignored.
-                    if kind in ("ADDED", "MODIFIED"):
-                        self._keep(namespace, feed, body)
-                problem = None
-            except ExplainedError as error:
-                version = None
-                expired = isinstance(error, ApiError) and error.code == 410
-                if not expired and str(error) != problem:
-                    problem = str(error)
-                    log.warning("cannot read Events in %s, so some blockers will be missed: %s", namespace, error)
-                await asyncio.sleep(_RETRY_SECONDS)
-
-    def _keep(self, namespace: str, feed: _Feed, body: Json) -> None:
-        try:
-            event = project_warning(body)
-        except (KeyError, TypeError, ValueError):
-            return
-        if event.object_kind not in _KINDS:
-            return
-        events = feed.events[event.object_uid] = feed.events.pop(event.object_uid, {})
-        events[body["metadata"]["uid"]] = event
-        if len(events) > _MOST_PER_OBJECT:
-            del events[min(events, key=lambda uid: events[uid].sequence)]
-        if len(feed.events) > _MOST_OBJECTS:
-            del feed.events[next(iter(feed.events))]
-        key = self._key_of(namespace, event.object_uid)
-        if key is not None and key in feed.keys:
+    def _notify(self, event: WarningEvent) -> None:
+        key = self._key_of(event.object_uid)
+        if key is not None and key.namespace in self._feeds and key in self._feeds[key.namespace].keys:
             self._on_change(key)

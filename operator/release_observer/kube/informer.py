@@ -34,10 +34,12 @@ class Informer(Generic[T]):
         project: Callable[[Json], T | None],
         on_change: Callable[[Delta[T]], None] = lambda _: None,
         on_invalid: Callable[[], None] = lambda: None,
+        kind: str = "the object",
     ) -> None:
         self._project = project
         self._on_change = on_change
         self._on_invalid = on_invalid
+        self._kind = kind
         # By namespace, then UID.
         self._objects: dict[str, dict[str, T]] = {}
 
@@ -60,9 +62,7 @@ class Informer(Generic[T]):
         except Exception as error:
             projection = None
             self._on_invalid()
-            log.warning(
-                "ignoring the unreadable object %s/%s: %s", namespace, metadata["name"], clean(repr(error), 300)
-            )
+            log.warning("ignoring %s %s/%s: %s", self._kind, namespace, metadata["name"], clean(repr(error), 300))
         self._set(namespace, metadata["uid"], projection, watched=watched)
 
     def delete(self, body: Json, *, watched: bool) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Set
 from typing import Protocol, TypeVar
 
 from release_observer.errors import ExplainedError
-from release_observer.kube.client import ApiError, Client, Json, Params
+from release_observer.kube.client import PAGE_SIZE, ApiError, Client, Json, Params
 from release_observer.kube.resources import Resource
 from release_observer.kube.tasks import cancel
 
@@ -24,8 +24,6 @@ _SILENCE_MARGIN_SECONDS = 10
 _FIRST_RETRY_SECONDS = 0.2
 _RETRIES_PER_WATCH = 15
 _LONGEST_RETRY_SECONDS = 15
-# A parsed page is the peak of a list's memory, which Python does not give back.
-_PAGE_SIZE = 100
 _ITEMS_PER_YIELD = 20
 
 
@@ -68,9 +66,8 @@ class ListWatch:
         # Cleared while the resource is being listed again.
         self.listed = asyncio.Event()
         self.problem: ExplainedError | None = None
-        # On the event loop's clock.
-        self.last_attempt: float | None = None
-        self.last_contact: float | None = None
+        # On the event loop's clock, and 0 before the first.
+        self.last_attempt = self.last_contact = 0.0
         # Spread by path, so that many watches do not all reconnect at once.
         spread = zlib.crc32(self.path.encode()) % (watch_seconds // 2 + 1)
         self.watch_seconds = max(watch_seconds - spread, min(watch_seconds, WATCH_SECONDS))
@@ -80,7 +77,7 @@ class ListWatch:
         self._persistent = persistent
         self._on_problem = on_problem
         self._on_listed = on_listed
-        self._list_version = 0
+        self.list_version = 0
         # The UIDs that the list under way, or the watch beside it, has reported.
         self._reported: set[str] | None = None
 
@@ -92,7 +89,7 @@ class ListWatch:
         """Why the handler may be out of date."""
         if self.problem:
             return str(self.problem)
-        if self.last_contact is None or not self.listed.is_set():
+        if not self.listed.is_set():
             return "it is being listed"
         silent = _loop_time() - self.last_contact > self.watch_seconds + _SILENCE_MARGIN_SECONDS
         return "the watch has gone silent" if silent else None
@@ -122,7 +119,7 @@ class ListWatch:
         """Read the first page. Events may be delivered from then on."""
         self.listed.clear()
         page = await self.retrying(lambda: self._read_page(None))
-        self._list_version, self._reported = int(page["metadata"]["resourceVersion"]), set()
+        self.list_version, self._reported = int(page["metadata"]["resourceVersion"]), set()
         return page
 
     async def finish_list(self, page: Json) -> None:
@@ -147,7 +144,7 @@ class ListWatch:
     def deliver(self, change: str, body: Json) -> None:
         self.last_contact = _loop_time()
         metadata = body["metadata"]
-        if change == "BOOKMARK" or int(metadata["resourceVersion"]) <= self._list_version:
+        if change == "BOOKMARK" or int(metadata["resourceVersion"]) <= self.list_version:
             return
         watched = True
         if self._reported is not None:
@@ -166,10 +163,10 @@ class ListWatch:
                 if is_expired(error) or not self._may_pass(error):
                     raise
                 self._set_problem(error)
+                await asyncio.sleep(max(delay, _retry_after(error)))
             else:
                 self._set_problem(None)
                 return answer
-            await asyncio.sleep(delay)
             delay = min(delay * 2, max(self.watch_seconds / _RETRIES_PER_WATCH, 1), _LONGEST_RETRY_SECONDS)
 
     def note_contact(self) -> None:
@@ -179,7 +176,7 @@ class ListWatch:
         for position, body in enumerate(items, start=1):
             metadata = body["metadata"]
             # What has changed since the first page is the watch's to report.
-            if metadata["uid"] not in reported and int(metadata["resourceVersion"]) <= self._list_version:
+            if metadata["uid"] not in reported and int(metadata["resourceVersion"]) <= self.list_version:
                 self._handler.put(body, watched=False)
             reported.add(metadata["uid"])
             if position % _ITEMS_PER_YIELD == 0:
@@ -197,7 +194,7 @@ class ListWatch:
                 await asyncio.sleep(_FIRST_RETRY_SECONDS)
 
     async def _read_page(self, token: str | None) -> Json:
-        query = {**self._params, "limit": str(_PAGE_SIZE), **({"continue": token} if token else {})}
+        query = {**self._params, "limit": str(PAGE_SIZE), **({"continue": token} if token else {})}
         page = await self._client.request("GET", self.path, params=query)
         self.note_contact()
         return page
@@ -242,6 +239,11 @@ class ListWatch:
 def is_expired(error: ExplainedError) -> bool:
     """Whether the server no longer has the version asked for or, as after a restore of etcd, has not reached it."""
     return isinstance(error, ApiError) and (error.code == 410 or "Too large resource version" in error.message)
+
+
+def _retry_after(error: ExplainedError) -> float:
+    details = error.status.get("details") if isinstance(error, ApiError) else None
+    return float((details or {}).get("retryAfterSeconds", 0))
 
 
 def _loop_time() -> float:

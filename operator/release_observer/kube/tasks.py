@@ -17,8 +17,8 @@ async def race(*coroutines: Coroutine[Any, Any, T]) -> T:
         await cancel(*tasks)
 
 
-async def cancel(*tasks: asyncio.Task[Any]) -> None:
-    """Cancel the tasks and wait until they have ended."""
+async def cancel(*tasks: asyncio.Task[Any]) -> list[Any]:
+    """Cancel the tasks, wait until they have ended, and return their results or exceptions."""
     for task in tasks:
         task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    return await asyncio.gather(*tasks, return_exceptions=True)

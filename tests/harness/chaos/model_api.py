@@ -1,7 +1,11 @@
 """A model of the API server: one namespace, one version counter, and a log of every write."""
 
 import asyncio
+import bisect
+import contextlib
+import itertools
 from collections import defaultdict
+from datetime import UTC, datetime
 
 from release_observer.kube import resources
 from release_observer.kube.client import ApiError, Client
@@ -11,7 +15,11 @@ from tests.harness.namespace import merged
 
 NAMESPACE = "model"
 
-_KINDS = {value.plural: value.kind for value in vars(resources).values() if isinstance(value, resources.Resource)}
+_RESOURCES = [*vars(resources).values(), *resources.WORKLOADS.values(), *resources.REVISIONS.values()]
+_KINDS = {value.plural: value.kind for value in _RESOURCES if isinstance(value, resources.Resource)}
+_OURS = (resources.RECORDS.kind, resources.SETS.kind)
+_WATCHED_BY_KOPF = (*_OURS, *resources.WORKLOADS)
+_PAGE_SIZE = 4
 
 
 class ModelApi:
@@ -20,6 +28,7 @@ class ModelApi:
     def __init__(self):
         self.log = []
         self.version = 0
+        self.events = defaultdict(list)
         self._objects = defaultdict(dict)
         self._listeners = defaultdict(list)
 
@@ -47,7 +56,7 @@ class ModelApi:
         if owner:
             reference = {"apiVersion": "apps/v1", "kind": owner["kind"], "controller": True}
             metadata["ownerReferences"] = [reference | {key: owner["metadata"][key] for key in ("name", "uid")}]
-        status = {"observedGeneration": -1} if kind == resources.RECORDS.kind else {}
+        status = {"observedGeneration": -1} if kind in _OURS else {}
         body = merged(body, {"kind": kind, "metadata": {**metadata, "generation": 1}})
         return self._store({"status": status, **body})
 
@@ -74,8 +83,7 @@ class ModelApi:
         return self._store(body, deleted=True)
 
     def answer(self, method, path, params, body):
-        plural, name, *_ = *path.partition(f"/namespaces/{NAMESPACE}/")[2].split("/"), None
-        kind = _KINDS[plural]
+        kind, name = _parse(path)
         if kind == "Event":
             return {"metadata": {"resourceVersion": str(self.version)}, "items": []}
         if method == "POST":
@@ -101,11 +109,17 @@ class ModelApi:
         if deleted:
             del self._objects[kind][name]
         event = Event(self.version, unix_time(), kind, deleted, body)
+        self.events[kind].append(event)
         if kind != "Namespace":
             self.log.append(event)
         for listener in self._listeners[kind]:
             listener(event)
         return body
+
+
+class _Feed:
+    def __init__(self):
+        self.arrived, self.silent_until, self.expired = asyncio.Event(), 0.0, False
 
 
 class ModelClient(Client):
@@ -116,24 +130,76 @@ class ModelClient(Client):
         self.refusing_until = 0.0
         self.losing_answers_until = 0.0
         self._api, self._random = api, random
+        self._feeds = {}
+
+    def now(self):
+        return datetime.fromtimestamp(unix_time(), UTC)
+
+    def interrupt_watch(self, kind, seconds, *, lose):
+        """The watch falls silent, and the operator is not told so. With `lose`, its version has expired afterwards."""
+        feed = self._feed(kind)
+        feed.silent_until, feed.expired = unix_time() + seconds, feed.expired or lose
+        feed.arrived.set()
 
     async def request(self, method, path, *, params=None, body=None, **_):
         self.requests += 1
         await self._travel()
         if unix_time() < self.refusing_until:
             raise ApiError(503, "injected")
-        answer = self._api.answer(method, path, params or {}, body)
+        answer = (params or {}).get("continue") or self._api.answer(method, path, params or {}, body)
+        if NAMESPACE not in path and len(items := answer.get("items", ())) > _PAGE_SIZE:
+            # The lists of the watches come in pages. A token is simply the rest of the list.
+            rest = {**answer, "items": items[_PAGE_SIZE:]}
+            answer = {"metadata": {**answer["metadata"], "continue": rest}, "items": items[:_PAGE_SIZE]}
         await self._travel()
         if method != "GET" and unix_time() < self.losing_answers_until:
             raise ApiError(0, "the answer was lost")
         return answer
 
-    async def watch(self, *_, **__):
-        """Only Events are watched this way, and the model has none."""
-        yield await asyncio.Future()
+    async def watch(self, path, resource_version, params=None, *, seconds=60):
+        kind, end = _parse(path)[0], asyncio.get_running_loop().time() + seconds
+        feed, events = self._feed(kind), self._api.events[kind]
+        position = bisect.bisect(events, int(resource_version), key=lambda event: event.version)
+        while asyncio.get_running_loop().time() < end:
+            if position == len(events) and not feed.expired:
+                feed.arrived.clear()
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout_at(end):
+                        await feed.arrived.wait()
+                continue
+            await asyncio.sleep(self._random.choice((0.001, 0.005, 0.02, 0.1)))
+            await asyncio.sleep(feed.silent_until - unix_time())
+            if feed.expired:
+                feed.expired = False
+                raise _refusal(410, "Expired", kind)
+            burst, position = events[position:], len(events)
+            for event in _by_turns(burst) if kind in _WATCHED_BY_KOPF else burst:
+                yield "DELETED" if event.deleted else "MODIFIED", event.body
+            yield "BOOKMARK", burst[-1].body
+
+    def _feed(self, kind):
+        if kind not in self._feeds:
+            feed = self._feeds[kind] = _Feed()
+            self._api.listen([kind], lambda _: feed.arrived.set())
+        return self._feeds[kind]
 
     async def _travel(self):
         await asyncio.sleep(self._random.choice((0.001, 0.002, 0.005, 0.005, 0.04)))
+
+
+def _parse(path):
+    """The kind and the name, if any."""
+    rest = path.partition(f"/namespaces/{NAMESPACE}/")[2] or path.rpartition("/")[2]
+    plural, name, *_ = *rest.split("/"), None
+    return _KINDS[plural], name
+
+
+def _by_turns(events):
+    """Kopf has a worker for each object, so in a burst the objects take turns."""
+    by_object = defaultdict(list)
+    for event in events:
+        by_object[event.body["metadata"]["uid"]].append(event)
+    return [event for turn in itertools.zip_longest(*by_object.values()) for event in turn if event]
 
 
 def _refusal(code, reason, name):

@@ -3,14 +3,13 @@
 import asyncio
 import contextlib
 import contextvars
-import itertools
 import logging
-from collections import defaultdict
 from unittest import mock
 
-from release_observer.controller import app
+from release_observer.controller import app, watches
 from release_observer.history.retention import Retention
-from tests.harness.chaos.virtual_time import VirtualLoop, product_on_virtual_time, unix_time
+from release_observer.kube.tasks import race
+from tests.harness.chaos.virtual_time import VirtualLoop
 
 _OPTIONS = app.Options(namespaces=(), host=None, port=0, lease=None, retention=Retention())
 
@@ -20,8 +19,7 @@ _process = contextvars.ContextVar("the tasks of one run of the operator", defaul
 class SimulatedOperator:
     def __init__(self, api, client, random_for, note):
         self.crashes = []
-        self._api, self._client, self._random_for, self._note = api, client, random_for, note
-        self._feeds = {}
+        self._client, self._note = client, note
         self._tasks = []
 
     @property
@@ -31,9 +29,8 @@ class SimulatedOperator:
     def host(self, story):
         """Runs a coroutine function on virtual time, in which the operator may be started and killed."""
         with (
-            product_on_virtual_time(),
-            mock.patch.object(app, "Watches", self._new_watches),
-            mock.patch.object(app, "check_access", mock.AsyncMock()),
+            mock.patch.object(watches, "run_with_kopf", _run_without_kopf),
+            mock.patch.object(app, "check_access", mock.AsyncMock(return_value=())),
             mock.patch.object(app, "serve", lambda *_, **__: contextlib.nullcontext()),
             mock.patch.object(app, "gc_tuning"),
             mock.patch.object(logging.getLogger("release_observer"), "handlers", [_Complaints(self.crashes)]),
@@ -56,81 +53,11 @@ class SimulatedOperator:
         self._tasks = []
 
     def interrupt_watch(self, kind, seconds, *, lose):
-        self._feeds[kind].interrupt(seconds, lose=lose)
-
-    def _new_watches(self, _client, informers, on_listed):
-        self._feeds = {each.resource.kind: _Feed(self._api, each, self._random_for("watch")) for each in informers}
-        return _Watches(list(self._feeds.values()), on_listed)
+        self._client.interrupt_watch(kind, seconds, lose=lose)
 
 
-class _Feed:
-    """One kind's list and watch. While it is interrupted, the operator is not told so."""
-
-    def __init__(self, api, informer, random):
-        self.informer = informer
-        self._api, self._random = api, random
-        self._waiting, self._arrived = [], asyncio.Event()
-        self._silent_until, self._expired = 0.0, False
-        api.listen([informer.resource.kind], self._receive)
-
-    def interrupt(self, seconds, *, lose):
-        self._silent_until, self._expired = unix_time() + seconds, self._expired or lose
-        self._arrived.set()
-
-    async def run(self, on_listed):
-        while True:
-            self.informer.begin_list()
-            await self._lag()
-            self._waiting, self._expired = [], False
-            items, version = self._api.items(self.informer.resource.kind), self._api.version
-            await self._lag()
-            self.informer.add_listed(items, version)
-            self.informer.end_list()
-            on_listed()
-            while await self._await_events():
-                self._deliver()
-
-    async def _await_events(self):
-        await self._arrived.wait()
-        await self._lag()
-        await asyncio.sleep(self._silent_until - unix_time())
-        self._arrived.clear()
-        return not self._expired
-
-    def _deliver(self):
-        """Kopf has a worker for each object, so in a burst the objects take turns."""
-        by_object = defaultdict(list)
-        for event in self._waiting:
-            by_object[event.body["metadata"]["uid"]].append(event)
-        self._waiting = []
-        for turn in itertools.zip_longest(*by_object.values()):
-            for event in filter(None, turn):
-                self.informer.receive("DELETED" if event.deleted else "MODIFIED", event.body)
-
-    def _receive(self, event):
-        self._waiting.append(event)
-        self._arrived.set()
-
-    async def _lag(self):
-        await asyncio.sleep(self._random.choice((0.001, 0.005, 0.02, 0.1)))
-
-
-class _Watches:
-    def __init__(self, feeds, on_listed):
-        self.all, self._on_listed = feeds, on_listed
-
-    @property
-    def listed(self):
-        return all(feed.informer.listed for feed in self.all)
-
-    def troubles(self):
-        return [] if self.listed else ["listing"]
-
-    def stuck(self):
-        return []
-
-    async def run(self, _after_spawn):
-        await asyncio.gather(*(feed.run(lambda: self.listed and self._on_listed()) for feed in self.all))
+async def _run_without_kopf(_client, watches, _after_spawn):
+    await race(*(watch.run() for watch in watches))
 
 
 class _Complaints(logging.Handler):

@@ -1,13 +1,8 @@
-"""An event loop whose clock jumps to the next timer, and the product's clocks set by it."""
+"""An event loop whose clock jumps to the next timer."""
 
 import asyncio
-import contextlib
 import selectors
-import sys
-import time
 from datetime import UTC, datetime
-from types import SimpleNamespace
-from unittest import mock
 
 _EPOCH = datetime(2030, 1, 1, tzinfo=UTC).timestamp()
 # Even a loop that never waits must see time pass.
@@ -41,21 +36,3 @@ def unix_time():
 
 def timestamp():
     return datetime.fromtimestamp(unix_time(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-class _Datetime(datetime):
-    @classmethod
-    def now(cls, tz=None):
-        return datetime.fromtimestamp(unix_time(), tz)
-
-
-@contextlib.contextmanager
-def product_on_virtual_time():
-    clocks = SimpleNamespace(time=unix_time, monotonic=lambda: asyncio.get_running_loop().time())
-    with contextlib.ExitStack() as stack:
-        for name, module in list(sys.modules.items()):
-            if name.startswith(("release_observer.controller.", "release_observer.engine.", "release_observer.kube.")):
-                for attribute, real, virtual in (("datetime", datetime, _Datetime), ("time", time, clocks)):
-                    if getattr(module, attribute, None) is real:
-                        stack.enter_context(mock.patch.object(module, attribute, virtual))
-        yield

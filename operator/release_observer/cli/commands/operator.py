@@ -55,6 +55,11 @@ def _address(_context: click.Context, _parameter: click.Parameter, text: str) ->
     help="How long to keep a final automatic record.",
 )
 @click.option(
+    "--termination-messages/--no-termination-messages",
+    default=True,
+    help="Whether to quote a crashed container's termination message, redacted, in its blocker.",
+)
+@click.option(
     "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", help="What to log."
 )
 @click.option("--log-format", type=click.Choice(["json", "text"]), default="json", help="How to log it.")
@@ -79,5 +84,6 @@ def operator(**flags: Any) -> None:
         port=flags["listen"][1],
         lease=lease if flags["leader_elect"] else None,
         retention=Retention(flags["retain_count"], timedelta(days=flags["retain_days"])),
+        termination_messages=flags["termination_messages"],
     )
     asyncio.run(run_operator(credentials, options))

@@ -1,0 +1,62 @@
+"""The verdict on a workload that has no record, as a record made at this moment would first get it."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping, Sequence
+
+from release_observer.api.record import Record
+from release_observer.engine.informers import node_trouble, project_settings
+from release_observer.engine.store import as_created
+from release_observer.engine.warning_events import ONLY_PULLS, ONLY_WARNINGS, WarningIndex
+from release_observer.evaluation.builder import pinned_record
+from release_observer.evaluation.evaluate import evaluate
+from release_observer.evaluation.options import RecordOptions, resolve_options
+from release_observer.evaluation.verdict import Evidence
+from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.reads import read_snapshot
+from release_observer.kube.resources import EVENTS, NAMESPACES, NODES
+from release_observer.workloads.objects import Settings, WarningEvent, WorkloadKey
+from release_observer.workloads.snapshot import Snapshot
+
+_MOST_NODES = 50
+
+
+def judge_snapshot(
+    snapshot: Snapshot,
+    warnings: Sequence[WarningEvent] = (),
+    unready_nodes: Mapping[str, str] | None = None,
+    namespace: Settings | None = None,
+) -> Record:
+    """A record that is stored nowhere. Its options come from the annotations, and its clocks start now."""
+    workload, revision = snapshot.workload, snapshot.numbered
+    options = resolve_options(RecordOptions(record_name=workload.key.name), workload, namespace)
+    record = as_created(pinned_record(workload, options, revision=revision.number if revision else None), snapshot.time)
+    evidence = Evidence(snapshot, warnings=warnings, unready_nodes=unready_nodes or {})
+    return record.model_copy(update={"status": evaluate(record, evidence, snapshot.time).status})
+
+
+async def judge_live(client: Client, key: WorkloadKey) -> Record | None:
+    """None if the workload does not exist. Events, nodes and the namespace count where the user may read them."""
+    snapshot, namespace = await asyncio.gather(
+        read_snapshot(client, key), _find(client, NAMESPACES.path(name=key.namespace))
+    )
+    if snapshot is None:
+        return None
+    index, unready = WarningIndex(), {}
+    if not snapshot.complete:
+        for selector in (ONLY_WARNINGS, ONLY_PULLS):
+            with contextlib.suppress(ApiError):
+                for body in await client.items(EVENTS.path(key.namespace), selector):
+                    index.put(body)
+        suspects = {
+            pod.node for pod in (*snapshot.pods, *snapshot.old_pods) if pod.node and (pod.trouble or pod.terminating)
+        }
+        nodes = await asyncio.gather(*(_find(client, NODES.path(name=name)) for name in sorted(suspects)[:_MOST_NODES]))
+        unready = {node["metadata"]["name"]: why for node in nodes if node and (why := node_trouble(node))}
+    return judge_snapshot(snapshot, index.about(snapshot), unready, project_settings(namespace) if namespace else None)
+
+
+async def _find(client: Client, path: str) -> Json | None:
+    with contextlib.suppress(ApiError):
+        return await client.find(path)
+    return None

@@ -6,7 +6,8 @@ import math
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, datetime
 from email.utils import mktime_tz, parsedate_tz
 from types import TracebackType
@@ -15,6 +16,8 @@ from typing import Any, Self
 import aiohttp
 import orjson
 from aiohttp.client_reqrep import ConnectionKey
+from multidict import CIMultiDict
+from yarl import URL
 
 from release_observer import __version__
 from release_observer.errors import ExplainedError
@@ -25,7 +28,7 @@ from release_observer.kube.logins import Login
 Json = dict[str, Any]
 Params = Mapping[str, str]
 # As pairs, a header may repeat.
-Headers = Mapping[str, str] | Iterable[tuple[str, str]]
+HeaderPairs = Sequence[tuple[str, str]]
 
 MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
@@ -67,14 +70,11 @@ class Client:
     # Seconds to add to this machine's clock to get the API server's, good to within a second.
     clock_offset = 0.0
 
-    def __init__(self, credentials: Credentials, *, headers: Headers = ()) -> None:
+    def __init__(self, credentials: Credentials, *, headers: Mapping[str, str] | HeaderPairs = ()) -> None:
         self.credentials = credentials
         self._headers = list(headers.items() if isinstance(headers, Mapping) else headers)
-        given = dict(self._headers)
-        if "User-Agent" not in given:
+        if "User-Agent" not in dict(self._headers):
             self._headers.append(("User-Agent", f"release-observer/{__version__}"))
-        if "Impersonate-User" not in given:
-            self._headers += credentials.impersonation
         self._renewing = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -109,6 +109,7 @@ class Client:
             connector=aiohttp.TCPConnector(limit=0),
             request_class=Request,
             headers=self._headers,
+            cookie_jar=aiohttp.DummyCookieJar(),
             proxy=self.credentials.proxy,
             middlewares=(*middlewares, self._authenticate, self._read_clock),
         )
@@ -123,18 +124,18 @@ class Client:
         content_type: str = "application/json",
         timeout: float | None = None,
         warnings: list[str] | None = None,
+        accept: str = "application/json",
     ) -> Json:
         """Send one request. The server's Warning headers are appended to `warnings`."""
-        try:
-            options = {"params": params, "data": _encode(body), "headers": {"Content-Type": content_type}}
+        with self._answer_expected():
+            headers = {"Content-Type": content_type, "Accept": accept}
+            options = {"params": params, "data": _encode(body), "headers": headers}
             async with await self._send(method, path, timeout, options) as response:
                 if warnings is not None:
                     warnings.extend(response.headers.getall("Warning", ()))
                 await raise_for_status(response)
                 answer: Json = orjson.loads(await response.read())
                 return answer
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            raise self._no_answer(error) from error
 
     async def find(self, path: str, *, timeout: float | None = None) -> Json | None:
         """The object, or None if it does not exist."""
@@ -179,7 +180,7 @@ class Client:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": str(seconds),
         }
-        try:
+        with self._answer_expected():
             async with await self._send("GET", path, seconds + _WATCH_MARGIN_SECONDS, {"params": query}) as response:
                 await raise_for_status(response)
                 partial = b""
@@ -191,8 +192,44 @@ class Client:
                         if event["type"] == "ERROR":
                             raise _from_status(event["object"], 500)
                         yield event["type"], event["object"]
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            raise self._no_answer(error) from error
+
+    @asynccontextmanager
+    async def forward(
+        self, method: str, target: str, headers: HeaderPairs, body: object
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Send another program's request under this login. The response is as it came, whatever its status."""
+        with self._answer_expected():
+            async with self._session.request(
+                method,
+                URL(self.credentials.server + target, encoded=True),
+                headers=headers,
+                data=body,
+                skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type"),
+                auto_decompress=False,
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(sock_connect=_ANSWER_SECONDS),
+            ) as response:
+                yield response
+
+    @asynccontextmanager
+    async def upgrade(self, method: str, target: str, headers: HeaderPairs) -> AsyncIterator[asyncio.Transport]:
+        """Send a request to switch protocols, and hand over its connection before the response is read."""
+        credentials, login = self.credentials, await self._login()
+        url = URL(credentials.server + target, encoded=True)
+        proxy = URL(credentials.proxy) if credentials.proxy else None
+        request = aiohttp.ClientRequest(method, url, headers=CIMultiDict(headers), proxy=proxy, ssl=credentials.tls)
+        self._sign(request, login)
+        assert self._session.connector
+        with self._answer_expected():
+            timeout = aiohttp.ClientTimeout(sock_connect=_ANSWER_SECONDS)
+            connection = await self._session.connector.connect(request, [], timeout)
+        try:
+            lines = [f"{method} {url.raw_path_qs} HTTP/1.1", *map(": ".join, request.headers.items()), "", ""]
+            assert connection.transport
+            connection.transport.write("\r\n".join(lines).encode(errors="surrogateescape"))
+            yield connection.transport
+        finally:
+            connection.close()
 
     async def _send(self, method: str, path: str, timeout: float | None, options: Json) -> aiohttp.ClientResponse:
         """The first response that does not ask for a retry, or the last one that there is time for."""
@@ -228,14 +265,13 @@ class Client:
     async def _authenticate(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        request.server_hostname = self.credentials.tls_server_name
         login = await self._login()
-        response = await send(_signed(request, login))
+        response = await send(self._sign(request, login))
         # A body that was streamed cannot be sent twice.
         if response.status != 401 or (request.body and request.body.consumed):
             return response
         response.release()
-        return await send(_signed(request, await self._login(refused=login)))
+        return await send(self._sign(request, await self._login(refused=login)))
 
     async def _login(self, refused: Login | None = None) -> Login:
         """The present login, renewed first if it has expired or is the one that was refused."""
@@ -248,17 +284,23 @@ class Client:
                     raise ApiError(401, str(error)) from error
         return credentials.login
 
-    def _no_answer(self, error: Exception) -> ApiError:
-        cause = "it timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
-        if isinstance(error, aiohttp.ClientConnectorError):
-            cause = str(error.os_error)
-        return ApiError(0, f"no answer from the API server at {self.credentials.server}: {cause}")
+    def _sign(self, request: aiohttp.ClientRequest, login: Login) -> aiohttp.ClientRequest:
+        request.server_hostname = self.credentials.tls_server_name
+        if login.authorization:
+            request.headers["Authorization"] = login.authorization
+        if "Impersonate-User" not in request.headers:
+            request.headers.extend(self.credentials.impersonation)
+        return request
 
-
-def _signed(request: aiohttp.ClientRequest, login: Login) -> aiohttp.ClientRequest:
-    if login.authorization:
-        request.headers["Authorization"] = login.authorization
-    return request
+    @contextmanager
+    def _answer_expected(self) -> Iterator[None]:
+        try:
+            yield
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            cause = "it timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+            if isinstance(error, aiohttp.ClientConnectorError):
+                cause = str(error.os_error)
+            raise ApiError(0, f"no answer from the API server at {self.credentials.server}: {cause}") from error
 
 
 def _encode(body: object) -> bytes | None:
@@ -273,16 +315,19 @@ def _retry_after(response: aiohttp.ClientResponse) -> int | None:
 
 
 async def raise_for_status(response: aiohttp.ClientResponse) -> None:
-    if response.status < 400:
-        return
-    text = await response.text(errors="replace")
+    if response.status >= 400:
+        raise error_of(response.status, await response.read())
+
+
+def error_of(code: int, content: bytes) -> ApiError:
+    """The error that a response amounts to. What a proxy on the way answers is no Status."""
     try:
-        status = orjson.loads(text)
+        status = orjson.loads(content)
     except ValueError:
         status = None
     if not isinstance(status, dict):
-        status = {"message": text.strip()[:300]}
-    raise _from_status(status, response.status)
+        status = {"message": content.decode(errors="replace").strip()[:300]}
+    return _from_status(status, code)
 
 
 def _from_status(status: Json, code: int) -> ApiError:

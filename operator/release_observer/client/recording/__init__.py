@@ -1,0 +1,1 @@
+"""`relobs run`: a deploy command behind a proxy that records what it writes."""

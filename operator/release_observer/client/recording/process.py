@@ -1,0 +1,90 @@
+"""The wrapped command as a child process, which gets the terminal, standard input and signals as if it ran alone."""
+
+import asyncio
+import json
+import os
+import signal
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from release_observer.client.interruptions import signals_handled
+from release_observer.client.recording.proxy import HOST
+from release_observer.errors import ExplainedError
+from release_observer.kube.client import Json
+
+_STANDARD_ERROR = 2
+
+
+@dataclass(frozen=True)
+class CommandEnd:
+    # As a shell reports it: 128 plus the number of a signal that ended the command.
+    exit_code: int
+    # The first signal that asked this process to stop.
+    interruption: int | None
+
+
+async def run_command(command: Sequence[str], kubeconfig: Json, *, stdout_to_stderr: bool) -> CommandEnd:
+    """Run it with that kubeconfig, in a private folder that is gone when this returns."""
+    received: list[int] = []
+    unsent: list[int] = []
+    child = None
+    # On a terminal the command must stay in our process group, or it could not read from it. Elsewhere it gets a
+    # group of its own, so that a signal reaches it and its children once, whether we or our group were signalled.
+    own_group = _foreground_group() is None
+
+    def relay(number: int, _: object = None) -> None:
+        received.append(number)
+        # The terminal has signalled the command itself, and many tools take a second Ctrl-C for "abort".
+        typed = number in (signal.SIGINT, signal.SIGQUIT) and _foreground_group() == os.getpgrp()
+        if child is None:
+            unsent.append(number)
+        elif child.returncode is None and not typed:
+            with suppress(ProcessLookupError, PermissionError):
+                (os.killpg if own_group else os.kill)(child.pid, number)
+
+    stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+    with signals_handled(relay, *stopping), tempfile.TemporaryDirectory(prefix="relobs-run-") as directory:
+        try:
+            child = await asyncio.create_subprocess_exec(
+                *command,
+                env=_environment(Path(directory), kubeconfig),
+                stdout=_STANDARD_ERROR if stdout_to_stderr else None,
+                # For `-f <(...)`. Our own descriptors are not inheritable.
+                close_fds=False,
+                process_group=0 if own_group else None,
+            )
+        except OSError as error:
+            raise ExplainedError(f"cannot run {command[0]}: {error.strerror}") from error
+        for number in unsent:
+            child.send_signal(number)
+        code = await child.wait()
+    interruption = received[0] if received else None
+    # A command that was told to stop may not have finished its release, even if it says 0.
+    return CommandEnd(128 - code if code < 0 else code or (128 + interruption if interruption else 0), interruption)
+
+
+def _foreground_group() -> int | None:
+    """That of the controlling terminal, or None if there is no terminal."""
+    try:
+        with Path("/dev/tty").open("rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno())
+    except OSError:
+        return None
+
+
+def _environment(directory: Path, kubeconfig: Json) -> dict[str, str]:
+    path = directory / "kubeconfig"
+    # Helm warns of a kubeconfig that others could read.
+    path.touch(mode=0o600)
+    path.write_text(json.dumps(kubeconfig))
+    # kubectl keeps a cache for each host and port, so every run would leave another one in the user's home.
+    environment = {**os.environ, "KUBECONFIG": str(path), "KUBECACHEDIR": str(directory / "cache")}
+    if any(name.lower() in ("https_proxy", "all_proxy") for name in environment):
+        # Go never uses a proxy for loopback, but other languages do.
+        for name, other in (("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")):
+            direct = os.environ.get(name) or os.environ.get(other)
+            environment[name] = direct if direct == "*" else ",".join(filter(None, (direct, HOST)))
+    return environment

@@ -1,0 +1,204 @@
+"""Turns the requests and responses that pass through the proxy into the records of a release."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import orjson
+
+from release_observer.api.record import Record
+from release_observer.api.spec import Target
+from release_observer.client.drafts import RecordMaker, dig
+from release_observer.client.recording.calls import ApiCall, ObjectRef
+from release_observer.client.recording.configuration import ConfigurationChanges
+from release_observer.client.recording.members import Handling, RefusedWrite
+from release_observer.client.submission.refusals import refusal_text
+from release_observer.errors import ExplainedError
+from release_observer.kube.client import ApiError, Json, error_of
+from release_observer.workloads.kind import Kind
+from release_observer.workloads.kinds import KINDS
+
+_KINDS = {(kind.resource.group, kind.resource.plural): kind for kind in KINDS.values()}
+# Tools write these on the side, and carry on if they may not.
+_INCIDENTAL = ("events", "leases", "reviews")
+_CONCURRENT_RECORDS = 8
+
+
+@dataclass
+class Recording:
+    """What a command released."""
+
+    records: list[Record] = field(default_factory=list)
+    # Those of them whose workload it read, but did not write.
+    read_only: list[Record] = field(default_factory=list)
+    # The workloads that should have a record and have none, as Kind/name.
+    unrecorded: list[str] = field(default_factory=list)
+    # A refusal that no record holds.
+    refusal: str | None = None
+    remarks: list[str] = field(default_factory=list)
+
+
+class Recorder:
+    """For a call that it wants, the proxy calls `before`, and then `after` or `failed`."""
+
+    def __init__(self, maker: RecordMaker, skipped: Collection[Target]) -> None:
+        self._connection = maker.connection
+        self._maker = maker
+        # Whether each one was met.
+        self._skipped: dict[tuple[str, str], bool] = {(target.kind, target.name): False for target in skipped}
+        self._recording = Recording()
+        self._workloads: dict[ObjectRef, Handling] = defaultdict(Handling)
+        self._other_refusals: dict[ObjectRef, str] = {}
+        self._configuration = ConfigurationChanges(maker.connection.client)
+
+    @staticmethod
+    def kind_of(call: ApiCall) -> Kind | None:
+        """The kind of workload that the call reads by name, writes or deletes."""
+        named = call.ref.name or call.method == "POST"
+        whole = not call.subresource or (call.subresource == "scale" and call.writes)
+        return _KINDS.get((call.ref.group, call.ref.plural)) if named and whole else None
+
+    def wants(self, call: ApiCall) -> bool:
+        other_write = call.writes and not call.subresource and not call.ref.plural.endswith(_INCIDENTAL)
+        return other_write or self.kind_of(call) is not None or self._configuration.concerns(call)
+
+    async def before(self, call: ApiCall) -> None:
+        ref, kind = call.ref, self.kind_of(call)
+        if self._configuration.concerns(call):
+            await self._configuration.remember(ref)
+        elif kind and call.writes and ref.name and not self._workloads[ref].just_fetched:
+            # Without the state before the write, it would be taken for a new attempt.
+            with suppress(ApiError):
+                path = kind.resource.path(ref.namespace, ref.name)
+                self._workloads[ref].fetched = await self._connection.client.find(path)
+
+    async def after(self, call: ApiCall, sent: bytes, status: int, content: bytes) -> None:
+        kind = self.kind_of(call)
+        if status >= 400:
+            self.failed(call, sent, error_of(status, content))
+        elif kind and status < 300:
+            try:
+                await self._answered(call, kind, orjson.loads(content))
+            except Exception as error:  # The tool must get its answer, and the release must not pass.
+                self._not_recorded(kind, call.ref.name, error)
+        elif status == 201 and self._other_refusals:
+            self._other_refusals.pop(_named(call, _readable(call, sent)), None)
+
+    def failed(self, call: ApiCall, sent: bytes, error: ApiError) -> None:
+        kind, details = self.kind_of(call), error.status.get("details") or {}
+        if not call.writes:
+            if kind and call.method == "GET" and error.code == 404:
+                self._workloads[call.ref].read(None)
+            return
+        # Patching an object to find out whether it exists meets no gate.
+        if error.code == 404 and details.get("kind") == call.ref.plural:
+            return
+        body = _readable(call, sent)
+        ref, text = _named(call, body, details.get("name")), refusal_text(error, body)
+        if text and kind and ref.name:
+            self._workloads[ref].refuse(RefusedWrite(text, body))
+        elif text:
+            self._other_refusals[ref] = f"{text} (for {ref})"
+        elif kind and error.transient and error.code != 429:
+            self._workloads[ref].doubt = f"its write may have taken effect, but {_outcome(error)}"
+
+    async def finish(self, *, command_failed: bool) -> Recording:
+        """Make the records that had to wait for the command's end."""
+        recording, turns = self._recording, asyncio.Semaphore(_CONCURRENT_RECORDS)
+
+        async def conclude(ref: ObjectRef, handling: Handling) -> None:
+            async with turns:
+                await self._conclude(ref, handling, command_failed)
+
+        await asyncio.gather(*(conclude(ref, handling) for ref, handling in self._workloads.items()))
+        if command_failed and self._other_refusals and not recording.refusal:
+            *_, recording.refusal = self._other_refusals.values()
+        restarted = {ref for ref, handling in self._workloads.items() if handling.changed}
+        recording.remarks += await self._configuration.warnings(restarted)
+        recording.remarks += [
+            f"--skip {kind}/{name} matched nothing" for (kind, name), met in self._skipped.items() if not met
+        ]
+        return recording
+
+    async def _answered(self, call: ApiCall, kind: Kind, body: Json) -> None:
+        whole = body.get("kind") == kind.name
+        if call.method == "DELETE":
+            self._workloads[call.ref].delete()
+        elif call.writes:
+            workload = body if whole else await self._as_written(kind, body["metadata"])
+            if self._workloads[replace(call.ref, name=workload["metadata"]["name"])].write(workload):
+                await self._record(kind, workload, unchanged=False)
+        elif whole:
+            self._workloads[call.ref].read(body)
+
+    async def _as_written(self, kind: Kind, metadata: Json) -> Json:
+        """The workload of which a response, such as a Scale, is a part. Only a list can ask for one version."""
+        exact = {
+            "fieldSelector": f"metadata.name={metadata['name']}",
+            "resourceVersion": metadata["resourceVersion"],
+            "resourceVersionMatch": "Exact",
+        }
+        listed = await self._connection.client.request("GET", kind.resource.path(metadata["namespace"]), params=exact)
+        return {**listed["items"][0], "kind": kind.name}
+
+    async def _conclude(self, ref: ObjectRef, handling: Handling, command_failed: bool) -> None:
+        kind = _KINDS[ref.group, ref.plural]
+        refusal = handling.final_refusal(command_failed=command_failed)
+        if not (refusal or handling.doubt or handling.standing) or self._skips(kind, ref.name):
+            return
+        if refusal:
+            await self._record_refusal(kind, ref, refusal)
+        elif handling.doubt:
+            self._not_recorded(kind, ref.name, handling.doubt)
+        elif handling.standing and (record := await self._record(kind, handling.standing, unchanged=True)):
+            self._recording.read_only += [] if handling.written else [record]
+
+    async def _record(self, kind: Kind, workload: Json, *, unchanged: bool) -> Record | None:
+        name = workload["metadata"]["name"]
+        if self._skips(kind, name):
+            return None
+        try:
+            record = await self._maker.record(workload, unchanged=unchanged)
+        except ExplainedError as error:
+            self._not_recorded(kind, name, error)
+            return None
+        self._recording.records.append(record)
+        return record
+
+    async def _record_refusal(self, kind: Kind, ref: ObjectRef, refusal: RefusedWrite) -> None:
+        identity = {"kind": kind.name, "metadata": {"name": ref.name, "namespace": ref.namespace}}
+        if record := await self._maker.record_refusal((refusal.sent or {}) | identity, refusal.text):
+            self._recording.records.append(record)
+        else:
+            # What refused the workload, such as a missing namespace or an invalid name, often refuses its record too.
+            self._recording.refusal = f"{refusal.text} (for {kind.name}/{ref.name})"
+
+    def _skips(self, kind: Kind, name: str) -> bool:
+        if skipped := (kind.name, name) in self._skipped:
+            self._skipped[kind.name, name] = True
+        return skipped
+
+    def _not_recorded(self, kind: Kind, name: str, cause: object) -> None:
+        label = f"{kind.name}/{name}" if name else f"a new {kind.name}"
+        self._recording.unrecorded.append(label)
+        self._connection.listener.notice(f"{label} has no record, so this release cannot pass: {cause}")
+
+
+def _outcome(error: ApiError) -> str:
+    # The server's own words may repeat a value of the request.
+    return f"the answer was HTTP {error.code}" if error.code else f"there was {error}"
+
+
+def _readable(call: ApiCall, sent: bytes) -> Json | None:
+    """The request's object, unless it is a Secret or is not JSON."""
+    with suppress(ValueError):
+        if call.ref.plural != "secrets" and isinstance(body := orjson.loads(sent), dict):
+            return body
+    return None
+
+
+def _named(call: ApiCall, body: Json | None, reported: str | None = None) -> ObjectRef:
+    """The call's object. The path of a POST lacks its name."""
+    return replace(call.ref, name=str(call.ref.name or dig(body, "metadata", "name") or reported or ""))

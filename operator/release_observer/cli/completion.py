@@ -3,12 +3,16 @@
 import contextlib
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
 from click.shell_completion import ShellComplete
 
 from release_observer.cli.main import COMPLETION_VARIABLE, relobs
 from release_observer.errors import ExplainedError
+
+if TYPE_CHECKING:
+    from release_observer.workloads.resources import Resource
 
 _LOOKUP_SECONDS = 3
 # kubectl's directives: fall back to file names, or do not.
@@ -25,13 +29,26 @@ def complete_for_kubectl() -> None:
     click.echo(_WITH_FILES if any(item.type != "plain" for item in items) else _WITHOUT_FILES)
 
 
-def complete_records(ctx: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
-    return _starting(incomplete, _names(ctx, None))
+def complete_records(ctx: click.Context, parameter: click.Parameter, incomplete: str) -> list[str]:
+    """And sets and workloads, if the parameter takes them."""
+    from release_observer.kube.resources import RECORDS, SETS
+
+    names = _starting(incomplete, _names(ctx, RECORDS))
+    names += _prefixed(ctx, incomplete, [SETS]) if getattr(parameter.type, "sets", False) else []
+    return names + (
+        complete_workloads(ctx, parameter, incomplete) if getattr(parameter.type, "workloads", False) else []
+    )
 
 
 def complete_workloads(ctx: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
-    kinds = [kind for kind in ("Deployment", "StatefulSet", "DaemonSet") if _overlap(f"{kind.lower()}/", incomplete)]
-    return _starting(incomplete, (f"{kind.lower()}/{name}" for kind in kinds for name in _names(ctx, kind)))
+    from release_observer.workloads.kinds import KINDS
+
+    return _prefixed(ctx, incomplete, [kind.resource for kind in KINDS.values()])
+
+
+def _prefixed(ctx: click.Context, incomplete: str, resources: Iterable["Resource"]) -> list[str]:
+    wanted = [each for each in resources if _overlap(f"{each.kind.lower()}/", incomplete)]
+    return _starting(incomplete, (f"{each.kind.lower()}/{name}" for each in wanted for name in _names(ctx, each)))
 
 
 def _overlap(one: str, other: str) -> bool:
@@ -42,19 +59,18 @@ def _starting(prefix: str, names: Iterable[str]) -> list[str]:
     return [name for name in names if name.startswith(prefix)]
 
 
-def _names(ctx: click.Context, kind: str | None) -> list[str]:
-    """Of workloads of that kind, or of records. An error would only garble the prompt, so it yields none."""
+def _names(ctx: click.Context, resource: "Resource") -> list[str]:
+    """An error would only garble the prompt, so it yields none."""
     import asyncio
 
-    from release_observer.kube.client import Client
-    from release_observer.kube.credentials import load_credentials
-    from release_observer.kube.resources import RECORDS, WORKLOADS
+    from release_observer.client.connection import Cluster, connect
+    from release_observer.client.listener import Listener
 
     async def look_up() -> list[str]:
-        credentials = load_credentials(ctx.params.get("kubeconfig"), ctx.params.get("context"))
-        path = (WORKLOADS[kind] if kind else RECORDS).path(ctx.params.get("namespace") or credentials.namespace)
-        async with Client(credentials) as client:
-            return [item["metadata"]["name"] for item in await client.items(path, timeout=_LOOKUP_SECONDS)]
+        cluster = Cluster(ctx.params.get("namespace"), ctx.params.get("context"), ctx.params.get("kubeconfig"))
+        async with connect(cluster, Listener()) as connection:
+            items = await connection.client.items(resource.path(connection.namespace), timeout=_LOOKUP_SECONDS)
+            return [item["metadata"]["name"] for item in items]
 
     with contextlib.suppress(ExplainedError):
         return asyncio.run(look_up())

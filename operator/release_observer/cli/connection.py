@@ -20,11 +20,17 @@ def connected(
 ) -> Result:
     async def session() -> Result:
         async with connect(cluster, TerminalListener()) as connection:
-            return await work(connection)
+            if waiting is None or not waiting.wait:
+                return await work(connection)
+            # The engine takes a while to load, which the other commands are spared.
+            from release_observer.client.local import judging_anywhere
+
+            async with judging_anywhere(connection, local=waiting.local) as judging:
+                return await work(judging)
 
     return asyncio.run(session())
 
 
 def run(cluster: Cluster, work: Callable[[Connection], Awaitable[int]], waiting: Waiting | None = None) -> NoReturn:
-    """Do the work, and exit with the code that it returns."""
+    """Do the work, and exit with the code that it returns. Pass `waiting` if the work creates records."""
     raise click.exceptions.Exit(connected(cluster, work, waiting))

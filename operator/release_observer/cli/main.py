@@ -18,6 +18,7 @@ from release_observer.errors import ExplainedError
 # Each is the click command of that name in the module of that name under commands/.
 SECTIONS = {
     "Release": {
+        "run": "Run any deploy command, and give one verdict on all that it released.",
         "preflight": "Name the gates that would refuse manifests, changing nothing.",
         "apply": "Apply manifests and record each workload's release.",
         "observe": "Record a release that another tool submitted.",
@@ -103,7 +104,7 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, message="relobs %(version)s")
 def relobs() -> None:
-    """A true, lasting verdict on each release of a Deployment, StatefulSet or DaemonSet."""
+    """A true, lasting verdict on each release to Kubernetes."""
 
 
 def program_name() -> str:

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet
+from release_observer.client.listener import Listener
 from release_observer.client.records import GoneError, Subject, create_record, dry_run_record, parse_object
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import Client, Json
@@ -46,14 +47,20 @@ class ClusterBackend:
 
     stored = True
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, listener: Listener | None = None) -> None:
+        self._client, self._listener = client, listener or Listener()
+        self._pruned: set[str] = set()
 
     async def dry_run(self, draft: Json) -> None:
         await dry_run_record(self._client, draft)
 
     async def create(self, draft: Json) -> Record:
-        return await create_record(self._client, draft)
+        record = await create_record(self._client, draft)
+        # An older CRD drops what it does not know. The source was not asked for, and decides nothing.
+        for field in sorted(draft["spec"].keys() - record.spec.to_json().keys() - self._pruned - {"source"}):
+            self._pruned.add(field)
+            self._listener.notice(f"{field} has no effect: the installed release-observer is too old to know it")
+        return record
 
     async def follow(self, subjects: Sequence[Subject], updates: Updates) -> None:
         groups: dict[tuple[Resource, str], list[Subject]] = {}

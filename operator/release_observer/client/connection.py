@@ -59,4 +59,6 @@ class Connection:
 async def connect(cluster: Cluster, listener: Listener) -> AsyncIterator[Connection]:
     credentials = load_credentials(cluster.kubeconfig, cluster.context)
     async with Client(credentials) as client:
-        yield Connection(cluster, client, cluster.namespace or credentials.namespace, listener, ClusterBackend(client))
+        yield Connection(
+            cluster, client, cluster.namespace or credentials.namespace, listener, ClusterBackend(client, listener)
+        )

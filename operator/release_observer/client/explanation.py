@@ -16,8 +16,9 @@ from release_observer.client.connection import Cluster, Connection
 from release_observer.client.following import is_overdue
 from release_observer.client.live_workload import moved_on, read_if_allowed, workload_key
 from release_observer.client.lookup import NoWorkloadError, present_release, read_workload
-from release_observer.client.records import is_stored, list_records, related_releases
+from release_observer.client.records import LOCAL_ANNOTATION, is_stored, list_records, related_releases
 from release_observer.diagnosis.health import outage
+from release_observer.engine.one_shot import judge_live
 from release_observer.evaluation.acceptance import counted_attestations
 from release_observer.history.releases import Release, release_of, releases_of, rollback_target
 from release_observer.kube.client import ApiError
@@ -285,12 +286,20 @@ async def explain_workload(connection: Connection, target: Target, *, local: boo
     records = [] if local else await _readable_records(connection, target)
     releases = releases_of(records)
     release = present_release(releases, snapshot)
-    record = release.record if release else None
+    record = release.record if release else await _judge_now(connection, snapshot)
     if record is None:
         raise NoWorkloadError(target, connection.namespace)
     return Explanation(
         record=record, cluster=connection.cluster, now=connection.now(), releases=releases, live=True, snapshot=snapshot
     )
+
+
+async def _judge_now(connection: Connection, snapshot: Snapshot) -> Record | None:
+    record = await judge_live(connection.client, snapshot.workload.key)
+    if record is None:
+        return None
+    annotations = record.metadata.annotations | {LOCAL_ANNOTATION: "true"}
+    return record.model_copy(update={"metadata": record.metadata.model_copy(update={"annotations": annotations})})
 
 
 async def _readable_records(connection: Connection, target: Target) -> list[Record]:

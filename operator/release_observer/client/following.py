@@ -10,7 +10,7 @@ from release_observer.api.phases import WAITING_PHASES, ConditionType
 from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
 from release_observer.client.connection import Connection
-from release_observer.client.records import Subject, is_answered, subject_name
+from release_observer.client.records import Subject, is_answered, is_stored, subject_name
 from release_observer.errors import ExplainedError
 from release_observer.evaluation.deadlines import deadline_time
 from release_observer.kube.tasks import race
@@ -114,7 +114,7 @@ class Follower:
 
     def _silent_operator(self) -> str | None:
         now = self._connection.now()
-        for subject in self._latest.values() if self._connection.records.stored else ():
+        for subject in filter(is_stored, self._latest.values()):
             if is_overdue(subject, now) and not self.error(subject):
                 return (
                     f"no operator is answering for {subject_name(subject)};"

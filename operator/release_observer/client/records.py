@@ -36,9 +36,13 @@ class GoneError(ExplainedError):
         super().__init__(f"{subject_name(subject)} in namespace {subject.metadata.namespace} was {fate}")
 
 
-def is_stored(record: Record) -> bool:
+def is_stored(subject: Subject) -> bool:
     """False for a record that exists only inside this command."""
-    return LOCAL_ANNOTATION not in record.metadata.annotations
+    return LOCAL_ANNOTATION not in subject.metadata.annotations
+
+
+class UnknownKindError(ApiError):
+    """The installed CRD is older than a kind of workload."""
 
 
 def subject_name(subject: Subject) -> str:
@@ -178,6 +182,11 @@ def _explained(error: ApiError) -> ApiError:
             "this cluster has no ReleaseObservation resource; install release-observer first."
             " Without it, `run`, `apply --wait`, `observe --wait`, `explain KIND/NAME` and `status` still work",
         )
+    if error.code == 422 and "spec.target.kind: Unsupported value" in error.message:
+        advice = "upgrade release-observer, or pass --wait to judge it inside the command"
+        return UnknownKindError(422, f"the installed CRD cannot record this kind of workload; {advice}")
+    if error.code == 403 and 'cannot create resource "releaseobservations"' in error.message:
+        return ApiError(403, f"{error.message}; with --wait --local no record is needed", error.status)
     if error.code == 409:
         return ApiError(409, f"{error.message}; a record is one attempt, so give this one another --name")
     return error

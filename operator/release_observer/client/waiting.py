@@ -31,7 +31,7 @@ from release_observer.client.outcomes import (
     Waiting,
     is_failure,
 )
-from release_observer.client.records import Subject, is_answered, read_record
+from release_observer.client.records import Subject, is_answered, is_stored, read_record
 from release_observer.client.sets import member_records, read_set
 from release_observer.workloads.kinds import KINDS, kind_spelled
 
@@ -54,7 +54,7 @@ async def _await_outcomes(
         if error := follower.error(subject):
             return EXIT_ERROR, str(error)
         if timed_out:
-            return EXIT_WAIT_TIMEOUT, _timeout_note(subject, waiting, connection.records.stored)
+            return EXIT_WAIT_TIMEOUT, _timeout_note(subject, waiting)
         return None, "not waited for, since another has failed"
 
     def is_over() -> bool:
@@ -156,8 +156,8 @@ def _note(subject: Subject, code: int) -> str | None:
     return f"it rolled out, but nothing shows that it held ({why})"
 
 
-def _timeout_note(subject: Subject, waiting: Waiting, stored: bool) -> str:
-    if not stored:
+def _timeout_note(subject: Subject, waiting: Waiting) -> str:
+    if not is_stored(subject):
         state = "nothing observes the release from here on"
     elif not is_answered(subject):
         state = "no operator is answering"

@@ -118,8 +118,9 @@ def summary_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
             if is_failure(outcome.exit_code):
                 yield from _record_lines(outcome, result, cluster)
         yield from _closing_lines(summary, cluster)
-    if summary.outcomes and not any(is_stored(outcome.record) for outcome in summary.outcomes):
-        yield line(("This command judged the release itself, and stored nothing.", "dim"))
+    if local := [outcome.record.spec.target for outcome in summary.outcomes if not is_stored(outcome.record)]:
+        what = "the release" if len(local) == len(members) else ", ".join(map(words.workload, local))
+        yield line((f"This command judged {what} by itself, and stored nothing of it.", "dim"))
 
 
 def _closing_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:

@@ -178,3 +178,17 @@ def test_old_pods_stuck_terminating_and_a_silent_controller_are_named(cluster, n
     ns.wait_phase("recreated", "Succeeded")
     ns.wait_phase("unheard", "Succeeded")
     assert not active(ns.wait_phase("checked", "Verifying")["status"])
+
+
+def test_a_recreate_that_a_leftover_pod_left_idle_is_named_and_its_hint_wakes_it(ns):
+    slow_to_stop = {"terminationGracePeriodSeconds": 30}
+    ns.deployment("web", "blue-stop3", 1, spec={"strategy": {"type": "Recreate"}}, pod=slow_to_stop, wait=True)
+    ns.behave(ns.pods()[0], "evicted")
+    eventually(lambda: sorted(pod["status"]["phase"] for pod in ns.pods()) == ["Failed", "Running"])
+    ns.wait_rolled_out("web")
+
+    ns.release("green", "web", "green")
+
+    hint = wait_blocker(ns, "green", "ControllerIdle")["hint"]
+    ns.cluster.kubectl(*hint.partition("kubectl ")[2].replace("$(date +%s)", "1").split())
+    ns.wait_phase("green", "Succeeded")

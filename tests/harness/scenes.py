@@ -113,15 +113,18 @@ class Stage:
 
     def look(self, seconds):
         """Diagnose, check that a second look changes nothing, and describe the active blockers."""
-        workload = project_workload(self.kind, self.workload())
-        revisions = [project_revision(self.revision(name, *facts)) for name, facts in self.revisions.items()]
-        snapshot = take_snapshot(workload, revisions, map(project_pod, self.pods.values()), at(seconds))
+        snapshot = self.snapshot(seconds)
         unobserved = None if self.unobserved_since is None else at(self.unobserved_since)
         scene = Observations(snapshot, at(self.bound), unobserved, self.warnings, self.unready_nodes)
         self.blockers, self.next_change = diagnose(scene, self.blockers)
         assert diagnose(scene, self.blockers)[0] == self.blockers
         assert self.next_change is None or self.next_change > snapshot.time
         return [describe(blocker) for blocker in self.blockers if blocker.active]
+
+    def snapshot(self, seconds):
+        workload = project_workload(self.kind, self.workload())
+        revisions = [project_revision(self.revision(name, *facts)) for name, facts in self.revisions.items()]
+        return take_snapshot(workload, revisions, map(project_pod, self.pods.values()), at(seconds))
 
     def unchanged_at(self, seconds):
         before = self.blockers

@@ -118,6 +118,8 @@ class Workload:
 
 @dataclass(eq=False)
 class Record:
+    """A ReleaseObservation or a ReleaseSet."""
+
     namespace: str
     name: str
     spec: dict
@@ -137,6 +139,7 @@ class History:
     def __init__(self, events):
         self.workloads = {}
         self.records = {}
+        self.sets = {}
         self.broken_invariants = []
         self.deleted_revisions = {}
         self.events = 0
@@ -146,6 +149,7 @@ class History:
         self._owners = {}
         self._numbers = defaultdict(int)
         readers = {"Node": self._read_node, "Pod": self._read_pod, "ReleaseObservation": self._read_record}
+        readers["ReleaseSet"] = self._read_set
         readers |= dict.fromkeys(KINDS, self._read_workload)
         readers |= dict.fromkeys(("ReplicaSet", "ControllerRevision"), self._read_revision)
         for event in events:
@@ -237,6 +241,13 @@ class History:
         if _gist(status) != _gist(record.status):
             record.changes.append((event.version, status))
         record.status, record.deleted = status, event.version if event.deleted else math.inf
+
+    def _read_set(self, event, metadata):
+        new = Record(metadata["namespace"], metadata["name"], event.body["spec"], event.version, event.time)
+        release_set, status = self.sets.setdefault(metadata["uid"], new), event.body["status"]
+        if "phase" in status and status != release_set.status:
+            release_set.changes.append((event.version, status))
+        release_set.status = status
 
     def _take_stock(self, workload, event):
         attempt, pods = workload.attempts[-1], [pod for pod in workload.pods.values() if pod.active]

@@ -6,8 +6,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 
-from tests.harness.chaos.history import KINDS
-from tests.harness.chaos.simulation import simulate
+from tests.harness.chaos.simulation import SUBJECTS, simulate
 
 _SEEDS_SHOWN = 12
 
@@ -16,14 +15,14 @@ def parse_options():
     parser = argparse.ArgumentParser(prog="python -m tests.harness.chaos.hunt", description=__doc__)
     parser.add_argument("seeds", type=int, help="how many stories of each kind")
     parser.add_argument("--first", type=int, default=0, help="the first seed (default: 0)")
-    parser.add_argument("--kind", choices=KINDS, action="append", help="only this kind; repeatable")
+    parser.add_argument("--kind", choices=SUBJECTS, action="append", help="only this kind; repeatable")
     parser.add_argument("--calm", action="store_true", help="with no weather")
     return parser.parse_args()
 
 
 def main():
     options, started = parse_options(), time.process_time()
-    kinds, attempts, phases, stories = options.kind or KINDS, 0, Counter(), defaultdict(list)
+    kinds, attempts, phases, stories = options.kind or SUBJECTS, 0, Counter(), defaultdict(list)
     # The imported modules are most of what the garbage collector would walk.
     gc.freeze()
     gc.set_threshold(50_000)
@@ -32,6 +31,7 @@ def main():
             result = simulate(kind, seed, calm=options.calm)
             attempts += sum(len(workload.attempts) for workload in result.history.workloads.values())
             phases.update(record.status.get("phase") for record in result.history.records.values())
+            phases.update(f"set {each.status.get('phase')}" for each in result.history.sets.values())
             for name, violation in {violation.kind: violation for violation in result.violations}.items():
                 print(f"{kind} {seed}: {violation}", flush=True)
                 stories[name].append(f"{kind} {seed}")

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from tests.harness.chaos.releaser import STALL_SECONDS
+from tests.harness.chaos.releaser import STALL_SECONDS, Meaning
 from tests.invariants import FINAL, conditions
 
 # The five seconds in which a finished rollout still counts as new, and room for timestamps and a slow controller.
@@ -51,11 +51,16 @@ def judge(history, meanings, observed_namespaces, *, undisturbed=False):
 
 
 def cases_of(history, meanings):
-    return [
-        Case(history, record, meanings.get((record.namespace, record.name)))
-        for record in history.records.values()
-        if (record.namespace, record.name) in meanings or record.spec.get("origin") == "Automatic"
-    ]
+    cases = []
+    for record in history.records.values():
+        meaning, automatic = meanings.get((record.namespace, record.name)), record.spec.get("origin") == "Automatic"
+        if not (meaning or automatic) and (generation := record.spec["intent"].get("generation")):
+            # A set's member says itself which write it means.
+            uid = record.spec["target"]["uid"]
+            meaning = Meaning(uid, generation, history.workloads[uid].attempt_at(generation).time)
+        if meaning or automatic:
+            cases.append(Case(history, record, meaning))
+    return cases
 
 
 class Case:

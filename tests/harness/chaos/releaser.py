@@ -16,6 +16,7 @@ from tests.harness.namespace import is_rolled_out
 # The simulated nodes, and the model's, never make a Pod ready whose tag has this word.
 BROKEN = "unready"
 STALL_SECONDS = 6
+APPLICATION = {"app.kubernetes.io/part-of": "shop"}
 
 _HOLDS = {
     "Deployment": ({"paused": False}, {"paused": True}),
@@ -53,7 +54,8 @@ class Releaser:
         self._releases = []
         self._held = False
         self._replicas = 1
-        self._edits = 0
+        self._edits = self._shipments = 0
+        self._written = None
         self._calm = calm
 
     async def step(self):
@@ -73,7 +75,24 @@ class Releaser:
             await self._await_rollout()
         await asyncio.sleep(self._pick({0: 8, 0.05: 4, 0.3: 4, 1.2: 4, 4: 1, 14: 1}))
 
-    async def _create(self, release=None):
+    async def ship(self, *, changed, recorded, name=None):
+        """Its part in a release of several workloads. Returns what that release means of it, and its record."""
+        if self._held:
+            await self._toggle_hold()
+        if not self._replicas:
+            await self._scale()
+        if not self._releases:
+            await self._create(style=None)
+        elif changed or BROKEN in self._releases[-1][1]:
+            await self._change_to("release", self._new_release(), style=None)
+        live = await self._send("GET", self._path)
+        meaning = Meaning(live["metadata"]["uid"], live["metadata"]["generation"], self._written)
+        if not recorded:
+            return meaning, None
+        self._shipments += 1
+        return meaning, await self._record(name or f"{self._name}-member-{self._shipments}", "pinned", None, live)
+
+    async def _create(self, release=None, **record):
         release, labels = release or self._new_release(), {"app": self._name}
         self._held, self._replicas = False, self._random.choice((1, 1, 2))
         spec = {"selector": {"matchLabels": labels}, "template": self._template(release), **_HOLDS[self._kind][0]}
@@ -86,8 +105,9 @@ class Releaser:
             spec |= {"serviceName": self._name, "podManagementPolicy": "Parallel"}
         if self._kind != "DaemonSet":
             spec["replicas"] = self._replicas
-        body = {"apiVersion": "apps/v1", "kind": self._kind, "metadata": {"name": self._name}, "spec": spec}
-        await self._attempt("create", release, lambda: self._post(WORKLOADS[self._kind], body))
+        metadata = {"name": self._name, "labels": APPLICATION}
+        body = {"apiVersion": "apps/v1", "kind": self._kind, "metadata": metadata, "spec": spec}
+        await self._attempt("create", release, lambda: self._post(WORKLOADS[self._kind], body), **record)
 
     async def _release(self):
         await self._change_to("release", self._new_release())
@@ -142,10 +162,10 @@ class Releaser:
         self._note(description)
         await self._send("PATCH", self._path, {"spec": spec})
 
-    async def _attempt(self, verb, release, write, style=None, lead=None):
+    async def _attempt(self, verb, release, write, style="any", lead=None):
         """`lead` is how many seconds before the write the record is made."""
         self.attempts += 1
-        name, style = f"{self._name}-{self.attempts}", style or self._pick(_STYLES)
+        name, style = f"{self._name}-{self.attempts}", self._pick(_STYLES) if style == "any" else style
         # GitOps tools apply the record and the workload in either order.
         if lead is None and style in ("annotation", "images") and verb != "create":
             lead = self._pick({None: 3, 0: 2, 0.5: 1})
@@ -153,15 +173,15 @@ class Releaser:
             await self._record(name, style, release, None)
             await asyncio.sleep(lead)
         self._note(f"{verb} {release}")
-        sent, response = self._clock(), await write()
+        self._written, response = self._clock(), await write()
         self._releases.append(release)
         metadata = response["metadata"]
-        self.meanings[self._namespace, name] = Meaning(metadata["uid"], metadata["generation"], sent)
+        self.meanings[self._namespace, name] = Meaning(metadata["uid"], metadata["generation"], self._written)
         if style and lead is None:
             await self._record(name, style, release, response)
 
     async def _record(self, name, style, release, response):
-        images = {"images": [{"container": "app", "image": release[1]}]}
+        images = release and {"images": [{"container": "app", "image": release[1]}]}
         target = {"kind": self._kind, "name": self._name}
         if style in ("pinned", "generation"):
             digest = "sha256:" + hashlib.sha256(rfc8785.dumps(response["spec"]["template"])).hexdigest()
@@ -174,7 +194,7 @@ class Releaser:
         spec |= {"stallSeconds": STALL_SECONDS, "timeoutSeconds": 60, "ttlSecondsAfterFinished": 60}
         self._note(f"record {name} ({style})")
         head = {"apiVersion": RECORDS.api_version, "kind": RECORDS.kind, "metadata": {"name": name}}
-        await self._post(RECORDS, {**head, "spec": spec})
+        return await self._post(RECORDS, {**head, "spec": spec})
 
     async def _await_rollout(self):
         if self._held or BROKEN in self._releases[-1][1]:

@@ -7,6 +7,7 @@ Only Kopf's watches, the HTTP client and the server for probes are replaced. To 
 
 import asyncio
 import contextlib
+import functools
 import sys
 from dataclasses import dataclass
 from random import Random
@@ -19,13 +20,19 @@ from tests.harness.chaos.model_api import NAMESPACE, ModelClient
 from tests.harness.chaos.model_cluster import ModelCluster
 from tests.harness.chaos.oracle import Violation, judge
 from tests.harness.chaos.releaser import Releaser
+from tests.harness.chaos.set_oracle import judge_sets
+from tests.harness.chaos.set_releaser import SetReleaser
 from tests.harness.chaos.simulated_operator import SimulatedOperator
 from tests.harness.chaos.virtual_time import unix_time
 from tests.harness.chaos.weather import REWRITES, SKEWS, Weather
 
+# A story is about one workload of a kind, or about sets of one of each.
+SUBJECTS = (*KINDS, "ReleaseSet")
+
 _STEPS = 14
+_SET_STEPS = 6
 _QUIET_SECONDS = 45
-_RECORD = "ReleaseObservation"
+_RECORD, _SET = "ReleaseObservation", "ReleaseSet"
 _REVISIONS = ("ReplicaSet", "ControllerRevision")
 
 
@@ -45,6 +52,7 @@ def simulate(kind, seed, *, calm=False):
 class _Simulation:
     def __init__(self, kind, seed, calm):
         self._kind, self._seed, self._calm = kind, seed, calm
+        self._kinds = KINDS if kind == _SET else (kind,)
         self._api = ModelCluster("none" if calm else Random(f"{kind} {seed}").choice(REWRITES))
         self._client = ModelClient(self._api, self._random("requests"))
         self._undisturbed = seed % 4 == 0
@@ -54,18 +62,9 @@ class _Simulation:
     async def run(self):
         api, observed = self._api, self._seed % 3 != 2
         api.create("Namespace", {"metadata": {"name": NAMESPACE, "labels": {OBSERVE_LABEL: str(observed).lower()}}})
-        api.listen((self._kind, *_REVISIONS, "Pod", _RECORD), lambda event: self._note(event))
+        api.listen((*KINDS, *_REVISIONS, "Pod", _RECORD, _SET), lambda event: self._note(event))
         client = ModelClient(api, self._random("user's requests"))
-        user = Releaser(
-            client,
-            NAMESPACE,
-            self._kind,
-            "web",
-            self._random("user"),
-            clock=unix_time,
-            note=self._note,
-            calm=self._calm,
-        )
+        user = self._user(client)
         weather = Weather(client, self._random("weather"), self._note_weather, skews=(0,) if self._calm else SKEWS)
         self.operator.start()
         async with asyncio.TaskGroup() as group:
@@ -74,7 +73,7 @@ class _Simulation:
             await asyncio.sleep(1)
             storms = [group.create_task(storm()) for storm in self._storms(weather)]
             faults = group.create_task(asyncio.sleep(0) if self._undisturbed else self._cause_faults())
-            for _ in range(_STEPS):
+            for _ in range(_SET_STEPS if self._kind == _SET else _STEPS):
                 await user.step()
             weather.stop()
             await asyncio.gather(*storms)
@@ -86,8 +85,16 @@ class _Simulation:
                 task.cancel()
         history = History(api.log)
         violations = judge(history, user.meanings, {NAMESPACE} if observed else (), undisturbed=self._undisturbed)
+        if self._kind == _SET:
+            violations += judge_sets(history, user.set_meanings)
         violations += (Violation("operator error", "log", text) for text in self.operator.crashes[:1])
         return Result(history, user.meanings, violations, self._story)
+
+    def _user(self, client):
+        options = {"clock": unix_time, "note": self._note, "calm": self._calm}
+        if self._kind == _SET:
+            return SetReleaser(client, NAMESPACE, self._random("user"), **options)
+        return Releaser(client, NAMESPACE, self._kind, self._kind.lower(), self._random("user"), **options)
 
     def _random(self, purpose):
         return Random(f"{self._kind} {self._seed} {purpose} {self._api.version}")
@@ -101,11 +108,10 @@ class _Simulation:
     def _storms(self, weather):
         """Each kind of weather comes in two stories of three, so that none always hides what another does."""
         random = self._random("storms")
-        storms = (
-            weather.churn_nodes,
-            lambda: weather.evict_pods(NAMESPACE, "web"),
-            lambda: weather.autoscale(NAMESPACE, self._kind, "web"),
-        )
+        storms = [weather.churn_nodes]
+        for kind in self._kinds:
+            storms.append(functools.partial(weather.evict_pods, NAMESPACE, kind.lower()))
+            storms.append(functools.partial(weather.autoscale, NAMESPACE, kind, kind.lower()))
         return [storm for storm in storms if random.random() < 2 / 3 and not self._calm]
 
     def _controllers(self):
@@ -114,9 +120,10 @@ class _Simulation:
             "StatefulSet": model_sets.sync_stateful_set,
             "DaemonSet": model_sets.sync_daemon_set,
         }
-        # Only the Deployment controller has a deadline of its own.
-        resync = 2 if self._kind == "Deployment" else None
-        yield self._control([self._kind], syncs[self._kind], (*_REVISIONS, "Pod", "Node"), resync=resync)
+        for kind in self._kinds:
+            # Only the Deployment controller has a deadline of its own.
+            resync = 2 if kind == "Deployment" else None
+            yield self._control([kind], syncs[kind], (*_REVISIONS, "Pod", "Node"), resync=resync)
         yield self._control(["ReplicaSet"], model_deployments.sync_replica_set, ["Pod"])
         yield self._control(["Node"], model_pods.sync_node, ())
         yield self._control(["Pod"], model_pods.sync_pod, ["Node"], pace=8)
@@ -142,7 +149,8 @@ class _Simulation:
 
     async def _cause_faults(self):
         random = self._random("faults")
-        watched = (self._kind, _REVISIONS[self._kind != "Deployment"], "Pod", _RECORD)
+        revisions = sorted({_REVISIONS[kind != "Deployment"] for kind in self._kinds})
+        watched = list(dict.fromkeys((self._kind, *self._kinds, *revisions, "Pod", "Node", _RECORD)))
         while True:
             await asyncio.sleep(random.uniform(0, 3))
             fault = random.choice(("delay", "delay", "lose", "lose", "restart", "refuse", "lose answers", "flap"))
@@ -173,6 +181,9 @@ def describe(entry):
         bound = f"bound to generation {binding['generation']}, revision {binding.get('revision')}" if binding else ""
         intent = {key: body["spec"]["intent"].get(key) for key in ("generation", "revision")}
         state = f"{status['phase']}/{status['reason']} {bound}" if "phase" in status else intent
+    elif entry.kind == _SET:
+        members = [f"{member.get('name')}:{member.get('phase')}" for member in status.get("members", ())]
+        state = f"{status.get('phase')}/{status.get('reason')} {members}"
     elif entry.kind == "Pod":
         state = f"ready={is_ready(body)} active={is_active(body)} {body['spec']['nodeName']} {status['phase']}"
     else:

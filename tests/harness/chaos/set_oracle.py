@@ -1,0 +1,73 @@
+"""Which release sets disagree with what really happened to their members."""
+
+import math
+
+from tests.harness.chaos.oracle import Violation, had_run
+from tests.invariants import FINAL
+
+
+def judge_sets(history, meanings):
+    violations = []
+    for release_set in history.sets.values():
+        key = release_set.namespace, release_set.name
+        case = SetCase(history, release_set, meanings[key])
+        violations += (Violation(kind, "/".join(key), problem) for kind, problem in dict(case.problems()).items())
+    return violations
+
+
+class SetCase:
+    """One set, and for each member the attempts that it may take for its own."""
+
+    def __init__(self, history, release_set, meaning):
+        self._history, self._set, self._meaning = history, release_set, meaning
+        self._by_selector = "selector" in release_set.spec
+        self._meant = [history.workloads[each.uid].attempt_at(each.generation) for each in meaning.members]
+        self._command_failed = bool(release_set.spec.get("submission", {}).get("exitCode"))
+
+    def problems(self):
+        phases = [status["phase"] for _, status in self._set.changes]
+        if not phases:
+            yield "left open", "it has no status"
+        if any(phase in FINAL and phase != phases[-1] for phase in phases):
+            yield "broken invariant", f"a final verdict changed: {phases}"
+        for moment, status in self._set.changes:
+            verdict = f" at {moment} ({status['phase']}/{status['reason']})"
+            yield from ((kind, problem + verdict) for kind, problem in self._check(moment, status))
+        if phases and phases[-1] not in FINAL and self._should_have_ended():
+            yield "left open", f"every member's Pods are ready ({phases[-1]}/{self._set.status['reason']})"
+
+    def _check(self, moment, status):
+        phase, spoilt = status["phase"], self._command_failed or self._meaning.lost_a_record
+        if phase == "Succeeded":
+            if self._command_failed:
+                yield "false success", "its command had failed"
+            for meant in self._meant:
+                if not any(had_run(each, moment) for each in self._candidates(meant)) and not self._pruned(
+                    meant, moment
+                ):
+                    yield "false success", f"{meant.workload.name} had not run {meant}"
+        elif phase in FINAL and not spoilt and all(meant.end > moment for meant in self._meant):
+            yield "false failure", "no member had been replaced or deleted"
+
+    def _candidates(self, meant):
+        """A selector cannot tell an edit in its own second from the tool's."""
+        if not self._by_selector:
+            return [meant]
+        namesakes = (workload for workload in self._history.workloads.values() if workload.name == meant.workload.name)
+        later = (attempt for workload in namesakes for attempt in workload.attempts if attempt.start > meant.start)
+        return [meant, *(attempt for attempt in later if attempt.time < math.floor(self._set.time) + 1)]
+
+    def _pruned(self, meant, moment):
+        """Whether a selector may take its workload's deletion for the same sync's pruning."""
+        first_look, status = next(
+            change for change in self._set.changes if "members" in change[1] or change[0] == moment
+        )
+        carried_over = any(
+            member.get("carriedOver") and member["target"]["name"] == meant.workload.name
+            for member in status.get("members", ())
+        )
+        return self._by_selector and meant.workload.deleted < (moment if carried_over else first_look)
+
+    def _should_have_ended(self):
+        undecidable = self._set.status["reason"] in ("WrittenAfterSet", "GenerationPassed")
+        return not undecidable and all(meant.end == math.inf and meant.complete for meant in self._meant)

@@ -1,56 +1,61 @@
-"""One release, watched by four tools at once, and by a witness that looks only at its Pods."""
+"""One release through one pipeline, with a witness that looks only at its Pods."""
 
+import contextlib
 import json
 import re
+import shlex
+import shutil
 import threading
 import time
 from dataclasses import dataclass
 
-from release_observer.api.phases import EXIT_CODES, Phase
+from release_observer.api.phases import EXIT_CODES, EXIT_WAIT_TIMEOUT, Phase
 from release_observer.sandbox.operator_process import RELOBS
 from release_observer.sandbox.programs import program
-from release_observer.workloads.objects import find_condition
 from tests.harness.namespace import is_rolled_out
 from tests.harness.waiting import eventually
+from tests.invariants import conditions
 
-TOOLS = {"status": "rollout status", "revision": "--revision", "helm": "helm --wait", "relobs": "relobs"}
+TOOLS = {
+    "status": "`rollout status`",
+    "revision": "`--revision`",
+    "helm": "`helm --wait`",
+    "relobs": "`relobs run`",
+    "local": "`relobs run`, nothing installed",
+}
 TIMEOUT_SECONDS = 30
 
 _TIMEOUT = f"--timeout={TIMEOUT_SECONDS}s"
-_PAUSE_LIMIT = "--pause-max=5s"
-# Long enough for every tool to have opened its watch, or for a last change to reach the Pods.
+# Long enough for a tool to have opened its watch, or for a last change to reach the Pods.
 _GRACE_SECONDS = 2
 _REPLICAS = 2
+_DEPLOY_FAILED = "the deploy command failed"
 _GAVE_UP = re.compile("timed out waiting for the condition|context deadline exceeded")
 _REPORTED_FAILURE = re.compile(
     "exceeded its progress deadline|Progress deadline exceeded|is different from the running revision|has been deleted"
+    f"|Job Failed|has been rolled back|is invalid|execution error|{_DEPLOY_FAILED}"
 )
-_CLIENT_TIMEOUT = 8
+_FAILURES = (Phase.STALLED, Phase.SUPERSEDED, Phase.PAUSE_EXPIRED, Phase.TARGET_LOST, Phase.REFUSED, Phase.FAILED)
 _RELOBS_CLAIMS = {
     EXIT_CODES[Phase.SUCCEEDED]: True,
-    **{EXIT_CODES[phase]: False for phase in (Phase.STALLED, Phase.SUPERSEDED, Phase.PAUSE_EXPIRED, Phase.TARGET_LOST)},
+    **{EXIT_CODES[phase]: False for phase in _FAILURES},
     **{EXIT_CODES[phase]: None for phase in (Phase.INCONCLUSIVE, Phase.TIMED_OUT, Phase.NOT_OBSERVED)},
-    _CLIENT_TIMEOUT: None,
+    EXIT_WAIT_TIMEOUT: None,
 }
 
 
 @dataclass(frozen=True)
-class Answer:
+class Result:
+    served: bool
     exit_code: int
     output: str
     # Whether the tool said that the release rolled out. None if it did not say.
     claim: bool | None
 
 
-@dataclass(frozen=True)
-class Result:
-    served: bool
-    answers: dict[str, Answer]
-
-
 def claim_of(tool, exit_code, output):
     """An ending that is none of the known ones is a fault of the trial, and must not be counted against the tool."""
-    if tool == "relobs":
+    if tool in ("relobs", "local"):
         if exit_code in _RELOBS_CLAIMS:
             return _RELOBS_CLAIMS[exit_code]
     elif exit_code == 0:
@@ -63,87 +68,139 @@ def claim_of(tool, exit_code, output):
 
 
 class Trial:
-    def __init__(self, ns, operator):
+    """`operator` is None on the cluster that has nothing installed."""
+
+    def __init__(self, tool, ns, operator):
         self.ns = ns
-        self.operator = operator
-        self._chart = ns.cluster.directory / ns.name
-        self._tools = {}
-        self._all_ready, self._restarted, self._over = threading.Event(), threading.Event(), threading.Event()
+        self._tool, self._operator = tool, operator
+        self._directory = ns.cluster.directory / ns.name
+        self._pipeline = None
+        self._all_ran, self._restarted, self._over = threading.Event(), threading.Event(), threading.Event()
         self._witness = threading.Thread(target=self._look_at_pods)
 
     def __enter__(self):
-        (self._chart / "templates").mkdir(parents=True)
-        (self._chart / "Chart.yaml").write_text("apiVersion: v2\nname: web\nversion: 1.0.0\n")
         return self
 
     def __exit__(self, *_):
         self._over.set()
-        for process in self._tools.values():
-            process.kill()
+        if self._pipeline:
+            self._pipeline.kill()
 
-    def prepare(self, tag, spec=None):
+    def deployment(self, tag, spec=None, name="web", ns=None):
+        spec = {"progressDeadlineSeconds": 600, **(spec or {})}
+        return (ns or self.ns).manifest(name=name, image=tag, replicas=_REPLICAS, spec=spec)
+
+    def prepare(self, *objects):
         """An earlier release, which nobody judges."""
-        self.ns.cluster.run(*self._helm_upgrade(tag, spec))
+        self.ns.cluster.run(*self._helm_upgrade(objects))
 
-    def release(self, tag, spec=None):
-        """Returns once every tool is watching, or has answered."""
-        self.submit(tag, spec)
-        self.record()
+    def release(self, *objects, **options):
+        """Returns once the tool is watching, or has answered."""
+        self.submit(*objects, **options)
         self.ask()
 
-    def submit(self, tag, spec=None):
-        """Helm makes the write, since it can only wait for its own."""
-        before = self.ns.live("web")["metadata"]
-        # A submitter cannot learn the number from the response, so this guess is the best that it can do.
-        self._revision = int(before["annotations"]["deployment.kubernetes.io/revision"]) + 1
-        self._tag = tag
-        self._start("helm", *self._helm_upgrade(tag, spec), "--wait", _TIMEOUT)
-        self._tools["helm"].wait_until(lambda: self.ns.image(tag) in str(self.ns.live("web")["spec"]))
-        self._witness.start()
+    def submit(self, *objects, flags=(), command=None):
+        """Start the pipeline, which stops after its deploy command until `ask`.
 
-    def record(self):
-        self.ns.relobs("observe", "deployment/web", "--name=release", "--owner=on-call", _PAUSE_LIMIT)
+        The command is `helm upgrade` of a chart with these objects, unless another leads to them.
+        """
+        self._objects = [body for body in objects if isinstance(body, dict) and "template" in body.get("spec", ())]
+        deploy = [*(command or self._helm_upgrade(objects)), *flags]
+        self._pipeline = self.ns.cluster.group.add(self.ns.name, self._command(deploy), self.ns.cluster.env)
+        self._witness.start()
+        self._pipeline.start()
+        eventually(self._is_submitted, "the deploy command")
 
     def ask(self):
-        status = (program("kubectl"), "rollout", "status", "deployment/web", _TIMEOUT)
-        self._start("status", *status)
-        self._start("revision", *status, f"--revision={self._revision}")
-        self._start("relobs", *RELOBS, "wait", "release", _TIMEOUT)
-        eventually(lambda: self._tools["status"].log() and self._tools["revision"].log(), "kubectl to start")
+        (self._directory / "ask").touch()
+        if self._tool in ("status", "revision"):
+            eventually(lambda: "Waiting for" in self._pipeline.log() or not self._pipeline.running, "kubectl to start")
         time.sleep(_GRACE_SECONDS)
 
-    def wait_for(self, *tools):
-        eventually(lambda: not any(self._tools[tool].running for tool in tools), "the tools to answer")
+    def wait_for_answer(self, *only_from):
+        if self._tool in only_from or not only_from:
+            eventually(lambda: not self._pipeline.running, "the tool to answer")
 
     def wait_until_served(self):
-        eventually(lambda: self._all_ready.is_set() and is_rolled_out(self.ns.live("web")), "the rollout")
+        eventually(lambda: self._all_ran.is_set() and is_rolled_out(self.ns.live("web")), "the rollout")
+
+    def operator_away(self):
+        return self._operator.away() if self._tool == "relobs" else contextlib.nullcontext()
 
     def finish(self):
-        self.wait_for(*TOOLS)
+        self.wait_for_answer()
         time.sleep(_GRACE_SECONDS)
         assert self._witness.is_alive(), "the witness failed"
         self._over.set()
         self._witness.join()
-        endings = {tool: (self._tools[tool].exit_code, self._tools[tool].log()) for tool in TOOLS}
-        answers = {tool: Answer(*ending, claim_of(tool, *ending)) for tool, ending in endings.items()}
-        return Result(self._all_ready.is_set() and not self._restarted.is_set(), answers)
+        ending = self._pipeline.exit_code, self._pipeline.log()
+        return Result(self._all_ran.is_set() and not self._restarted.is_set(), *ending, claim_of(self._tool, *ending))
 
-    def _helm_upgrade(self, tag, spec):
-        manifest = self.ns.manifest(
-            image=tag, replicas=_REPLICAS, spec={"progressDeadlineSeconds": 600, **(spec or {})}
-        )
-        (self._chart / "templates/deployment.yaml").write_text(json.dumps(manifest, indent=2))
-        return program("helm"), "upgrade", "--install", "web", self._chart, "-n", self.ns.name
+    def helm(self, *arguments):
+        return [program("helm"), *arguments, "-n", self.ns.name]
 
-    def _start(self, tool, *command):
-        cluster = self.ns.cluster
-        self._tools[tool] = cluster.group.add(f"{self.ns}-{tool}", [*command, "-n", self.ns.name], cluster.env)
-        self._tools[tool].start()
+    def _helm_upgrade(self, objects):
+        chart = self._directory / "chart"
+        shutil.rmtree(chart, ignore_errors=True)
+        (chart / "templates").mkdir(parents=True)
+        (chart / "Chart.yaml").write_text("apiVersion: v2\nname: shop\nversion: 1.0.0\n")
+        for number, body in enumerate(objects):
+            text = body if isinstance(body, str) else json.dumps(body, indent=2)
+            (chart / f"templates/{number}.yaml").write_text(text)
+        return self.helm("upgrade", "--install", "shop", chart)
+
+    def _command(self, deploy):
+        if self._tool == "helm":
+            # A case's own --timeout comes later, and so wins.
+            return [*deploy[:2], "--wait", "--wait-for-jobs", _TIMEOUT, *deploy[2:]]
+        deployed, asked = (shlex.quote(str(self._directory / name)) for name in ("deployed", "ask"))
+        steps = [
+            f"{_shell(deploy)} || {{ echo {_DEPLOY_FAILED}; exit 1; }}",
+            f"touch {deployed}; until [ -e {asked} ]; do sleep 0.2; done",
+        ]
+        if self._tool in ("relobs", "local"):
+            flags = ("-n", self.ns.name, "--owner=on-call", "--pause-max=5s", _TIMEOUT)
+            return [*RELOBS, "run", *flags, "--", "sh", "-ec", "\n".join(steps)]
+        for body in (body for body in self._objects if body["kind"] != "Job"):
+            metadata = body["metadata"]
+            status = [program("kubectl"), "rollout", "status", body["kind"], metadata["name"], _TIMEOUT]
+            if self._tool == "revision":
+                # A submitter cannot learn the number from the response, so this guess is the best that it can do.
+                before = self.ns.live(body)["metadata"]["annotations"]["deployment.kubernetes.io/revision"]
+                status.append(f"--revision={int(before) + 1}")
+            steps.append(_shell([*status, "-n", metadata["namespace"]]))
+        return ["sh", "-ec", "\n".join(steps)]
+
+    def _is_submitted(self):
+        if (self._directory / "deployed").exists() or not self._pipeline.running:
+            return True
+        # With --wait, Helm does not end once it has written.
+        return self._tool == "helm" and _image_of(self.ns.live("web")) in map(_image_of, self._objects)
 
     def _look_at_pods(self):
+        waiting = list(self._objects)
         while not self._over.wait(0.2):
-            pods = self.ns.pods(image=self._tag)
-            if sum((find_condition(pod, "Ready") or {}).get("status") == "True" for pod in pods) >= _REPLICAS:
-                self._all_ready.set()
-            if any(entry["restartCount"] for pod in pods for entry in pod["status"].get("containerStatuses", ())):
-                self._restarted.set()
+            for body in self._objects:
+                metadata = body["metadata"]
+                found = self.ns.api.items("Pod", metadata["namespace"], labels=f"app={metadata['name']}")
+                pods = [pod for pod in found if pod["spec"]["containers"][0]["image"] == _image_of(body)]
+                if body in waiting and _has_run(body, pods):
+                    waiting.remove(body)
+                if any(entry["restartCount"] for pod in pods for entry in pod["status"].get("containerStatuses", ())):
+                    self._restarted.set()
+            if not waiting:
+                self._all_ran.set()
+
+
+def _has_run(body, pods):
+    if body["kind"] == "Job":
+        return any(pod["status"]["phase"] == "Succeeded" for pod in pods)
+    return sum(conditions(pod["status"]).get("Ready") == "True" for pod in pods) >= body["spec"]["replicas"]
+
+
+def _image_of(body):
+    return body["spec"]["template"]["spec"]["containers"][0]["image"]
+
+
+def _shell(command):
+    return shlex.join(map(str, command))

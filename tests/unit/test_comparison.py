@@ -16,6 +16,8 @@ from benchmarks.trial import claim_of
         ("helm", 1, "not ready. status: InProgress, message: Updated: 1/2\ncontext deadline exceeded", None),
         ("relobs", 0, "", True),
         ("relobs", 4, "", False),
+        ("local", 14, "", False),
+        ("status", 1, "Error: UPGRADE FAILED\nthe deploy command failed", False),
         ("relobs", 7, "", None),
         ("relobs", 8, "", None),
     ],

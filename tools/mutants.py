@@ -79,13 +79,7 @@ MUTANTS = (
     ),
     Mutant("Cached Pods must be newer than the attempt", "workloads/snapshot.py", "pods_postdate_template", "True"),
     Mutant("A witnessed completion counts", "evaluation/evaluate.py", "_as_last_seen"),
-    Mutant(
-        "A new list sweeps what was deleted unseen",
-        "engine/informers.py",
-        "end_list",
-        "()",
-        "objects.keys() - self._listed_uids",
-    ),
+    Mutant("A new list sweeps what was deleted unseen", "kube/informer.py", "sweep"),
     Mutant("An attempt gets no second automatic record", "evaluation/automatic.py", "is_current", "False"),
     Mutant("A deleted workload's last attempts get their records", "evaluation/automatic.py", "departed_attempt"),
     Mutant(

@@ -59,7 +59,7 @@ def test_no_role_writes_to_anything_but_records_events_and_the_lease(values):
             assert not resource.startswith(("secrets", "configmaps", "pods/", "nodes/"))
             if not resource.startswith(("releaseobservations", "releasesets", "events", "leases")):
                 assert verbs <= {"get", "list", "watch"}, resource
-            if resource == "releaseobservations/status":
+            if resource.endswith("/status"):
                 assert role["metadata"]["name"] == "release-observer"
 
 
@@ -79,7 +79,7 @@ def test_the_operations_page_lists_exactly_the_operators_permissions(everything)
 
 def test_a_list_of_namespaces_needs_nothing_cluster_wide_but_the_crd():
     objects = render({"watchNamespaces": ["billing", "123"]}, namespace="ops")
-    assert [body["kind"] for body in objects if "namespace" not in body["metadata"]] == ["CustomResourceDefinition"]
+    assert {body["kind"] for body in objects if "namespace" not in body["metadata"]} == {"CustomResourceDefinition"}
     bindings = [body for body in objects if body["kind"] == "RoleBinding"]
     assert sorted(body["metadata"]["namespace"] for body in bindings) == ["123", "billing", "ops"]
     assert {"--namespace=billing", "--namespace=123"} <= set(pod_of(objects)["containers"][0]["args"])

@@ -80,7 +80,7 @@ class Operator:
         )
         self._cache, self._writer = self._engine.cache, self._engine.store
         identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
-        self._elector = Elector(client, *options.lease, identity, self._on_leadership) if options.lease else None
+        self._elector = Elector(client, *options.lease, identity, self._engine.on_leadership) if options.lease else None
 
     async def run(self) -> None:
         options, engine = self._options, self._engine
@@ -160,12 +160,6 @@ class Operator:
             self._started = True
             gc_tuning.prepare_for_events()
         self._engine.resume(scope)
-
-    def _on_leadership(self, leading: bool) -> None:
-        if leading:
-            self._engine.resume()
-        else:
-            self._engine.suspend()
 
     def _on_reconciled(self, seconds: float, error: Exception | None) -> None:
         self._metrics.reconciled(seconds)

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from release_observer.workloads.objects import Workload, same_attempt, template_edited
+from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Attempt, Snapshot
 
 # Long enough for a record that is created just after its release was replaced.
 MEMORY = timedelta(seconds=60)
 _MOST_ATTEMPTS = 32
+_MOST_EVICTIONS = 16
 
 TakeSnapshot = Callable[[Workload], Snapshot]
 
@@ -46,6 +48,8 @@ class AttemptTracker:
 
     # It outlives the records that saw the hold, since GitOps tools prune one before they create the next.
     hold_start: datetime | None = None
+    # Pods that were evicted for their own use and are gone. Some controllers delete them at once.
+    evicted_pods: tuple[Pod, ...] = ()
     _span: _Span | None = None
     _ended: deque[tuple[datetime, Attempt]] | None = None
     # By a workload's UID, the generation up to which no record is wanted once the workload is gone.
@@ -87,6 +91,9 @@ class AttemptTracker:
 
     def ended(self) -> list[Attempt]:
         return [attempt for _, attempt in self._ended or ()]
+
+    def note_eviction(self, pod: Pod) -> None:
+        self.evicted_pods = (*self.evicted_pods, pod)[-_MOST_EVICTIONS:]
 
     def waive(self, uid: str, generation: int) -> None:
         self.waived[uid] = max(generation, self.waived.get(uid, 0))

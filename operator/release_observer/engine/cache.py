@@ -32,6 +32,8 @@ class Subject:
     revisions: dict[str, Revision] = field(default_factory=dict)
     records: dict[str, CachedRecord] = field(default_factory=dict)
     open_records: int = 0
+    # The open ones, and those that are watched after their success.
+    active_records: int = 0
     tracker: AttemptTracker | None = None
 
 
@@ -112,17 +114,24 @@ class Cache:
         for key in {key for pod in (old, new) if pod for key in self._keys_of_pod(namespace, pod)}:
             subject = self.subjects[key]
             self._track(subject, watched=False)
+            if old and old.evicted_for_own_use and not new and subject.tracker:
+                subject.tracker.note_eviction(old)
             if subject.open_records or (subject.tracker and subject.tracker.hold_start):
                 self._changed(key, subject, step=True)
+            elif subject.active_records:
+                self._on_progress(key)
 
     def set_record(self, old: CachedRecord | None, new: CachedRecord | None, *, notify: bool = True) -> None:
         key = _either(old, new).workload
         subject = self.subjects.setdefault(key, Subject())
         if old:
-            subject.open_records -= subject.records.pop(old.uid).finished is None
+            old = subject.records.pop(old.uid)
+            subject.open_records -= old.finished is None
+            subject.active_records -= old.active
         if new:
             subject.records[new.uid] = new
             subject.open_records += new.finished is None
+            subject.active_records += new.active
         elif old and old.attempt and old.workload_uid and subject.tracker:
             # Whoever deletes a workload and its records does not want them back.
             subject.tracker.waive(old.workload_uid, old.generation)
@@ -153,7 +162,10 @@ class Cache:
         else:
             del self.unready_nodes[name]
         for key, subject in self.subjects.items():
-            if subject.open_records:
+            # A node means nothing to a succeeded release whose Pods are all available.
+            if subject.open_records or (
+                subject.active_records and subject.workload and not subject.workload.reports_complete
+            ):
                 self._on_change(key)
 
     def snapshot(self, key: WorkloadKey) -> Snapshot | None:
@@ -240,7 +252,9 @@ class Cache:
         workload = subject.workload
         # One that runs to completion can end, and be deleted, before its record arrives.
         fleeting = workload and workload.kind.runs_to_completion and not (workload.recurring or workload.ending)
-        return bool(subject.open_records or fleeting or (workload and self._track_all)) or self._is_automatic(workload)
+        return bool(subject.active_records or fleeting or (workload and self._track_all)) or self._is_automatic(
+            workload
+        )
 
     def _is_wanted(self, subject: Subject) -> bool:
         return bool(subject.records) or subject.tracker is not None or self._is_automatic(subject.workload)

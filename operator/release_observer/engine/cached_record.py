@@ -1,19 +1,31 @@
 """Records as the cache holds them."""
 
+import functools
 import sys
 import zlib
 from dataclasses import dataclass
 from datetime import datetime
 
-from release_observer.api.names import ATTEMPT_LABEL, GROUP, WARNINGS_ANNOTATION
-from release_observer.api.phases import ConditionType, Phase
+import orjson
+
+from release_observer.api.names import ATTEMPT_LABEL, CREATED_BY_LABEL, WARNINGS_ANNOTATION
+from release_observer.api.phases import FINAL_PHASES, ConditionType, Phase
 from release_observer.api.record import Record
+from release_observer.api.spec import Target
+from release_observer.evaluation.stability import needs_watching
 from release_observer.workloads.objects import Json, WorkloadKey
 
+_PHASES = {phase.value: phase for phase in Phase}
+_DEFAULT_KIND: str = Target.model_fields["kind"].default
+_NOT_CURRENT = (ConditionType.CURRENT, "False")
+_UNUSED_METADATA = frozenset({"managedFields", "annotations"})
+# Raw deflate with an 8 KiB window: larger tables take longer to set up than a record takes to compress.
+_WINDOW_BITS, _MEMORY_LEVEL = -13, 4
 
-@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
+
+@dataclass(slots=True, weakref_slot=True, eq=False)
 class CachedRecord:
-    """Compressed JSON and the few facts that are scanned often: ten thousand models would fill the memory."""
+    """Compressed JSON and the few facts that are scanned often. It is never changed, only replaced."""
 
     uid: str
     name: str
@@ -30,6 +42,8 @@ class CachedRecord:
     finished: datetime | None
     # Whether no change to the workload can change its status any more.
     dormant: bool
+    # Whether a change to a Pod or a node can: it is open, or watched after its success.
+    active: bool
     blocked: bool
     # The start of its pause, if it is bound and has not seen that end.
     held_since: datetime | None
@@ -42,44 +56,79 @@ class CachedRecord:
     # Whether it is in a MemoryStore, and not in the cluster.
     in_memory: bool
     _packed: bytes
+    _dictionary: bytes
 
     def load(self) -> Record:
-        return Record.model_validate_json(zlib.decompress(self._packed))
+        """Raises ValueError for a malformed dormant record, which is not validated before it is needed."""
+        return Record.model_validate_json(zlib.decompressobj(_WINDOW_BITS, self._dictionary).decompress(self._packed))
+
+
+class _Compressor:
+    """Records are too short to compress alone, and much like each other, so one serves as the others' dictionary."""
+
+    dictionary = b""
+
+    def compress(self, text: bytes, *, typical: bool) -> tuple[bytes, bytes]:
+        if typical and not self.dictionary:
+            self.dictionary = text[: 2**-_WINDOW_BITS // 2]
+        deflate = zlib.compressobj(1, wbits=_WINDOW_BITS, memLevel=_MEMORY_LEVEL, zdict=self.dictionary)
+        return deflate.compress(text) + deflate.flush(), self.dictionary
+
+
+_compressor = _Compressor()
+# A list is sorted by name, so the records of one workload come together.
+_shared_key = functools.lru_cache(maxsize=256)(WorkloadKey)
 
 
 def store(body: Json, *, in_memory: bool = False) -> CachedRecord:
-    annotations = {
-        key: text for key, text in body["metadata"].get("annotations", {}).items() if key == WARNINGS_ANNOTATION
-    }
-    record = Record.model_validate({**body, "metadata": {**body["metadata"], "annotations": annotations}})
-    metadata, spec, status = record.metadata, record.spec, record.status
-    attempt = metadata.labels.get(ATTEMPT_LABEL, "")
-    may_be_current = status.binding is not None and status.holds(ConditionType.CURRENT) is not False
-    open_pause = status.pause if status.pause and status.pause.end_time is None else None
-    successor_unnumbered = status.superseded_by is not None and status.superseded_by.revision is None
-    created_by = metadata.labels.get(f"{GROUP}/created-by")
-    digest = status.binding.template_digest if status.binding else spec.intent.template_digest
+    """Reads the JSON itself: most records are history, and validating them all would treble the time to start."""
+    metadata, spec, status = body["metadata"], body["spec"], body.get("status") or {}
+    labels, target, binding = metadata.get("labels") or {}, spec["target"], status.get("binding")
+    phase = _PHASES[status["phase"]] if status.get("phase") else None
+    final, pause, successor = phase in FINAL_PHASES, status.get("pause"), status.get("supersededBy")
+    open_pause = pause if pause and not pause.get("endTime") else None
+    dormant = (
+        final
+        and status.get("observedGeneration") == metadata["generation"]
+        and not (open_pause or (successor and successor.get("revision") is None))
+        and not (
+            binding and _NOT_CURRENT not in ((each["type"], each["status"]) for each in status.get("conditions", ()))
+        )
+    )
+    text = orjson.dumps({"metadata": _slim_metadata(metadata), "spec": spec, "status": status})
+    watched = not dormant and needs_watching(Record.model_validate_json(text).status)
+    created, attempt = datetime.fromisoformat(metadata["creationTimestamp"]), labels.get(ATTEMPT_LABEL, "")
+    finish_time, created_by = status.get("finishTime"), labels.get(CREATED_BY_LABEL)
+    workload_uid, digest = (binding or target).get("uid"), (binding or spec["intent"]).get("templateDigest")
+    packed, dictionary = _compressor.compress(text, typical=phase == Phase.SUCCEEDED)
     return CachedRecord(
-        uid=metadata.uid,
-        name=metadata.name,
-        resource_version=int(metadata.resource_version),
-        workload=WorkloadKey(metadata.namespace, spec.target.kind, spec.target.name),
-        created=metadata.creation_timestamp,
-        automatic=spec.origin == "Automatic",
+        uid=metadata["uid"],
+        name=metadata["name"],
+        resource_version=int(metadata["resourceVersion"]),
+        workload=_shared_key(metadata["namespace"], target.get("kind", _DEFAULT_KIND), target["name"]),
+        created=created,
+        automatic=spec.get("origin") == "Automatic",
         attempt=int(attempt) if attempt.isdecimal() else 0,
-        workload_uid=status.binding.uid if status.binding else spec.target.uid,
-        generation=spec.intent.generation or 0,
-        phase=status.phase,
-        finished=(status.finish_time or metadata.creation_timestamp) if status.final else None,
-        dormant=status.final
-        and status.observed_generation == metadata.generation
-        and not (may_be_current or open_pause or successor_unnumbered),
-        blocked=any(blocker.active for blocker in status.blockers),
-        held_since=open_pause.start_time if open_pause and status.binding else None,
-        deleting=metadata.deletion_timestamp is not None,
+        workload_uid=workload_uid and sys.intern(workload_uid),
+        generation=spec["intent"].get("generation") or 0,
+        phase=phase,
+        finished=(datetime.fromisoformat(finish_time) if finish_time else created) if final else None,
+        dormant=dormant,
+        active=watched or not final,
+        blocked=not dormant and any(blocker.get("active") for blocker in status.get("blockers", ())),
+        held_since=datetime.fromisoformat(open_pause["startTime"]) if open_pause and binding else None,
+        ttl_seconds=spec.get("ttlSecondsAfterFinished"),
+        deleting=metadata.get("deletionTimestamp") is not None,
         created_by=created_by and sys.intern(created_by),
         template=hash(digest) if digest else None,
-        ttl_seconds=spec.ttl_seconds_after_finished,
         in_memory=in_memory,
-        _packed=zlib.compress(record.model_dump_json(by_alias=True, exclude_none=True).encode(), level=1),
+        _packed=packed,
+        _dictionary=dictionary,
     )
+
+
+def _slim_metadata(metadata: Json) -> Json:
+    slim = {key: value for key, value in metadata.items() if key not in _UNUSED_METADATA}
+    if warnings := (metadata.get("annotations") or {}).get(WARNINGS_ANNOTATION):
+        slim["annotations"] = {WARNINGS_ANNOTATION: warnings}
+    return slim

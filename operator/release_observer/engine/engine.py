@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import timedelta
 from typing import Generic, TypeVar
 
 from release_observer.engine import attempt_tracker
@@ -17,6 +18,7 @@ from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client, Json
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.reads import LiveReader
+from release_observer.kube.resources import PODS
 from release_observer.kube.tasks import race
 from release_observer.text import clean
 from release_observer.workloads.objects import WorkloadKey
@@ -52,7 +54,7 @@ class Engine(Generic[Store]):
         track_all: bool = False,
         termination_messages: bool = True,
     ) -> None:
-        """Whoever changes the answer of `leading` must call `resume` or `suspend`."""
+        """Whoever changes the answer of `leading` must call `on_leadership`."""
         self.queue = WorkQueue[WorkloadKey](_WORKERS_PER_NAMESPACE)
         self.cache = Cache(self.queue.add, self.queue.add_soon, clock, track_all=track_all)
         self.store = open_store(self.cache)
@@ -62,6 +64,7 @@ class Engine(Generic[Store]):
         self._reader = LiveReader(client, clock, _READ_SECONDS, self._project_pod)
         self._clock = clock
         self._leading = leading
+        self._leading_since = 0.0
         # By namespace, and under None those of the whole cluster.
         self._watches: dict[str | None, list[ListWatch]] = {}
         self._retry_seconds: dict[WorkloadKey, float] = {}
@@ -83,8 +86,12 @@ class Engine(Generic[Store]):
             for key in self.cache.wanted_keys(namespace):
                 self.queue.add(key)
 
-    def suspend(self) -> None:
-        self._warnings.close()
+    def on_leadership(self, leading: bool) -> None:
+        if leading:
+            self._leading_since = asyncio.get_running_loop().time()
+            self.resume()
+        else:
+            self._warnings.close()
 
     async def run(
         self, steps: Sequence[Step] = (), on_done: Callable[[float, Exception | None], None] = lambda *_: None
@@ -93,7 +100,7 @@ class Engine(Generic[Store]):
         try:
             await race(*(self._work([self.status_updater.update, *steps], on_done) for _ in range(_WORKERS)))
         finally:
-            self.suspend()
+            self._warnings.close()
 
     def _watches_of(self, namespace: str | None) -> list[ListWatch]:
         return [watch for scope in {None, namespace} for watch in self._watches.get(scope, ())]
@@ -106,8 +113,8 @@ class Engine(Generic[Store]):
         while True:
             key = await self.queue.take()
             try:
-                blind = any(watch.trouble for watch in self._watches_of(key.namespace))
-                sync, started = Reconciliation(key, self._reader, blind), loop.time()
+                started = loop.time()
+                sync = self._begin(key, started)
                 if self.may_act(key.namespace):
                     await self._reconcile(sync, steps)
                     on_done(loop.time() - started, next(iter(sync.errors), None))
@@ -116,6 +123,12 @@ class Engine(Generic[Store]):
                 self.queue.done(key)
             # A reconciliation that writes nothing never waits, and a long run of those would hold up the watches.
             await asyncio.sleep(0)
+
+    def _begin(self, key: WorkloadKey, loop_time: float) -> Reconciliation:
+        watches = self._watches_of(key.namespace)
+        since = max([self._leading_since, *(watch.unbroken_since for watch in watches if watch.resource == PODS)])
+        blind = any(watch.trouble for watch in watches)
+        return Reconciliation(key, self._reader, blind, self._clock() - timedelta(seconds=loop_time - since))
 
     async def _reconcile(self, sync: Reconciliation, steps: Sequence[Step]) -> None:
         try:

@@ -14,6 +14,8 @@ class Reconciliation:
     reader: LiveReader
     # Whether a watch is in trouble, so that nothing may rest on the cache.
     blind: bool
+    # Since when this engine has led, and watched the Pods without a gap.
+    watching_since: datetime
     # From the cache until `read_live` is called. None if the workload does not exist.
     snapshot: Snapshot | None = None
     live: bool = False

@@ -1,10 +1,12 @@
 """The step of a reconciliation that evaluates a workload's records, confirms the results and writes them."""
 
 import asyncio
+import contextlib
+import heapq
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from release_observer.api.phases import Phase
+from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.record import Record
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
@@ -20,16 +22,20 @@ from release_observer.evaluation.confirmation import (
     spot_check_suffices,
 )
 from release_observer.evaluation.evaluate import Evaluation, evaluate
+from release_observer.evaluation.stability import needs_watching
 from release_observer.evaluation.verdict import Evidence
 from release_observer.kube.client import ApiError
 from release_observer.workloads.objects import WorkloadKey
+from release_observer.workloads.snapshot import Snapshot
 
 # Counts change many times a second in a rollout, and nobody reads that fast.
 _COSMETIC_INTERVAL = timedelta(seconds=1)
 # For all workloads together: in a burst of releases, the API server is needed for the verdicts.
 _COSMETIC_TURNS_PER_SECOND = 10
 _CACHE_LAG = timedelta(seconds=1)
+_BLIND_RETRY = timedelta(seconds=2)
 _RECORDS_PER_YIELD = 10
+_MOST_EARLIER_RECORDS = 3
 
 
 class StatusUpdater:
@@ -50,7 +56,7 @@ class StatusUpdater:
 
         quiet_until = self._quiet_until.get(key)
         evidence = self._evidence(sync, awake)
-        in_flight = False
+        needs_events = False
         for position, cached in enumerate(awake, start=1):
             try:
                 # One at a time: a thousand loaded records would take 25 MiB.
@@ -64,7 +70,7 @@ class StatusUpdater:
                     # A spot check confirms the evidence as it was, while the tracker may have moved on since.
                     evidence = self._evidence(sync, awake) if sync.live else replace(evidence, snapshot=sync.snapshot)
                     outcome = evaluate(record, evidence, sync.now)
-                in_flight |= _is_in_flight(outcome)
+                needs_events |= _is_in_flight(outcome) or _is_ailing(outcome, sync.snapshot)
                 await self._commit(sync, cached, record, outcome, quiet_until)
             except ApiError as error:
                 if error.transient or error.code in (401, 403):
@@ -75,7 +81,7 @@ class StatusUpdater:
             if position % _RECORDS_PER_YIELD == 0:
                 await asyncio.sleep(0)
 
-        if in_flight:
+        if needs_events:
             self._warnings.follow(key)
         else:
             self._warnings.unfollow(key)
@@ -126,14 +132,36 @@ class StatusUpdater:
         snapshot, tracker = sync.snapshot, self._cache.tracker(sync.key)
         attempts = self._cache.attempts(sync.key, snapshot)
         if snapshot is None:
-            return Evidence(None, attempts)
+            return Evidence(None, attempts, watching_since=sync.watching_since)
         own = (cached for cached in records if cached.workload_uid == snapshot.workload.uid)
         start = pauses.hold_start((cached.held_since for cached in own if cached.held_since), snapshot)
         if tracker:
             if start is None and tracker.hold_start and pauses.is_unbroken(tracker.hold_start, snapshot):
                 start = tracker.hold_start
             tracker.hold_start = start
-        return Evidence(snapshot, attempts, start, self._warnings.about(snapshot), self._cache.unready_nodes)
+        return Evidence(
+            snapshot,
+            attempts,
+            start,
+            self._warnings.about(snapshot),
+            self._cache.unready_nodes,
+            watching_since=sync.watching_since,
+            other_records=self._earlier_records(snapshot) if any(map(_may_bind, records)) else (),
+            evicted_pods=tracker.evicted_pods if tracker else (),
+        )
+
+    def _earlier_records(self, snapshot: Snapshot) -> list[Record]:
+        """The latest records of the release before the present one."""
+        present = hash(snapshot.workload.template.digest)
+        others = (
+            cached for cached in self._cache.records(snapshot.workload.key) if cached.template not in (None, present)
+        )
+        latest = heapq.nlargest(_MOST_EARLIER_RECORDS, others, key=lambda cached: (cached.created, cached.generation))
+        records = []
+        for cached in latest:
+            with contextlib.suppress(ValueError):
+                records += [cached.load()] if cached.template == latest[0].template else []
+        return records
 
     async def _commit(
         self,
@@ -146,6 +174,10 @@ class StatusUpdater:
         status = outcome.status
         sync.requeue_at(outcome.wake_at)
         if status == record.status:
+            return
+        if sync.blind and status.holds(ConditionType.STABLE) and not record.status.holds(ConditionType.STABLE):
+            # That nothing happened is known only from a working watch.
+            sync.requeue_at(sync.now + _BLIND_RETRY)
             return
         if is_cosmetic(record.status, status) and self._must_wait(sync, quiet_until):
             return
@@ -163,3 +195,12 @@ def _is_in_flight(outcome: Evaluation) -> bool:
     status = outcome.status
     idle = status.replicas is not None and status.replicas.desired == 0
     return not status.final and status.binding is not None and status.phase != Phase.VERIFYING and not idle
+
+
+def _is_ailing(outcome: Evaluation, snapshot: Snapshot | None) -> bool:
+    """Whether a release that is watched after its success has a Pod in trouble."""
+    return snapshot is not None and needs_watching(outcome.status) and any(pod.trouble for pod in snapshot.pods)
+
+
+def _may_bind(cached: CachedRecord) -> bool:
+    return cached.phase in (None, Phase.PENDING)

@@ -67,7 +67,7 @@ class ListWatch:
         self.listed = asyncio.Event()
         self.problem: ExplainedError | None = None
         # On the event loop's clock, and 0 before the first.
-        self.last_attempt = self.last_contact = 0.0
+        self.last_attempt = self.last_contact = self.unbroken_since = 0.0
         # Spread by path, so that many watches do not all reconnect at once.
         spread = zlib.crc32(self.path.encode()) % (watch_seconds // 2 + 1)
         self.watch_seconds = max(watch_seconds - spread, min(watch_seconds, WATCH_SECONDS))
@@ -137,6 +137,7 @@ class ListWatch:
             finally:
                 await cancel(*filter(None, [following]))
         self._reported = None
+        self.unbroken_since = _loop_time()
         self._handler.sweep(reported)
         self.listed.set()
         self._on_listed()
@@ -233,6 +234,7 @@ class ListWatch:
     def _set_problem(self, problem: ExplainedError | None) -> None:
         before, self.problem = self.problem, problem
         if str(before) != str(problem):
+            self.unbroken_since = _loop_time()
             self._on_problem(problem)
 
 

@@ -7,7 +7,7 @@ import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from email.utils import mktime_tz, parsedate_tz
 from types import TracebackType
@@ -41,6 +41,8 @@ _WATCH_MARGIN_SECONDS = 5.0
 _ANSWER_SECONDS = 30.0
 # As in client-go.
 _MAX_RETRIES = 10
+# For this long after a 429's wait, requests that can afford it are sent one at a time, as kubectl sends its own.
+_THROTTLED_SECONDS = 5.0
 # The server reads an apply patch as YAML, which refuses or folds these unless they are escaped, and which has no
 # escapes for the surrogate pairs that JSON would make of an emoji.
 _ESCAPED_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
@@ -76,6 +78,8 @@ class Client:
         if "User-Agent" not in dict(self._headers):
             self._headers.append(("User-Agent", f"release-observer/{__version__}"))
         self._renewing = asyncio.Lock()
+        self._turn = asyncio.Lock()
+        self._throttled_until = 0.0
 
     async def __aenter__(self) -> Self:
         self._session = self.new_session()
@@ -128,9 +132,10 @@ class Client:
     ) -> Json:
         """Send one request. The server's Warning headers are appended to `warnings`."""
         with self._answer_expected():
+            limits = {"each_try": timeout or _ANSWER_SECONDS, "in_all": timeout or math.inf}
             headers = {"Content-Type": content_type, "Accept": accept}
             options = {"params": params, "data": _encode(body), "headers": headers}
-            async with await self._send(method, path, timeout, options) as response:
+            async with await self._send(method, path, options, **limits) as response:
                 if warnings is not None:
                     warnings.extend(response.headers.getall("Warning", ()))
                 await raise_for_status(response)
@@ -181,7 +186,9 @@ class Client:
             "timeoutSeconds": str(seconds),
         }
         with self._answer_expected():
-            async with await self._send("GET", path, seconds + _WATCH_MARGIN_SECONDS, {"params": query}) as response:
+            async with await self._send(
+                "GET", path, {"params": query}, each_try=seconds + _WATCH_MARGIN_SECONDS
+            ) as response:
                 await raise_for_status(response)
                 partial = b""
                 # Not readline(): one object can be larger than its limit.
@@ -231,24 +238,29 @@ class Client:
         finally:
             connection.close()
 
-    async def _send(self, method: str, path: str, timeout: float | None, options: Json) -> aiohttp.ClientResponse:
+    async def _send(
+        self, method: str, path: str, options: Json, *, each_try: float, in_all: float = math.inf
+    ) -> aiohttp.ClientResponse:
         """The first response that does not ask for a retry, or the last one that there is time for."""
-        # Before the clock starts, because a person may have to log in.
-        if timeout is None:
+        patient, retries = in_all > _ANSWER_SECONDS, 0
+        if patient:
+            # Before the clock starts, because a person may have to log in.
             await self._login()
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        limit, retries = timeout or _ANSWER_SECONDS, 0
+        deadline = time.monotonic() + in_all
         while True:
-            response = await self._session.request(
-                method, self.credentials.server + path, timeout=aiohttp.ClientTimeout(total=limit), **options
-            )
+            # Requests that were refused together would come back together, and be refused again.
+            async with self._turn if patient and time.monotonic() < self._throttled_until else nullcontext():
+                limit = aiohttp.ClientTimeout(total=min(each_try, max(deadline - time.monotonic(), 1)))
+                response = await self._session.request(method, self.credentials.server + path, timeout=limit, **options)
             wait = _retry_after(response)
+            if wait is not None and response.status == 429:
+                self._throttled_until = max(self._throttled_until, time.monotonic() + wait + _THROTTLED_SECONDS)
             # A try needs some time too, and the server's answer says more than "it timed out".
             if wait is None or retries == _MAX_RETRIES or time.monotonic() + wait + 1 > deadline:
                 return response
             response.release()
             await asyncio.sleep(wait)
-            limit, retries = min(limit, deadline - time.monotonic()), retries + 1
+            retries += 1
 
     async def _read_clock(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType

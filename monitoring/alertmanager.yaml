@@ -3,7 +3,8 @@ route:
   # Takes the owner `unassigned`, owners with no route, and `release-observer`, which owns the operator's own alerts.
   receiver: platform
   # Without the record's name, so that a workload's attempts share one thread.
-  group_by: [owner, namespace, kind, target]
+  # Where the label `namespace` is enforced, the release's is in `exported_namespace`.
+  group_by: [owner, namespace, exported_namespace, kind, target]
   group_wait: 30s
   group_interval: 5m
   repeat_interval: 4h

@@ -478,3 +478,158 @@ tests:
               description: >-
                 Some records are out of date. The operator's log names them, with the error.
               runbook_url: docs/alerts.md#releaseobserverfailing
+
+  - name: equal names in two namespaces are two alerts, each with its own cause, change and hold
+    interval: 1m
+    input_series:
+      - *leader
+      - *ready
+      - series: >-
+          relobs_attempt_phase_since_timestamp_seconds{namespace="billing", name="green",
+          kind="Deployment", target="api", owner="billing", phase="Stalled", reason="NoProgress",
+          blocker="ImagePull"}
+        values: 0x9
+      - series: >-
+          relobs_attempt_phase_since_timestamp_seconds{namespace="staging", name="green",
+          kind="Deployment", target="api", owner="billing", phase="Stalled", reason="NoProgress",
+          blocker="CrashLoop"}
+        values: 0x9
+      - series: 'relobs_attempt_info{namespace="staging", name="green", description="Changed: image 1 -> 2."}'
+        values: 1x9
+      - series: 'relobs_observation_hold_expiry_timestamp_seconds{namespace="staging", name="green"}'
+        values: _x3 9000x6
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: ReleaseStalled
+        exp_alerts:
+          - exp_labels:
+              {namespace: billing, name: green, kind: Deployment, target: api, owner: billing, severity: critical}
+            exp_annotations:
+              summary: The release of Deployment billing/api has stalled
+              cause: ImagePull
+              description: >-
+                It has stopped making progress. billing chooses repair, hold or rollback. Run: relobs explain green -n
+                billing
+              runbook_url: docs/alerts.md#releasestalled
+          - exp_labels:
+              {namespace: staging, name: green, kind: Deployment, target: api, owner: billing, severity: critical}
+            exp_annotations:
+              summary: The release of Deployment staging/api has stalled
+              cause: CrashLoop
+              description: >-
+                It has stopped making progress. billing chooses repair, hold or rollback. Changed: image 1 -> 2. Run:
+                relobs explain green -n staging
+              runbook_url: docs/alerts.md#releasestalled
+      - {eval_time: 4m, alertname: ReleaseStalled, exp_alerts: *stalled}
+
+  - name: a member that another covers does not alert
+    interval: 1m
+    input_series:
+      - *leader
+      - *ready
+      - series: >-
+          relobs_attempt_phase_since_timestamp_seconds{namespace="billing", name="green",
+          kind="Deployment", target="api", owner="billing", phase="Stalled", reason="NoProgress",
+          blocker="ImagePull"}
+        values: 0x9
+      - series: >-
+          relobs_attempt_phase_since_timestamp_seconds{namespace="billing", name="worker-green",
+          kind="Deployment", target="worker", owner="billing", phase="Stalled", reason="NoProgress"}
+        values: 0x9
+      - series: 'relobs_attempt_covered{namespace="billing", name="worker-green", set="shop"}'
+        values: 1x9
+      - series: >-
+          relobs_set_phase_timestamp_seconds{namespace="billing", name="shop", owner="billing", phase="Failed",
+          reason="BackoffLimitExceeded"}
+        values: 0x9
+    alert_rule_test:
+      - {eval_time: 5m, alertname: ReleaseStalled, exp_alerts: *stalled}
+      - {eval_time: 5m, alertname: ReleaseSetFailed, exp_alerts: []}
+
+  - name: a regression fires while it lasts, and a hold silences it
+    interval: 1m
+    input_series:
+      - *leader
+      - *ready
+      - series: >-
+          relobs_attempt_regressed_since_timestamp_seconds{namespace="billing", name="green",
+          kind="Deployment", target="api", owner="billing", blocker="OutOfMemory"}
+        values: 0x9 stale
+      - series: 'relobs_observation_hold_expiry_timestamp_seconds{namespace="billing", name="green"}'
+        values: _x3 300x17
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: ReleaseRegressed
+        exp_alerts: &regressed
+          - exp_labels:
+              {namespace: billing, name: green, kind: Deployment, target: api, owner: billing, severity: critical}
+            exp_annotations:
+              summary: The release of Deployment billing/api turned bad after its rollout
+              cause: OutOfMemory
+              description: >-
+                It rolled out, and its own containers have been failing since. billing chooses repair, hold or
+                rollback. Run: relobs explain green -n billing
+              runbook_url: docs/alerts.md#releaseregressed
+      - {eval_time: 4m, alertname: ReleaseRegressed, exp_alerts: []}
+      - {eval_time: 9m, alertname: ReleaseRegressed, exp_alerts: *regressed}
+      - {eval_time: 10m, alertname: ReleaseRegressed, exp_alerts: []}
+
+  - name: a failed Job and a failed command fire for a day
+    interval: 1m
+    input_series:
+      - *leader
+      - *ready
+      # Five minutes short of a day ago.
+      - series: >-
+          relobs_attempt_phase_since_timestamp_seconds{namespace="billing", name="migrate-1", kind="Job",
+          target="migrate", owner="billing", phase="Failed", reason="BackoffLimitExceeded", blocker="CrashLoop"}
+        values: -86100x9
+      - series: >-
+          relobs_set_phase_timestamp_seconds{namespace="billing", name="shop", owner="billing", phase="Failed",
+          reason="CommandFailed"}
+        values: -86100x9
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: ReleaseFailed
+        exp_alerts:
+          - exp_labels:
+              {namespace: billing, name: migrate-1, kind: Job, target: migrate, owner: billing, severity: critical}
+            exp_annotations:
+              summary: Job billing/migrate has failed
+              cause: CrashLoop
+              description: >-
+                The verdict is final. billing corrects the cause and releases again. Run: relobs explain migrate-1 -n
+                billing
+              runbook_url: docs/alerts.md#releasefailed
+      - eval_time: 2m
+        alertname: ReleaseSetFailed
+        exp_alerts:
+          - exp_labels: {namespace: billing, name: shop, owner: billing, reason: CommandFailed, severity: warning}
+            exp_annotations:
+              summary: The release billing/shop did not finish
+              cause: CommandFailed
+              description: >-
+                No member has failed, but the deploy command did, or one of its writes got no record, so the release
+                may be half applied. billing runs it again. Run: relobs explain releaseset/shop -n billing
+              runbook_url: docs/alerts.md#releasesetfailed
+      - {eval_time: 6m, alertname: ReleaseFailed, exp_alerts: []}
+      - {eval_time: 6m, alertname: ReleaseSetFailed, exp_alerts: []}
+
+  - name: a clock that is off either way fires
+    interval: 1m
+    input_series:
+      - series: 'relobs_clock_skew_seconds{instance="a", service="relobs"}'
+        values: 2x19 -300x20
+    alert_rule_test:
+      - {eval_time: 19m, alertname: ReleaseObserverClockSkew, exp_alerts: []}
+      - eval_time: 36m
+        alertname: ReleaseObserverClockSkew
+        exp_alerts:
+          - exp_labels: {service: relobs, owner: release-observer, severity: warning}
+            exp_annotations:
+              summary: release-observer's clock and the API server's disagree
+              cause: ClockSkew
+              description: >-
+                They are 5m 0s apart. Verdicts follow the API server's clock, so check the time on the control plane
+                and on the operator's nodes.
+              runbook_url: docs/alerts.md#releaseobserverclockskew

@@ -6,6 +6,7 @@ from itertools import count
 from types import SimpleNamespace
 
 from release_observer.api.phases import FINAL_PHASES
+from release_observer.api.release_set import ReleaseSet
 from release_observer.engine.cached_record import store
 from tests.harness.namespace import merged
 
@@ -21,18 +22,29 @@ def condition(kind, holds, seconds=0):
     return {"type": kind, "status": str(holds), "reason": "Seen", "lastTransitionTime": at(seconds)}
 
 
-def record(name, *steps, revision=7, current=True, complete=None, target="web", status=None, **spec):
-    """`steps` is the timeline, as "SECONDS PHASE" or "SECONDS PHASE/REASON". Revision 0 is unbound."""
+def blocker(kind, seconds, active=True, until=None):
+    times = {"firstSeenTime": at(seconds), "lastSeenTime": at(until or seconds)}
+    return {"kind": kind, "message": "x", "active": active, **times}
+
+
+def record(name, *steps, revision=7, template=0, current=True, complete=None, regressed=None, **more):
+    """`steps` is the timeline, as "SECONDS PHASE" or "SECONDS PHASE/REASON". Revision 0 is unbound.
+
+    `more` has the `target`'s name, `labels`, `status` and fields of the spec.
+    """
+    target, labels, status = more.pop("target", "web"), more.pop("labels", {}), more.pop("status", {})
     timeline = []
     for step in steps:
         seconds, verdict = step.split()
         phase, _, reason = verdict.partition("/")
         timeline.append({"time": at(int(seconds)), "phase": phase, "reason": reason or phase})
     first, last = timeline[0], timeline[-1]
-    binding = {"uid": "workload", "generation": 1, "templateDigest": "sha256:" + "0" * 64, "time": first["time"]}
+    binding = {"uid": "workload", "generation": 1, "templateDigest": f"sha256:{template:064x}", "time": first["time"]}
     conditions = [condition("Current", current)] if revision != 0 else []
     if complete is not None:
         conditions.append(condition("RolloutComplete", True, complete))
+    if regressed is not None:
+        conditions.append(condition("Stable", False, regressed))
     written = {
         "observedGeneration": 1,
         "phase": last["phase"],
@@ -44,10 +56,26 @@ def record(name, *steps, revision=7, current=True, complete=None, target="web", 
     }
     metadata = {"name": name, "namespace": "billing", "uid": name, "generation": 1, "creationTimestamp": first["time"]}
     return {
-        "metadata": metadata,
-        "spec": merged({"target": {"name": target}, "intent": {"revision": 1}, "owner": "on-call"}, spec),
-        "status": merged(written, status or {}),
+        "metadata": metadata | {"labels": labels},
+        "spec": merged({"target": {"name": target}, "intent": {"revision": 1}, "owner": "on-call"}, more),
+        "status": merged(written, status),
     }
+
+
+def release_set(name, phase, *members, seconds=500, reason=None):
+    """As the operator caches it. `members` are records."""
+    found = [{"uid": member["metadata"]["uid"], "target": member["spec"]["target"]} for member in members]
+    metadata = {"name": name, "namespace": "billing", "uid": name, "generation": 1, "creationTimestamp": at(seconds)}
+    status = {"phase": phase, "reason": reason or phase, "members": found}
+    model = ReleaseSet.model_validate(
+        {
+            "metadata": metadata | {"resourceVersion": str(next(_versions))},
+            "spec": {"owner": "on-call"},
+            "status": status | {"finishTime": at(seconds) if phase in FINAL_PHASES else None},
+        }
+    )
+    times = {"created": model.metadata.creation_timestamp, "finished": model.status.finish_time}
+    return SimpleNamespace(uid=name, resource_version=int(model.metadata.resource_version), load=lambda: model, **times)
 
 
 class Cache:
@@ -55,6 +83,8 @@ class Cache:
         self.leader = True
         self.live = SimpleNamespace(uid="workload", desired=3)
         self.records = defaultdict(dict)
+        self.release_sets = []
+        self.seconds = 1000
         for body in bodies:
             self.put(body)
 
@@ -71,6 +101,15 @@ class Cache:
 
     def records_by_workload(self):
         return [(key, records.values()) for key, records in self.records.items()]
+
+    def sets(self):
+        return self.release_sets
+
+    def now(self):
+        return datetime.fromtimestamp(START + self.seconds, UTC)
+
+    def clock_skew(self):
+        return -2.5
 
     def workload(self, key):
         return self.live

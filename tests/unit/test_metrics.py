@@ -6,7 +6,7 @@ import pytest
 
 from release_observer.controller.metrics import Metrics
 from release_observer.engine.cached_record import CachedRecord
-from tests.harness.metrics_source import START, Cache, at, record
+from tests.harness.metrics_source import START, Cache, at, blocker, record, release_set
 from tests.harness.monitoring import samples
 
 ATTEMPT = "relobs_attempt_phase_since_timestamp_seconds"
@@ -26,10 +26,6 @@ def verdicts(page, metric):
 
 def values(page, metric, label="name"):
     return {sample.labels[label]: sample.value for sample in samples(page, metric)}
-
-
-def blocker(kind, seconds, active=True):
-    return {"kind": kind, "message": "x", "active": active, "firstSeenTime": at(seconds), "lastSeenTime": at(seconds)}
 
 
 REJECTED = record("gate", "1 Verifying", "20 Rejected", **SMOKE)
@@ -62,6 +58,22 @@ SPEAKERS = {
         ],
         ["auto PauseExpired"],
         "auto PauseExpired",
+    ),
+    "a declared success hides no later stall": (
+        [record("gate", "1 Succeeded"), AUTO_STALLED],
+        ["auto Stalled"],
+        "auto Stalled",
+    ),
+    "unless it left out the nodes that the automatic record waits for": (
+        [record("gate", "1 Succeeded/RolledOutExceptUnreachable"), AUTO_STALLED],
+        [],
+        "gate Succeeded",
+    ),
+    "a failure": ([record("gate", "1 Progressing", "9 Failed")], ["gate Failed"], "gate Failed"),
+    "a failure that a later attempt followed": (
+        [record("gate", "9 Failed", revision=6), record("next", "20 Succeeded")],
+        [],
+        "next Succeeded",
     ),
     "an abandoned attempt": ([AUTO_STALLED, record("gate", "1 Stalled", "700 Abandoned")], [], "gate Abandoned"),
     "a rejection beside the automatic success": ([REJECTED, ROLLED_OUT], ["gate Rejected"], "gate Rejected"),
@@ -202,7 +214,7 @@ def test_an_owner_stays_text():
     assert list(values(page_of(Cache(record("gate", "1 Stalled", owner=owner))), ATTEMPT, "owner")) == [owner]
 
 
-def test_a_scrape_parses_no_history_and_nothing_twice(monkeypatch):
+def test_a_scrape_parses_no_history_and_only_a_workload_that_changed(monkeypatch):
     history = [record(f"old-{n}", f"{n} Succeeded", revision=n, current=False) for n in range(1, 50)]
     cache = Cache(*history, record("gate", "60 Progressing", revision=60), record("auto", "60 Paused", revision=60))
     parsed, load = [], CachedRecord.load
@@ -212,7 +224,7 @@ def test_a_scrape_parses_no_history_and_nothing_twice(monkeypatch):
     metrics.render()
     cache.put(record("gate", "60 Progressing", "70 Stalled", revision=60))
     assert verdicts(metrics.render().decode(), ATTEMPT) == ["gate Stalled"]
-    assert parsed == ["gate", "auto", "gate"]
+    assert parsed == ["gate", "auto", "gate", "auto"]
 
 
 def test_a_first_scrape_lets_other_work_run_and_shows_its_changes():
@@ -225,3 +237,87 @@ def test_a_first_scrape_lets_other_work_run_and_shows_its_changes():
     found = verdicts(asyncio.run(scrape()).decode(), ATTEMPT)
     assert len(found) == 30
     assert "gate-0 Stalled" in found
+
+
+REGRESSED = "relobs_attempt_regressed_since_timestamp_seconds"
+COVERED = "relobs_attempt_covered"
+
+
+@pytest.mark.parametrize(
+    ("active", "current", "expected"),
+    [(True, True, {"auto": START + 90}), (False, True, {}), (True, False, {})],
+    ids=["lasting", "cleared", "replaced"],
+)
+def test_a_regression_has_a_series_while_it_lasts_whatever_a_declared_success_says(active, current, expected):
+    status = {"blockers": [blocker("CrashLoop", 80, active)]}
+    regressed = record("auto", "2 Succeeded", regressed=90, current=current, status=status, **AUTOMATIC)
+    page = page_of(Cache(record("gate", "1 Succeeded", current=current), regressed))
+    assert values(page, REGRESSED) == expected
+    assert list(values(page, REGRESSED, "blocker")) == ["CrashLoop"] * len(expected)
+    assert not samples(page, ATTEMPT)
+
+
+def test_a_failure_names_its_cause_after_its_workload_is_gone():
+    cache = Cache(record("gate", "9 Failed", current=False, status={"blockers": [blocker("CrashLoop", 5, False)]}))
+    cache.live = None
+    assert list(values(page_of(cache), ATTEMPT, "blocker")) == ["CrashLoop"]
+
+
+@pytest.mark.parametrize(
+    ("phase", "expected"),
+    [("Stalled", ["Changed: limits.memory 1Gi -> 64Mi. Shipped: commit 3f9c2ab by alice."]), ("Progressing", [])],
+)
+def test_only_an_attempt_in_trouble_has_a_description(phase, expected):
+    field = {"path": "spec.containers[app].resources.limits.memory", "from": "1Gi", "to": "64Mi"}
+    source = {"commit": "3f9c2ab" + "0" * 33, "actor": "alice"}
+    page = page_of(Cache(record("gate", f"1 {phase}", source=source, status={"change": {"fields": [field]}})))
+    assert list(values(page, "relobs_attempt_info", "description")) == expected
+
+
+def member(name, step, in_set="shop", **more):
+    return record(name, step, target=name, labels={"relobs.dev/set": in_set} if in_set else {}, **more)
+
+
+BLOCKED = {"status": {"blockers": [blocker("ImagePull", 1)]}}
+# The records, and those that need not alert.
+SETS = {
+    "the first to stall alerts": ([member("a", "9 Stalled"), member("b", "5 Stalled"), member("c", "9 Failed")], "ac"),
+    "a page outranks an earlier warning": ([member("a", "1 Progressing", **BLOCKED), member("b", "9 Stalled")], "a"),
+    "a healthy member speaks for none": ([member("a", "1 Progressing"), member("b", "9 Inconclusive")], ""),
+    "each owner is told": ([member("a", "1 Stalled"), member("b", "9 Stalled", owner="dba")], ""),
+    "each set alerts": (
+        [member("a", "1 Stalled"), member("b", "9 Stalled", "other"), member("c", "9 Stalled", "")],
+        "",
+    ),
+    "an alert that has ended speaks for none": ([member("a", "-90000 Failed"), member("b", "9 Stalled")], ""),
+}
+
+
+@pytest.mark.parametrize(("records", "covered"), SETS.values(), ids=SETS)
+def test_one_member_alerts_for_its_set(records, covered):
+    page = page_of(Cache(*records))
+    assert sorted(values(page, COVERED)) == list(covered)
+    assert len(samples(page, ATTEMPT)) == len(records)
+
+
+def test_a_set_also_covers_members_that_had_their_records_before_it():
+    members = [member(name, "9 Stalled", None, **AUTOMATIC) for name in "ab"]
+    cache = Cache(*members)
+    cache.release_sets = [release_set("shop", "Stalled", *members)]
+    page = page_of(cache)
+    assert values(page, COVERED, "set") == {"shop": 1}
+    assert list(values(page, "relobs_attempt_info", "description")) == ["It alerts for 1 more of release set shop."]
+
+
+@pytest.mark.parametrize(("phase", "covered"), [("Succeeded", ["migrate-1"]), ("Progressing", [])])
+def test_a_later_set_ends_the_series_of_a_failed_one_and_its_success_ends_the_alert(phase, covered):
+    job, web = member("migrate-1", "9 Failed"), member("web", "9 Succeeded")
+    cache = Cache(job, web)
+    cache.release_sets = [release_set("shop", "Failed", job, web), release_set("next", phase, web, seconds=600)]
+    page = page_of(cache)
+    assert verdicts(page, "relobs_set_phase_timestamp_seconds") == [f"next {phase}"]
+    assert list(values(page, COVERED)) == covered
+
+
+def test_the_clock_skew_is_exported():
+    assert [sample.value for sample in samples(page_of(Cache()), "relobs_clock_skew_seconds")] == [-2.5]

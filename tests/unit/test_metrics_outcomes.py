@@ -4,8 +4,10 @@ import pytest
 
 from release_observer.api.status import Status
 from release_observer.controller.metrics import Metrics
-from tests.harness.metrics_source import Cache, record
+from release_observer.workloads.objects import WorkloadKey
+from tests.harness.metrics_source import Cache, blocker, record, release_set
 from tests.harness.monitoring import samples
+from tests.harness.namespace import merged
 
 AUTOMATIC = {"origin": "Automatic"}
 SMOKE = {"acceptance": {"checks": [{"name": "smoke"}]}}
@@ -15,9 +17,11 @@ def after_writing(*bodies, history=()):
     cache = Cache(*history)
     metrics = Metrics(cache)
     for body in bodies:
+        earlier = cache.records[WorkloadKey("billing", "Deployment", "web")].get(body["metadata"]["name"])
         stored = cache.put(body)
         after, siblings = stored.load(), cache.records[stored.workload].values()
-        metrics.status_written(after.model_copy(update={"status": Status()}), after, siblings)
+        before = after.model_copy(update={"status": earlier.load().status if earlier else Status()})
+        metrics.status_written(before, after, siblings)
         # A final record is written again when its release is replaced.
         metrics.status_written(after, after, siblings)
     return metrics.render().decode()
@@ -66,6 +70,7 @@ def test_rollout_duration(steps, complete, expected):
 
 
 STALLED = record("green", "100 Progressing", "200 Stalled", "300 Superseded", revision=5, current=False)
+CRASHING = {"blockers": [blocker("CrashLoop", 150, False, until=350)]}
 FIX = ("300 Progressing", "350 Succeeded")
 
 # The history, the records written in order, and the recoveries' count and sum.
@@ -102,6 +107,13 @@ RECOVERIES = {
         [record("fix", *FIX, **AUTOMATIC)],
         (1, 150),
     ),
+    "an abandoned release": ([record("green", "200 Abandoned", revision=5)], [record("fix", *FIX)], (1, 150)),
+    "a regression": ([record("green", "100 Succeeded", revision=5, regressed=250)], [record("fix", *FIX)], (1, 100)),
+    "a failure whose verdict is written after the recovery's": (
+        [record("green", "100 Progressing", revision=5)],
+        [record("fix", *FIX), record("green", "100 Progressing", "350 Superseded", revision=5, status=CRASHING)],
+        (1, 200),
+    ),
     "another workload of the same name": (
         [record("green", "200 Stalled", "300 TargetLost", status={"binding": {"uid": "earlier"}})],
         [record("fix", *FIX)],
@@ -113,3 +125,30 @@ RECOVERIES = {
 @pytest.mark.parametrize(("history", "written", "expected"), RECOVERIES.values(), ids=RECOVERIES)
 def test_time_to_recover(history, written, expected):
     assert observed(after_writing(*written, history=history), "recovery") == expected
+
+
+def test_a_regression_is_counted_for_each_record_and_is_one_failure():
+    origins = {"gate": {}, "auto": AUTOMATIC}
+    page = after_writing(
+        *(record(name, "10 Succeeded", regressed=90, **spec) for name, spec in origins.items()),
+        history=[record(name, "10 Succeeded", **spec) for name, spec in origins.items()],
+    )
+    assert (total(page, "regressions_total"), total(page, "outcomes_total")) == (2, 0)
+    assert total(page, "failures_total") == total(page, "failures_total", cause="Regressed") == 1
+
+
+def test_a_decision_to_roll_back_counts_when_it_comes_after_the_recovery():
+    bad = record("bad", "10 Succeeded", revision=6)
+    decided = merged(bad, {"metadata": {"generation": 2}, "spec": {"decision": {"action": "Rollback"}}})
+    page = after_writing(record("fix", *FIX), merged(decided, {"status": {"observedGeneration": 2}}), history=[bad])
+    assert (total(page, "failures_total", cause="RolledBack"), total(page, "rollbacks_total")) == (1, 1)
+    assert observed(page, "recovery") == (1, 340)
+
+
+def test_a_sets_verdict_is_counted_once():
+    metrics = Metrics(Cache())
+    before, after = release_set("shop", "Stalled").load(), release_set("shop", "Failed").load()
+    metrics.set_status_written(before, after)
+    metrics.set_status_written(after, after)
+    page = metrics.render().decode()
+    assert total(page, "set_outcomes_total") == total(page, "set_outcomes_total", phase="Failed") == 1

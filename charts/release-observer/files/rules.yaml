@@ -2,175 +2,325 @@
 groups:
   - name: release-observer.releases
     rules:
-      # The alerts read these three series, which
+      # The Prometheus Operator's enforcedNamespaceLabel gives every rule's result the operator's own `namespace`.
+      # This series has that label only then.
+      - record: relobs:namespace_label:enforced
+        expr: vector(1)
+
+      # The alerts read the series below, which
       # - drop the scraped replica's labels, so that a change of leader does not page again;
-      # - undo the renaming of `namespace` by a scrape without honor_labels;
+      # - undo the renaming of `namespace` by a scrape without honor_labels or, where that label is enforced and
+      #   nothing can, keep the release's namespace in `exported_namespace`;
       # - keep their last value while no ready leader reports, so that an outage does not pass for a repair.
       - record: relobs:attempt_phase_since:unheld
         expr: |
-          max by (namespace, name, kind, target, owner, phase, reason, blocker) (
-            label_replace(
+          max by (namespace, exported_namespace, name, kind, target, owner, phase, reason, blocker) (
+            (
               relobs_attempt_phase_since_timestamp_seconds
-                unless on (namespace, exported_namespace, name)
-                (relobs_observation_hold_expiry_timestamp_seconds > time()),
+              or label_replace(relobs_attempt_regressed_since_timestamp_seconds, "phase", "Regressed", "", "")
+            )
+            unless on (namespace, exported_namespace, name)
+            (relobs_observation_hold_expiry_timestamp_seconds > time() or relobs_attempt_covered)
+          ) and on () relobs:namespace_label:enforced{namespace!=""}
+          or max by (namespace, name, kind, target, owner, phase, reason, blocker) (
+            label_replace(
+              (
+                relobs_attempt_phase_since_timestamp_seconds
+                or label_replace(relobs_attempt_regressed_since_timestamp_seconds, "phase", "Regressed", "", "")
+              )
+              unless on (namespace, exported_namespace, name)
+              (relobs_observation_hold_expiry_timestamp_seconds > time() or relobs_attempt_covered),
               "namespace", "$1", "exported_namespace", "(.+)"
             )
-          )
-          or on (namespace, name)
+          ) unless on () relobs:namespace_label:enforced{namespace!=""}
+          or on (namespace, exported_namespace, name)
           (relobs:attempt_phase_since:unheld unless on () (relobs_leader == 1 and relobs_ready == 1))
 
       - record: relobs:observation_pause_expiry:max
         expr: |
-          max by (namespace, name) (
+          max by (namespace, exported_namespace, name) (
+            relobs_observation_pause_expiry_timestamp_seconds
+          ) and on () relobs:namespace_label:enforced{namespace!=""}
+          or max by (namespace, name) (
             label_replace(
-              relobs_observation_pause_expiry_timestamp_seconds, "namespace", "$1", "exported_namespace", "(.+)"
+              relobs_observation_pause_expiry_timestamp_seconds,
+              "namespace", "$1", "exported_namespace", "(.+)"
             )
-          )
-          or (relobs:observation_pause_expiry:max unless on () (relobs_leader == 1 and relobs_ready == 1))
+          ) unless on () relobs:namespace_label:enforced{namespace!=""}
+          or on (namespace, exported_namespace, name)
+          (relobs:observation_pause_expiry:max unless on () (relobs_leader == 1 and relobs_ready == 1))
 
       - record: relobs:observation_blocker_since:min
         expr: |
-          min by (namespace, name) (
+          min by (namespace, exported_namespace, name) (
+            relobs_observation_blocker_since_timestamp_seconds
+          ) and on () relobs:namespace_label:enforced{namespace!=""}
+          or min by (namespace, name) (
             label_replace(
-              relobs_observation_blocker_since_timestamp_seconds, "namespace", "$1", "exported_namespace", "(.+)"
+              relobs_observation_blocker_since_timestamp_seconds,
+              "namespace", "$1", "exported_namespace", "(.+)"
             )
-          )
-          or (relobs:observation_blocker_since:min unless on () (relobs_leader == 1 and relobs_ready == 1))
+          ) unless on () relobs:namespace_label:enforced{namespace!=""}
+          or on (namespace, exported_namespace, name)
+          (relobs:observation_blocker_since:min unless on () (relobs_leader == 1 and relobs_ready == 1))
+
+      - record: relobs:attempt_info:max
+        expr: |
+          max by (namespace, exported_namespace, name, description) (
+            relobs_attempt_info
+          ) and on () relobs:namespace_label:enforced{namespace!=""}
+          or max by (namespace, name, description) (
+            label_replace(
+              relobs_attempt_info,
+              "namespace", "$1", "exported_namespace", "(.+)"
+            )
+          ) unless on () relobs:namespace_label:enforced{namespace!=""}
+          or on (namespace, exported_namespace, name)
+          (relobs:attempt_info:max unless on () (relobs_leader == 1 and relobs_ready == 1))
+
+      - record: relobs:set_phase:failed
+        expr: |
+          max by (namespace, exported_namespace, name, owner, reason) (
+            relobs_set_phase_timestamp_seconds{phase="Failed", reason=~"CommandFailed|WriteNotRecorded"}
+          ) and on () relobs:namespace_label:enforced{namespace!=""}
+          or max by (namespace, name, owner, reason) (
+            label_replace(
+              relobs_set_phase_timestamp_seconds{phase="Failed", reason=~"CommandFailed|WriteNotRecorded"},
+              "namespace", "$1", "exported_namespace", "(.+)"
+            )
+          ) unless on () relobs:namespace_label:enforced{namespace!=""}
+          or on (namespace, exported_namespace, name)
+          (relobs:set_phase:failed unless on () (relobs_leader == 1 and relobs_ready == 1))
 
       # The cause is an annotation: as a label, each change of it would end the alert and start another.
       - alert: ReleaseStalled
         expr: |
-          max by (namespace, name, kind, target, owner) (relobs:attempt_phase_since:unheld{phase="Stalled"})
+          max by (namespace, exported_namespace, name, kind, target, owner) (
+            relobs:attempt_phase_since:unheld{phase="Stalled"}
+          )
         for: 1m
         labels:
           severity: critical
         annotations:
-          summary: "The release of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.target }} has stalled"
-          cause: >-
-            {{ range printf "relobs:attempt_phase_since:unheld{namespace=%q,name=%q}" $labels.namespace $labels.name
-            | query }}{{ or .Labels.blocker .Labels.reason }}{{ end }}
+          summary: >-
+            The release of {{ $labels.kind }}
+            {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.target }} has stalled
+          cause: &cause >-
+            {{ range printf "relobs:attempt_phase_since:unheld{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{
+            or .Labels.blocker .Labels.reason }}{{ end }}
           description: >-
-            It has stopped making progress. {{ $labels.owner }} chooses repair, hold or rollback. Run: relobs explain
-            {{ $labels.name }} -n {{ $labels.namespace }}
+            It has stopped making progress. {{ $labels.owner }} chooses repair, hold or rollback.
+            {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
+            Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
           runbook_url: docs/alerts.md#releasestalled
 
       - alert: ReleaseBlocked
         expr: |
-          max by (namespace, name, kind, target, owner) (relobs:attempt_phase_since:unheld{phase="Progressing"})
-          and on (namespace, name) (time() - relobs:observation_blocker_since:min > 4 * 60)
+          max by (namespace, exported_namespace, name, kind, target, owner) (
+            relobs:attempt_phase_since:unheld{phase="Progressing"}
+          )
+          and on (namespace, exported_namespace, name) (time() - relobs:observation_blocker_since:min > 4 * 60)
         for: 1m
         labels:
           severity: warning
         annotations:
-          summary: "The release of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.target }} is blocked"
-          cause: >-
-            {{ range printf "relobs:attempt_phase_since:unheld{namespace=%q,name=%q}" $labels.namespace $labels.name
-            | query }}{{ or .Labels.blocker .Labels.reason }}{{ end }}
+          summary: >-
+            The release of {{ $labels.kind }}
+            {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.target }} is blocked
+          cause: *cause
           description: >-
-            Something has held it up for five minutes, and it will stall unless {{ $labels.owner }} clears that. Run:
-            relobs explain {{ $labels.name }} -n {{ $labels.namespace }}
+            Something has held it up for five minutes, and it will stall unless {{ $labels.owner }} clears that.
+            {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
+            Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
           runbook_url: docs/alerts.md#releaseblocked
 
       - alert: ReleaseTimedOut
         expr: |
-          max by (namespace, name, kind, target, owner) (relobs:attempt_phase_since:unheld{phase="TimedOut"})
+          max by (namespace, exported_namespace, name, kind, target, owner) (
+            relobs:attempt_phase_since:unheld{phase="TimedOut"}
+          )
         for: 1m
         labels:
           severity: warning
         annotations:
-          summary: "The release of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.target }} has used up its time"
-          cause: >-
-            {{ range printf "relobs:attempt_phase_since:unheld{namespace=%q,name=%q}" $labels.namespace $labels.name
-            | query }}{{ or .Labels.blocker .Labels.reason }}{{ end }}
+          summary: >-
+            The release of {{ $labels.kind }}
+            {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.target }} has used up its time
+          cause: *cause
           description: >-
             It has no verdict within the record's budget, and is still observed. {{ $labels.owner }} decides whether
-            to wait. Run: relobs explain {{ $labels.name }} -n {{ $labels.namespace }}
+            to wait.
+            {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
+            Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
           runbook_url: docs/alerts.md#releasetimedout
 
       - alert: ReleaseInconclusive
         expr: |
-          max by (namespace, name, kind, target, owner) (relobs:attempt_phase_since:unheld{phase="Inconclusive"})
+          max by (namespace, exported_namespace, name, kind, target, owner) (
+            relobs:attempt_phase_since:unheld{phase="Inconclusive"}
+          )
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "The release of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.target }} cannot be proved"
-          cause: >-
-            {{ range printf "relobs:attempt_phase_since:unheld{namespace=%q,name=%q}" $labels.namespace $labels.name
-            | query }}{{ or .Labels.blocker .Labels.reason }}{{ end }}
+          summary: >-
+            The release of {{ $labels.kind }}
+            {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.target }} cannot be proved
+          cause: *cause
           description: >-
             The evidence shows neither success nor failure, and no stall will be reported until {{ $labels.owner }}
-            settles it. Run: relobs explain {{ $labels.name }} -n {{ $labels.namespace }}
+            settles it.
+            {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
+            Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
           runbook_url: docs/alerts.md#releaseinconclusive
 
       - alert: ReleasePauseExpiring
         expr: |
           (relobs:observation_pause_expiry:max < time() + 15 * 60)
-          * on (namespace, name) group_right ()
-          group by (namespace, name, kind, target, owner) (relobs:attempt_phase_since:unheld{phase="Paused"})
+          * on (namespace, exported_namespace, name) group_right ()
+          group by (namespace, exported_namespace, name, kind, target, owner) (
+            relobs:attempt_phase_since:unheld{phase="Paused"}
+          )
         for: 1m
         labels:
           severity: warning
         annotations:
-          summary: "The pause of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.target }} is about to expire"
-          cause: >-
-            {{ range printf "relobs:attempt_phase_since:unheld{namespace=%q,name=%q}" $labels.namespace $labels.name
-            | query }}{{ or .Labels.blocker .Labels.reason }}{{ end }}
+          summary: >-
+            The pause of {{ $labels.kind }} {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.target }}
+            is about to expire
+          cause: *cause
           description: >-
             It runs out at {{ $value | humanizeTimestamp }}. {{ $labels.owner }} resumes the release or extends the
-            pause. Run: relobs explain {{ $labels.name }} -n {{ $labels.namespace }}
+            pause.
+            {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
+            Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
           runbook_url: docs/alerts.md#releasepauseexpiring
 
       - alert: ReleasePauseExpired
         expr: |
-          max by (namespace, name, kind, target, owner) (relobs:attempt_phase_since:unheld{phase="PauseExpired"})
+          max by (namespace, exported_namespace, name, kind, target, owner) (
+            relobs:attempt_phase_since:unheld{phase="PauseExpired"}
+          )
         for: 1m
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.target }} has been paused too long"
-          cause: >-
-            {{ range printf "relobs:attempt_phase_since:unheld{namespace=%q,name=%q}" $labels.namespace $labels.name
-            | query }}{{ or .Labels.blocker .Labels.reason }}{{ end }}
+          summary: >-
+            {{ $labels.kind }} {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.target }} has been
+            paused too long
+          cause: *cause
           description: >-
             The pause has run out, and the release is still withheld. {{ $labels.owner }} resumes it or extends the
-            pause. Run: relobs explain {{ $labels.name }} -n {{ $labels.namespace }}
+            pause.
+            {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
+            Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
           runbook_url: docs/alerts.md#releasepauseexpired
 
       - alert: ReleaseRejected
         expr: |
-          max by (namespace, name, kind, target, owner) (relobs:attempt_phase_since:unheld{phase="Rejected"})
+          max by (namespace, exported_namespace, name, kind, target, owner) (
+            relobs:attempt_phase_since:unheld{phase="Rejected"}
+          )
         for: 1m
         labels:
           severity: critical
         annotations:
-          summary: "The release of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.target }} failed its checks"
-          cause: >-
-            {{ range printf "relobs:attempt_phase_since:unheld{namespace=%q,name=%q}" $labels.namespace $labels.name
-            | query }}{{ or .Labels.blocker .Labels.reason }}{{ end }}
+          summary: >-
+            The release of {{ $labels.kind }}
+            {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.target }} failed its checks
+          cause: *cause
           description: >-
             It failed an acceptance check, and is still serving. {{ $labels.owner }} chooses repair, hold or rollback.
-            Run: relobs explain {{ $labels.name }} -n {{ $labels.namespace }}
+            {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
+            Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
           runbook_url: docs/alerts.md#releaserejected
+
+      - alert: ReleaseRegressed
+        expr: |
+          max by (namespace, exported_namespace, name, kind, target, owner) (
+            relobs:attempt_phase_since:unheld{phase="Regressed"}
+          )
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            The release of {{ $labels.kind }}
+            {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.target }} turned bad after its rollout
+          cause: *cause
+          description: >-
+            It rolled out, and its own containers have been failing since. {{ $labels.owner }} chooses repair, hold or
+            rollback.
+            {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
+            Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+          runbook_url: docs/alerts.md#releaseregressed
+
+      # A failed Job may be gone at once, and never get a successor, so this ends by itself after a day.
+      - alert: ReleaseFailed
+        expr: |
+          max by (namespace, exported_namespace, name, kind, target, owner) (
+            relobs:attempt_phase_since:unheld{phase="Failed"} > time() - 24 * 3600
+          )
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ $labels.kind }} {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.target }} has failed
+          cause: *cause
+          description: >-
+            The verdict is final. {{ $labels.owner }} corrects the cause and releases again.
+            {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
+            Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+          runbook_url: docs/alerts.md#releasefailed
 
       # A refusal leaves nothing in the cluster to repair, so it ends by itself after a day.
       - alert: ReleaseRefused
         expr: |
-          max by (namespace, name, kind, target, owner) (
+          max by (namespace, exported_namespace, name, kind, target, owner) (
             relobs:attempt_phase_since:unheld{phase="Refused"} > time() - 24 * 3600
           )
         for: 1m
         labels:
           severity: warning
         annotations:
-          summary: "The latest release of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.target }} was refused"
-          cause: >-
-            {{ range printf "relobs:attempt_phase_since:unheld{namespace=%q,name=%q}" $labels.namespace $labels.name
-            | query }}{{ or .Labels.blocker .Labels.reason }}{{ end }}
+          summary: >-
+            The latest release of {{ $labels.kind }}
+            {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.target }} was refused
+          cause: *cause
           description: >-
             A gate refused the submission, so nothing changed. {{ $labels.owner }} corrects it and submits it again.
-            Run: relobs explain {{ $labels.name }} -n {{ $labels.namespace }}
+            {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
+            Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
           runbook_url: docs/alerts.md#releaserefused
+
+      # A set that fails through a member has that member's alert.
+      - alert: ReleaseSetFailed
+        expr: |
+          relobs:set_phase:failed > time() - 24 * 3600
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The release {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.name }} did not finish
+          cause: "{{ $labels.reason }}"
+          description: >-
+            No member has failed, but the deploy command did, or one of its writes got no record, so the release may
+            be half applied. {{ $labels.owner }} runs it again. Run: relobs explain releaseset/{{ $labels.name }} -n
+            {{ or $labels.exported_namespace $labels.namespace }}
+          runbook_url: docs/alerts.md#releasesetfailed
 
   - name: release-observer.operator
     rules:
@@ -229,3 +379,19 @@ groups:
           description: >-
             Some records are out of date. The operator's log names them, with the error.
           runbook_url: docs/alerts.md#releaseobserverfailing
+
+      # The operator keeps the API server's time itself, and the alerts compare its timestamps with Prometheus' clock.
+      - alert: ReleaseObserverClockSkew
+        expr: |
+          max by (service) (abs(relobs_clock_skew_seconds)) > 30
+        for: 15m
+        labels:
+          severity: warning
+          owner: release-observer
+        annotations:
+          summary: "release-observer's clock and the API server's disagree"
+          cause: ClockSkew
+          description: >-
+            They are {{ $value | humanizeDuration }} apart. Verdicts follow the API server's clock, so check the time
+            on the control plane and on the operator's nodes.
+          runbook_url: docs/alerts.md#releaseobserverclockskew

@@ -4,15 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
-from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.record import Record
 from release_observer.api.status import Binding
-
-
-def is_replaced(record: Record) -> bool:
-    """Whether the record says that its release has left the workload."""
-    status = record.status
-    return status.phase in (Phase.SUPERSEDED, Phase.TARGET_LOST) or status.holds(ConditionType.CURRENT) is False
+from release_observer.evaluation.current import is_replaced
 
 
 def group_by_attempt(records: Iterable[Record]) -> list[tuple[Record, ...]]:

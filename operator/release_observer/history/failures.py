@@ -5,17 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from release_observer.api.phases import BlockerKind, ConditionType, Phase
+from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
-from release_observer.api.status import Blocker
+from release_observer.diagnosis.faults import is_own_fault
 
 FAILURE_PHASES = frozenset({Phase.STALLED, Phase.TIMED_OUT, Phase.REJECTED, Phase.ABANDONED, Phase.FAILED})
-_NOT_OWN = {"ControllerSilent", "NodeNotReady", "StalePod", "StuckTerminating", "Evicted", "Unknown"}
-
-
-def is_own_fault(blocker: Blocker) -> bool:
-    return blocker.kind in set(BlockerKind) - _NOT_OWN
 
 
 class FailureCause(StrEnum):

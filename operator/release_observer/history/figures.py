@@ -8,10 +8,11 @@ from statistics import median
 
 from release_observer.api.names import ATTEMPT_LABEL
 from release_observer.api.phases import FINAL_PHASES, PAUSE_PHASES, ConditionType, Phase
-from release_observer.api.reasons import ConditionReason, VerdictReason
+from release_observer.api.reasons import ConditionReason
 from release_observer.api.record import Record
 from release_observer.history.failures import FailureCause, failures_in
-from release_observer.history.releases import Release, finish_time
+from release_observer.history.releases import Release, finish_time, is_adoption
+from release_observer.workloads.kinds import KINDS
 
 # From less, three releases in the first ten minutes would read as hundreds a day.
 SHORTEST_PERIOD = timedelta(days=1)
@@ -101,11 +102,6 @@ def figures_of(
     )
 
 
-def is_adoption(record: Record) -> bool:
-    """Whether it succeeded on a rollout that was over before it was created."""
-    return record.status.reason == VerdictReason.ALREADY_ROLLED_OUT
-
-
 def rollout_seconds(record: Record) -> float | None:
     """From binding to completion, without pauses. None unless the rollout was seen both under way and complete."""
     status, complete = record.status, record.status.condition(ConditionType.ROLLOUT_COMPLETE)
@@ -134,7 +130,7 @@ def recoveries_in(releases: Sequence[Release]) -> Iterator[Recovery]:
     failing_since: dict[str | None, datetime] = {}
     for release in releases:
         # Every run of a Job is another object, but a recreated Deployment makes a fresh start.
-        line = "Job" if str(release.records[0].spec.target.kind) == "Job" else release.workload_uid
+        line = "" if KINDS[release.records[0].spec.target.kind].runs_to_completion else release.workload_uid
         if _served(release) and (start := failing_since.pop(line, None) or _first_repaired_failure(release)):
             success = next((each for each in release.successes if finish_time(each) >= start), release.successes[0])
             # An adoption says when somebody looked, not when the workload recovered. But a rollback may start no Pod.

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
 
-from release_observer.api.phases import WAITING_PHASES, ConditionType, Phase
+from release_observer.api.phases import WAITING_PHASES, Phase
+from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
+from release_observer.api.spec import Source
 from release_observer.api.status import Change
-from release_observer.history.attempts import group_by_attempt, is_replaced
+from release_observer.evaluation.current import is_replaced
+from release_observer.history.attempts import group_by_attempt
 from release_observer.history.failures import FailureCause, ReleaseFailure, regression_in, standing_failures
 
 # Putting a template back after longer than this is an ordinary release.
@@ -94,6 +96,12 @@ class Release:
         return next((each.status.change for each in self.records if each.status.change), None)
 
     @property
+    def source(self) -> Source | None:
+        """That of the record which made the release. A rerun or a later observer shipped nothing."""
+        made = (each for each in self.records if not is_adoption(each))
+        return next((each.spec.source for each in made if each.spec.source), None)
+
+    @property
     def hold_expiry(self) -> datetime | None:
         """When the last Hold on any of its records ends."""
         decisions = (each.spec.decision for each in self.records if each.spec.decision)
@@ -157,8 +165,12 @@ class Release:
     @property
     def was_down(self) -> bool:
         """Whether it was down when it was replaced."""
-        current = (each.status.condition(ConditionType.CURRENT) for each in self.records)
-        return any(condition and condition.reason == "ReplacedWhileDown" for condition in current)
+        return any(each.status.stability and each.status.stability.down_when_replaced for each in self.records)
+
+
+def is_adoption(record: Record) -> bool:
+    """Whether it succeeded on a rollout that was over before it was created."""
+    return record.status.reason == VerdictReason.ALREADY_ROLLED_OUT
 
 
 def finish_time(record: Record) -> datetime:
@@ -192,7 +204,8 @@ def latest_release(releases: Iterable[Release]) -> Release:
 
     def recency(record: Record) -> tuple[bool, datetime, int]:
         # Creation times are whole seconds, so the resource version breaks ties.
-        return not is_replaced(record), record.metadata.creation_timestamp, int(record.metadata.resource_version)
+        over = is_replaced(record) or record.status.phase in (Phase.SUPERSEDED, Phase.TARGET_LOST)
+        return not over, record.metadata.creation_timestamp, int(record.metadata.resource_version)
 
     return max(releases, key=lambda release: max(map(recency, release.records)))
 
@@ -231,16 +244,11 @@ def _with_rollbacks(numbered: Sequence[Release]) -> list[Release]:
             previous, change = marked[-1], release.change
             # Where the earlier release has no record, the revision that it left behind is the only evidence.
             restores = was_good.get(release.template_digest, bool(change and change.rollback_to))
+            follows = release.revision == (previous.revision or 0) + 1
             differs = release.template_digest != previous.template_digest
-            if restores and differs and release.start - previous.start <= ROLLBACK_WINDOW:
+            if restores and follows and differs and release.start - previous.start <= ROLLBACK_WINDOW:
                 previous = marked[-1] = replace(previous, undone=True)
                 release = replace(release, is_rollback=True)
             was_good[previous.template_digest] = was_good.get(previous.template_digest) or previous.good
         marked.append(release)
     return marked
-
-
-def summarise(releases: Sequence[Release], now: datetime) -> Any:
-    from release_observer.history.figures import figures_of
-
-    return figures_of([releases], until=now)

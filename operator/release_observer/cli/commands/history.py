@@ -1,63 +1,100 @@
 """`relobs history`."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import click
 
-from release_observer.api.phases import ConditionType
 from release_observer.api.spec import Target
 from release_observer.cli import options
 from release_observer.cli.completion import complete_workloads
-from release_observer.cli.connection import Cluster, Connection, run
+from release_observer.cli.connection import run
 from release_observer.cli.parameters import Duration, WorkloadName
-from release_observer.cli.views.history import History, history_json, history_lines
+from release_observer.cli.views.history import HistoryPage, history_json, history_lines
 from release_observer.cli.views.terminal import show, show_json
-from release_observer.client.live_workload import moved_on, read_if_allowed
+from release_observer.client.connection import Cluster, Connection
+from release_observer.client.live_workload import read_if_allowed
 from release_observer.client.records import list_records
+from release_observer.evaluation.current import departure
+from release_observer.evaluation.durations import parse_duration
 from release_observer.history.figures import figures_of
 from release_observer.history.releases import Release, last_good, releases_of
+from release_observer.history.timeline import running_at
 from release_observer.workloads.objects import WorkloadKey
+
+
+class PastTime(click.ParamType[datetime]):
+    """A time with its zone, or a duration that counts back from now."""
+
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        now = datetime.now(UTC)
+        with suppress(ValueError):
+            return now - timedelta(seconds=parse_duration(value, 0))
+        try:
+            moment = datetime.fromisoformat(value)
+        except ValueError:
+            self.fail(f"{value!r} is neither a time such as 2030-01-31T18:00:00Z nor a duration such as 2h", param, ctx)
+        if moment.tzinfo is None:
+            self.fail(f"{value!r} has no time zone; end it with Z or an offset such as +01:00", param, ctx)
+        if moment.year < 2000 or moment > now:
+            self.fail(f"{value!r} is not between the year 2000 and now", param, ctx)
+        return moment
 
 
 @click.command()
 @click.argument("target", metavar="KIND/NAME", type=WorkloadName(), shell_complete=complete_workloads)
 @click.option("--since", type=Duration(), help="List and sum up only the releases of this last period.")
+@click.option("--at", type=PastTime(), help="Show what was running at this time, or this long ago.")
 @click.option(
     "--limit", type=click.IntRange(0), metavar="N", default=20, show_default=True, help="How many to list; 0 lists all."
 )
-@options.output()
+@options.output("wide")
 @options.cluster
-def history(target: Target, since: int | None, limit: int, output: str, cluster: Cluster) -> None:
+def history(target: Target, since: int | None, at: datetime | None, limit: int, output: str, cluster: Cluster) -> None:
     """List a workload's releases, newest first, with frequency, failure rate, rollout time and time to recover.
 
     \b
       relobs history deployment/shop --since 30d
+      relobs history deployment/shop --at 2030-01-31T03:00:00Z
     """
+    if at and since:
+        raise click.UsageError("--at and --since cannot be combined.")
 
     async def work(connection: Connection) -> int:
-        client, namespace, now = connection.client, connection.namespace, datetime.now(UTC)
-        releases = releases_of(await list_records(client, namespace, target))
+        client, namespace = connection.client, connection.namespace
+        releases = releases_of(await list_records(client, namespace, target, connection.listener))
         allowed, snapshot = await read_if_allowed(client, WorkloadKey(namespace, target.kind, target.name))
 
         def is_current(release: Release) -> bool:
-            record = release.record
-            return not moved_on(record, snapshot) if allowed else record.status.holds(ConditionType.CURRENT) is True
+            if release.record.status.binding is None or release.replaced:
+                return False
+            return not allowed or departure(release.record, snapshot) is None
 
-        recent = [release for release in releases if since is None or now - release.start <= timedelta(seconds=since)]
-        listed = recent[::-1][: limit or None]
-        result = History(
+        # The API server's clock, which dates the records, may be ahead of this one.
+        now = max([datetime.now(UTC), *(release.start for release in releases)])
+        start = now - timedelta(seconds=since) if since else None
+        chosen = (
+            running_at(releases, at) if at else [each for each in releases[::-1] if not start or each.start >= start]
+        )
+        listed = chosen[: limit or None]
+        page = HistoryPage(
             namespace=namespace,
             target=target,
+            now=now,
+            at=at,
             releases=listed,
-            omitted=len(recent) - len(listed),
+            omitted=len(chosen) - len(listed),
             current=next(filter(is_current, reversed(releases)), None),
             last_good=last_good(releases),
-            summary=figures_of([releases], until=now, since=now - timedelta(seconds=since) if since else None),
+            figures=figures_of([releases], since=start, until=at or now),
         )
         if output == "json":
-            show_json(history_json(result))
+            show_json(history_json(page))
         else:
-            show(history_lines(result))
+            show(history_lines(page, wide=output == "wide"))
         return 0
 
     run(cluster, work)

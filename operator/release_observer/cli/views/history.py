@@ -1,112 +1,206 @@
-"""A workload's releases."""
+"""A workload's releases and figures, as text and as JSON."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from typing import Any
 
 from pydantic.alias_generators import to_camel
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from release_observer.api.base import format_time
 from release_observer.api.spec import Target
-from release_observer.cli.views import words
-from release_observer.cli.views.terminal import Part, columns, line, phase_style
+from release_observer.cli.views.terminal import Part, columns, line, phase_style, styled
+from release_observer.client import words
+from release_observer.history.failures import FailureCause
 from release_observer.history.figures import Figures, release_rollout_seconds
 from release_observer.history.releases import Release
+from release_observer.history.timeline import phase_at
+from release_observer.history.wording import change_in_brief, shipped_by, short_image
 
-_HEADINGS = ("REVISION", "RECORD", "VERDICT", "STARTED", "ROLLOUT", "IMAGE", "OWNER", "NOTE")
+_WIDTH = 80
+_GAP = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class History:
+class HistoryPage:
     namespace: str
     target: Target
+    now: datetime
+    # If set, the releases are those that were running then.
+    at: datetime | None = None
     # Newest first.
     releases: Sequence[Release]
-    # How many older ones the summary counts and the list leaves out.
+    # How many older ones the figures count and the list leaves out.
     omitted: int
     current: Release | None
     last_good: Release | None
-    summary: Figures
+    figures: Figures
 
 
-def history_json(history: History) -> dict[str, Any]:
+def history_json(page: HistoryPage) -> dict[str, Any]:
+    good = page.last_good and page.last_good.success
     return {
-        "namespace": history.namespace,
-        "target": history.target.to_json(),
-        "current": history.current and history.current.record.metadata.name,
-        "lastGood": history.last_good and history.last_good.record.metadata.name,
-        "releases": [_release_json(release) for release in history.releases],
-        "summary": {to_camel(name): value for name, value in asdict(history.summary).items()},
+        "namespace": page.namespace,
+        "target": page.target.to_json(),
+        **({"at": format_time(page.at)} if page.at else {}),
+        "current": page.current and page.current.record.metadata.name,
+        "lastGood": good and good.metadata.name,
+        "releases": [_release_json(release, page.at) for release in page.releases],
+        "summary": {to_camel(name): value for name, value in asdict(page.figures).items()},
     }
 
 
-def history_lines(history: History) -> Iterator[Text]:
-    if not history.releases:
-        yield line("No releases of", words.workload(history.target), "are on record in namespace", history.namespace)
+def history_lines(page: HistoryPage, *, wide: bool = False) -> Iterator[Text]:
+    workload = words.workload(page.target)
+    if page.at:
+        yield line("At", words.moment(page.at), "the records", "show:" if page.releases else "do not show what ran.")
+    elif not page.releases:
+        yield line("No releases of", workload, "are on record in namespace", page.namespace)
+    if not page.releases:
         return
-    headings: list[Part] = [(heading, "bold") for heading in _HEADINGS]
-    yield from columns([headings, *(_row(history, release) for release in history.releases)])
-    if history.omitted:
-        yield line((f"and {history.omitted} older; --limit 0 lists all", "dim"))
-    yield line()
-    yield from columns([[(label, "bold"), value] for label, value in _figures(history.summary)])
+    yield from _wide_table(page) if wide else _narrow_tables(page)
+    if page.omitted:
+        yield line((f"and {page.omitted} older; --limit 0 lists all", "dim"))
+    if not page.at:
+        yield line()
+        yield from columns([[(label, "bold"), value] for label, value in _figures(page.figures)])
 
 
-def _release_json(release: Release) -> dict[str, Any]:
+def _release_json(release: Release, at: datetime | None) -> dict[str, Any]:
     record, failure = release.record, release.failure
     return {
         "name": record.metadata.name,
         "records": [each.metadata.name for each in release.records],
         "revision": release.revision,
         "phase": record.status.phase,
+        **({"phaseThen": phase_at(release, at)} if at else {}),
         "reason": record.status.reason,
         "good": release.good,
+        "failed": release.failed,
+        "regressed": release.regressed,
         "rolledBack": release.rolled_back,
+        "rollback": release.is_rollback,
+        "downWhenReplaced": release.was_down,
         "owner": record.spec.owner,
         "images": [image.to_json() for image in words.release_images(record)],
+        "change": release.change and release.change.to_json(),
+        "source": release.source and release.source.to_json(),
         "startTime": format_time(release.start),
         "finishTime": record.status.finish_time and format_time(record.status.finish_time),
         "failureTime": failure and format_time(failure.time),
+        "failureCause": failure and failure.cause,
         "rolloutSeconds": release_rollout_seconds(release),
     }
 
 
-def _row(history: History, release: Release) -> list[Part]:
-    record = release.record
-    images, blockers = words.release_images(record), words.telling_blockers(record)
-    notes = [
-        *(["current"] if release == history.current else []),
-        *(["last good"] if release == history.last_good else []),
-        *(["rolled back"] if release.rolled_back else []),
-        *(words.gate(blocker.kind, blocker.name) for blocker in blockers[:1]),
+def _wide_table(page: HistoryPage) -> list[Text]:
+    headings = ("REVISION", "RECORD", "VERDICT", "STARTED", "ROLLOUT", "IMAGE", "OWNER", "NOTE", "CHANGE", "SHIPPED")
+    rows: list[list[Part]] = [
+        [
+            str(release.revision or "-"),
+            release.record.metadata.name,
+            _verdict(page, release),
+            words.moment(release.start),
+            _span(release_rollout_seconds(release)),
+            _image([entry.image for entry in words.release_images(release.record)]),
+            release.record.spec.owner,
+            _note(page, release) or "-",
+            change_in_brief(release.change) or "-",
+            shipped_by(release) or "-",
+        ]
+        for release in page.releases
     ]
-    return [
-        str(release.revision or "-"),
-        record.metadata.name,
-        (record.status.phase or "Unanswered", phase_style(record.status.phase)),
-        words.moment(release.start),
-        _span(release_rollout_seconds(release)),
-        images[0].image + (f" +{len(images) - 1}" if images[1:] else "") if images else "-",
-        record.spec.owner,
-        ", ".join(notes),
-    ]
+    return columns([[(heading, "bold") for heading in headings], *rows])
 
 
-def _figures(summary: Figures) -> list[tuple[str, str]]:
-    refused = f"; {summary.refused} more refused" if summary.refused else ""
-    rate = f"{summary.failure_rate:.0%}" if summary.failure_rate is not None else "-"
-    recovery = f"{_span(summary.median_recovery_seconds)} (median of {summary.recoveries})"
-    return [
-        ("Releases", f"{summary.releases} ({summary.succeeded} good, {summary.failed} failed){refused}"),
-        ("Frequency", f"{summary.per_day:.3g} a day" if summary.per_day else "-"),
-        ("Failure rate", rate),
-        (
-            "Rollout time",
-            "-" if summary.median_rollout_seconds is None else f"{_span(summary.median_rollout_seconds)} (median)",
-        ),
-        ("Time to recover", recovery if summary.recoveries else "-"),
+def _narrow_tables(page: HistoryPage) -> Iterator[Text]:
+    """What happened to each release, then what each one changed."""
+    rows: list[list[Part]] = [
+        [
+            str(release.revision or "-"),
+            release.record.metadata.name,
+            _verdict(page, release),
+            words.span((page.now - release.start).total_seconds()),
+            _image([short_image(entry.image) for entry in words.release_images(release.record)]),
+            _note(page, release),
+        ]
+        for release in page.releases
     ]
+    # The record's name is cut last, because commands take it.
+    least = [("IMAGE", 10), ("NOTE", 18), ("RECORD", 12)]
+    yield from _fitted(("REV", "RECORD", "VERDICT", "AGE", "IMAGE", "NOTE"), rows, least)
+    changes: list[list[Part]] = [
+        [str(release.revision or "-"), change_in_brief(release.change) or "-", shipped_by(release) or "-"]
+        for release in page.releases
+        if change_in_brief(release.change) or shipped_by(release)
+    ]
+    if changes:
+        yield line()
+        yield from _fitted(("REV", "CHANGE", "SHIPPED"), changes, [("SHIPPED", 30), ("CHANGE", 30)])
+
+
+def _fitted(headings: Sequence[str], rows: list[list[Part]], least: Sequence[tuple[str, int]]) -> list[Text]:
+    """A table of at most 80 cells. `least` has, in the order in which they give way, a column and its least width."""
+    table = [[styled((heading, "bold")) for heading in headings], *([*map(styled, row)] for row in rows)]
+    widths = {heading: max(row[place].cell_len for row in table) for place, heading in enumerate(headings)}
+    for heading, width in least:
+        excess = sum(widths.values()) + _GAP * (len(widths) - 1) - _WIDTH
+        widths[heading] -= max(0, min(excess, widths[heading] - width))
+    return columns([[_cut(cell, *column) for cell, column in zip(row, widths.items(), strict=True)] for row in table])
+
+
+def _cut(cell: Text, heading: str, width: int) -> Part:
+    text = cell.plain
+    if heading == "IMAGE" and cell.cell_len > width:
+        text = text.partition(":")[2] or text
+    if cell_len(text) > width:
+        # The names of one workload's records differ at the end.
+        text = ".." + text[2 - width :] if heading == "RECORD" else set_cell_size(text, width - 2) + ".."
+    return text, str(cell.style)
+
+
+def _verdict(page: HistoryPage, release: Release) -> Part:
+    phase = phase_at(release, page.at) if page.at else release.record.status.phase
+    return phase or "Unanswered", phase_style(phase)
+
+
+def _image(images: Sequence[str]) -> str:
+    return images[0] + (f" +{len(images) - 1}" if images[1:] else "") if images else "-"
+
+
+def _note(page: HistoryPage, release: Release) -> str:
+    if page.at:
+        return "running" if release is page.releases[0] else "being replaced"
+    failure, status = release.failure, release.record.status
+    blockers = words.telling_blockers(release.record)
+    told = (FailureCause.REGRESSED, FailureCause.ROLLED_BACK, status.phase)
+    notes = {
+        "current": release is page.current,
+        "last good": release is page.last_good,
+        "regressed": release.regressed,
+        "rolled back": release.rolled_back,
+        "failed": failure is not None and failure.cause not in told and not release.rolled_back,
+        "was down": release.was_down and not release.regressed,
+        **{words.gate(blocker.kind, blocker.name): True for blocker in blockers[:1]},
+    }
+    return ", ".join(note for note, applies in notes.items() if applies)
+
+
+def _figures(figures: Figures) -> Iterator[tuple[str, str]]:
+    refused = f"; {figures.refused} more refused" if figures.refused else ""
+    rolled_back = f", {figures.rolled_back} of them rolled back" if figures.rolled_back else ""
+    yield "Releases", f"{figures.releases} ({figures.succeeded} good, {figures.failed} failed{rolled_back}){refused}"
+    yield "Frequency", "- (less than a day is on record)" if figures.per_day is None else f"{figures.per_day:.3g} a day"
+    yield "Failure rate", "-" if figures.failure_rate is None else f"{figures.failure_rate:.0%}"
+    rollout = figures.median_rollout_seconds
+    yield "Rollout time", "-" if rollout is None else f"{_span(rollout)} (median)"
+    recovery = f"{_span(figures.median_recovery_seconds)} (median of {figures.recoveries})"
+    yield "Time to recover", recovery if figures.recoveries else "-"
+    if figures.missing:
+        fate = "pruned" if figures.pruned == figures.missing else "pruned or never recorded"
+        yield "Not counted", f"{figures.missing} more, {fate}"
 
 
 def _span(seconds: float | None) -> str:

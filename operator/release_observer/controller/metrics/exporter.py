@@ -9,9 +9,10 @@ from prometheus_client.registry import Collector
 
 from release_observer import __version__
 from release_observer.api.record import Record
-from release_observer.controller.metrics.outcomes import Outcomes
+from release_observer.api.release_set import ReleaseSet
+from release_observer.controller.metrics.outcomes import OutcomeMetrics
 from release_observer.controller.metrics.source import Source
-from release_observer.controller.metrics.state import State
+from release_observer.controller.metrics.state import StateMetrics
 from release_observer.engine.cached_record import CachedRecord
 
 # 0 stands for no answer at all.
@@ -24,8 +25,8 @@ class Metrics:
         # In the Prometheus text format they would double every counter.
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self._source = source
-        self._state = State(source)
-        self._outcomes = Outcomes()
+        self._state = StateMetrics(source)
+        self._outcomes = OutcomeMetrics()
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(_Health(source))
@@ -50,8 +51,11 @@ class Metrics:
 
     def status_written(self, before: Record, after: Record, siblings: Collection[CachedRecord]) -> None:
         self._writes.inc()
-        if after.status.final and not before.status.final:
-            self._outcomes.count(after, siblings)
+        self._outcomes.count(before, after, siblings)
+
+    def set_status_written(self, before: ReleaseSet, after: ReleaseSet) -> None:
+        self._writes.inc()
+        self._outcomes.count_set(before, after)
 
     def write_failed(self, code: int) -> None:
         self._write_errors.labels(code).inc()
@@ -98,6 +102,11 @@ class _Health(Collector):
         yield GaugeMetricFamily("relobs_leader", "1 on the replica that writes verdicts.", source.leading())
         yield GaugeMetricFamily("relobs_ready", "1 when every watch is synced and alive.", source.ready())
         yield GaugeMetricFamily("relobs_queue_depth", "Workloads that wait to be evaluated.", source.queue_depth())
+        yield GaugeMetricFamily(
+            "relobs_clock_skew_seconds",
+            "How far this replica's clock is ahead of the API server's.",
+            source.clock_skew(),
+        )
         yield _labelled(
             "watch_healthy",
             "1 when the watch of a resource is synced and alive.",

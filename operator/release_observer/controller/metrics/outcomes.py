@@ -1,45 +1,48 @@
-"""Counts and durations, taken when a record's final verdict is written."""
+"""Counters and histograms of verdicts, failures and recoveries, taken as each status is written."""
 
-import heapq
 from collections import deque
-from collections.abc import Collection, Hashable
-from itertools import pairwise, product
+from collections.abc import Collection, Iterable, Sequence
+from itertools import product
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
-from release_observer.api.phases import FINAL_PHASES, PAUSE_PHASES, ConditionType, Phase
+from release_observer.api.phases import FINAL_PHASES
 from release_observer.api.record import Record
+from release_observer.api.release_set import ReleaseSet
 from release_observer.api.spec import WorkloadKind
-from release_observer.api.status import Status
-from release_observer.controller.metrics.attempts import Attempt, attempts_of
-from release_observer.controller.metrics.facts import ADOPTED, Facts, facts_of
-from release_observer.engine.cached_record import CachedRecord
+from release_observer.history.failures import FailureCause, regression_in
+from release_observer.history.figures import recoveries_in, rollout_seconds
+from release_observer.history.releases import Release, is_adoption, releases_of
+from release_observer.history.stored import StoredRecord, load_recent
 
 _KINDS = get_args(WorkloadKind)
 _ORIGINS = ("Declared", "Automatic")
 _ROLLOUT_BUCKETS = (5, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200)
 _RECOVERY_BUCKETS = (60, 300, 600, 1800, 3600, 2 * 3600, 4 * 3600, 12 * 3600, 24 * 3600, 7 * 24 * 3600)
-_BEFORE_BINDING_OR_AFTER_ROLLOUT = FINAL_PHASES | {Phase.PENDING, Phase.VERIFYING}
-# Bounds the parsing that one verdict causes.
-_HISTORY_SEARCHED = 50
 
 
-class Outcomes:
+class OutcomeMetrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
-        self._outcomes = Counter(
-            "relobs_outcomes_total",
+
+        def counter(name: str, description: str, *labels: str) -> Counter:
+            return Counter(f"relobs_{name}_total", description, labels, registry=registry)
+
+        self._outcomes = counter(
+            "outcomes",
             "Final verdicts, without rollouts that were over before their record.",
-            ["kind", "origin", "phase"],
-            registry=registry,
+            "kind",
+            "origin",
+            "phase",
         )
-        self._adoptions = Counter(
-            "relobs_adoptions_total",
-            "Records that succeeded on a rollout that was over before they were created.",
-            ["kind", "origin"],
-            registry=registry,
+        self._adoptions = counter(
+            "adoptions", "Records that succeeded on a rollout that was over before they were created.", "kind", "origin"
         )
+        self._regressions = counter("regressions", "Records whose condition Stable turned False.", "kind", "origin")
+        self._failures = counter("failures", "Releases that failed, once each, by the first cause.", "kind", "cause")
+        self._rollbacks = counter("rollbacks", "Releases that were rolled back, by any tool.", "kind")
+        self._set_outcomes = counter("set_outcomes", "Final verdicts of release sets.", "phase")
         self._rollouts = Histogram(
             "relobs_rollout_duration_seconds",
             "From binding to a complete rollout, without pauses.",
@@ -49,69 +52,80 @@ class Outcomes:
         )
         self._recoveries = Histogram(
             "relobs_recovery_duration_seconds",
-            "From a workload's first Stalled, TimedOut or Rejected to its next successful attempt.",
+            "From a workload's first failure to its next successful attempt.",
             ["kind"],
             buckets=_RECOVERY_BUCKETS,
             registry=registry,
         )
-        # The records of one attempt succeed moments apart, and end the same failure.
-        self._recent_recoveries: deque[Hashable] = deque(maxlen=256)
+        # A record that joins a release later can undo what was counted for a while, which must not count it again.
+        self._counted: deque[tuple[str, str]] = deque(maxlen=1024)
         # increase() misses the first step of a series that appears with it.
-        for kind, origin in product(_KINDS, _ORIGINS):
-            self._adoptions.labels(kind, origin)
-            self._rollouts.labels(kind, origin)
+        for kind, origin, phase in product(_KINDS, _ORIGINS, sorted(FINAL_PHASES)):
+            self._outcomes.labels(kind, origin, phase)
+            self._set_outcomes.labels(phase)
+            for by_origin in (self._adoptions, self._regressions, self._rollouts):
+                by_origin.labels(kind, origin)
+        for kind, cause in product(_KINDS, FailureCause):
+            self._failures.labels(kind, cause)
+            self._rollbacks.labels(kind)
             self._recoveries.labels(kind)
-            for phase in sorted(FINAL_PHASES):
-                self._outcomes.labels(kind, origin, phase)
 
-    def count(self, record: Record, siblings: Collection[CachedRecord]) -> None:
-        """Takes a record that has just become final."""
-        kind, origin, status = record.spec.target.kind, record.spec.origin, record.status
-        if status.reason == ADOPTED:
+    def count(self, before: Record, after: Record, siblings: Collection[StoredRecord]) -> None:
+        """Takes a record before and after a write of its status, and all its workload's records after it."""
+        kind, origin = after.spec.target.kind, after.spec.origin
+        finished = after.status.final and not before.status.final
+        regressed = regression_in(after) is not None and regression_in(before) is None
+        if finished and is_adoption(after):
             self._adoptions.labels(kind, origin).inc()
-            return
-        self._outcomes.labels(kind, origin, status.phase).inc()
-        if (seconds := _rollout_seconds(status)) is not None:
-            self._rollouts.labels(kind, origin).observe(seconds)
-        if status.phase == Phase.SUCCEEDED:
-            others = (item for item in siblings if item.uid != record.metadata.uid)
-            recent = heapq.nlargest(_HISTORY_SEARCHED, others, key=lambda item: item.created)
-            self._count_recovery(kind, facts_of(record), [facts_of(item.load()) for item in recent])
+        elif finished:
+            self._outcomes.labels(kind, origin, after.status.phase).inc()
+            if (seconds := rollout_seconds(after)) is not None:
+                self._rollouts.labels(kind, origin).observe(seconds)
+        if regressed:
+            self._regressions.labels(kind, origin).inc()
+        decided = after.spec.decision is not None and before.status.observed_generation != after.metadata.generation
+        if decided:
+            # The write that acknowledges a decision stands for the edit that made it.
+            before = before.model_copy(update={"spec": before.spec.model_copy(update={"decision": None})})
+        if finished or regressed or decided or _may_have_rolled_back(before, after, siblings):
+            others = [each for each in load_recent(siblings) if each.metadata.uid != after.metadata.uid]
+            self._count_releases(kind, releases_of([*others, before]), releases_of([*others, after]))
 
-    def _count_recovery(self, kind: str, success: Facts, others: list[Facts]) -> None:
-        since = _failing_since(success, others)
-        failure = (success.workload_uid, since)
-        if since is not None and failure not in self._recent_recoveries:
-            self._recent_recoveries.append(failure)
-            self._recoveries.labels(kind).observe(max(0, success.phase_since - since))
+    def count_set(self, before: ReleaseSet, after: ReleaseSet) -> None:
+        if after.status.final and not before.status.final:
+            self._set_outcomes.labels(after.status.phase).inc()
+
+    def _count_releases(self, kind: str, before: Sequence[Release], after: Sequence[Release]) -> None:
+        """Counts what the write added to the workload's history."""
+        for release in self._new("failure", filter(_has_ended_badly, before), filter(_has_ended_badly, after)):
+            assert release.failure is not None
+            self._failures.labels(kind, release.failure.cause).inc()
+        earlier, later = ([release for release in each if release.rolled_back] for each in (before, after))
+        self._rollbacks.labels(kind).inc(len(self._new("rollback", earlier, later)))
+        seconds = {recovery.release: recovery.seconds for recovery in recoveries_in(after)}
+        for release in self._new("recovery", (recovery.release for recovery in recoveries_in(before)), seconds):
+            self._recoveries.labels(kind).observe(seconds[release])
+
+    def _new(self, event: str, before: Iterable[Release], after: Iterable[Release]) -> list[Release]:
+        known = {record.metadata.uid for release in before for record in release.records}
+        new = []
+        for release in after:
+            uids = [record.metadata.uid for record in release.records]
+            if not any(uid in known or (event, uid) in self._counted for uid in uids):
+                self._counted.append((event, uids[0]))
+                new.append(release)
+        return new
 
 
-def _rollout_seconds(status: Status) -> float | None:
-    """None unless the rollout was seen both under way and complete."""
-    complete = status.condition(ConditionType.ROLLOUT_COMPLETE)
-    if status.binding is None or complete is None or complete.status != "True" or complete.reason == ADOPTED:
-        return None
-    end = complete.last_transition_time
-    steps = [(step, following) for step, following in pairwise(status.timeline) if step.time < end]
-    if all(step.phase in _BEFORE_BINDING_OR_AFTER_ROLLOUT for step, _ in steps):
-        return None
-    paused = sum(
-        (min(following.time, end) - step.time).total_seconds()
-        for step, following in steps
-        if step.phase in PAUSE_PHASES
-    )
-    return max(0, (end - status.binding.time).total_seconds() - paused)
+def _has_ended_badly(release: Release) -> bool:
+    """A counter cannot take back a stalled release that goes on to succeed."""
+    return release.failure is not None and (release.rolled_back or release.failure.record.status.final)
 
 
-def _failing_since(success: Facts, others: list[Facts]) -> float | None:
-    """When the failure that this success ends began, or None if it ends none."""
-    attempts = attempts_of([success, *(other for other in others if other.workload_uid == success.workload_uid)])
-    own, *earlier = attempts
-    if own.success_time is None:
-        return None
-    before_this_record = Attempt([record for record in own.records if record.phase_since < success.created])
-    if before_this_record.records:
-        earlier.append(before_this_record)
-    last_good = max((attempt.success_time or 0 for attempt in earlier), default=0)
-    failures = (record.first_failure for attempt in attempts for record in attempt.governing)
-    return min((time for time in failures if time is not None and time > last_good), default=None)
+def _may_have_rolled_back(before: Record, after: Record, siblings: Collection[StoredRecord]) -> bool:
+    """Whether the write gave a revision number to a template that the workload has had before."""
+    earlier, binding, change = before.status.binding, after.status.binding, after.status.change
+    if binding is None or binding.revision is None or (earlier and earlier.revision):
+        return False
+    template = next((stored.template for stored in siblings if stored.uid == after.metadata.uid), None)
+    return bool(change and change.rollback_to) or any(each.finished and each.template == template for each in siblings)

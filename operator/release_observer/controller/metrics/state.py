@@ -1,4 +1,4 @@
-"""The series about records as they are now.
+"""The series about records and sets as they are now.
 
 There are thousands, and a scrape runs on the event loop, where the client library would take hundreds of milliseconds
 to format them. So each workload's lines are formatted here, and kept until it or one of its records changes.
@@ -7,61 +7,43 @@ to format them. So each workload's lines are formatted here, and kept until it o
 import asyncio
 import heapq
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from enum import Enum
-from weakref import WeakKeyDictionary
 
-from release_observer.api.phases import BlockerKind, Phase
-from release_observer.controller.metrics.attempts import Attempt, attempts_of, latest
-from release_observer.controller.metrics.facts import Facts, facts_of
+from release_observer.api.phases import PAUSE_PHASES, BlockerKind, Phase
+from release_observer.api.record import Record
+from release_observer.controller.metrics.gauges import Gauge, Line
+from release_observer.controller.metrics.sets import SetMetrics, Trouble, phase_since, trouble_of
 from release_observer.controller.metrics.source import Source
 from release_observer.engine.cached_record import CachedRecord
+from release_observer.evaluation.deadlines import stored_deadlines
+from release_observer.history.failures import regression_in
+from release_observer.history.releases import Release, latest_release, releases_of
+from release_observer.history.stored import age_order, load_all
+from release_observer.history.wording import change_in_brief, shipped_by
+from release_observer.text import clean
 from release_observer.workloads.objects import Workload, WorkloadKey
 
 # Enough for all the records of one attempt.
-_HISTORY_PARSED = 4
-_WORKLOADS_PER_BREATH = 10
-
-
-class Gauge(Enum):
-    PHASE = "observation_phase", "1 for each open record. In the pause phases, owner is the pause's owner."
-    CREATED = "observation_created_timestamp_seconds", "When an open record was created."
-    TIMEOUT = "observation_timeout_timestamp_seconds", "When an open record's budget runs out. Absent in a pause."
-    PAUSE_EXPIRY = "observation_pause_expiry_timestamp_seconds", "When a paused record's pause runs out."
-    HOLD_EXPIRY = "observation_hold_expiry_timestamp_seconds", "When the last Hold on the record's attempt ends."
-    BLOCKER = "observation_blocker_since_timestamp_seconds", "When an open record's active blocker was first seen."
-    ATTEMPT = "attempt_phase_since_timestamp_seconds", "When an attempt that may need its owner entered its phase."
-    LATEST = "workload_latest_phase", "1 for the record of each workload's latest attempt, final phases too."
-    BLOCKED = "blocked_attempts", "Open attempts that have an active blocker of this kind."
-
-    def __init__(self, suffix: str, description: str) -> None:
-        self.metric = f"relobs_{suffix}"
-        self.header = f"# HELP {self.metric} {description}\n# TYPE {self.metric} gauge\n".encode()
-
-    def line(self, value: float, **labels: str) -> bytes:
-        pairs = ",".join(f'{label}="{_escape(text)}"' for label, text in labels.items())
-        return f"{self.metric}{{{pairs}}} {value}\n".encode(errors="replace")
-
-
-def _escape(text: str) -> str:
-    return text.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
+_HISTORY_LOADED = 4
+_WORKLOADS_PER_YIELD = 10
 
 
 @dataclass(frozen=True, slots=True)
-class _Lines:
+class _WorkloadSeries:
+    # What they were made from.
     inputs: Hashable
-    # By metric name: an Enum member hashes slowly.
-    lines: tuple[tuple[str, bytes], ...]
+    lines: tuple[Line, ...]
     blocker_kinds: tuple[str, ...]
+    troubles: tuple[Trouble, ...]
 
 
-class State:
+class StateMetrics:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._facts: WeakKeyDictionary[CachedRecord, Facts] = WeakKeyDictionary()
-        self._by_workload: dict[WorkloadKey, _Lines] = {}
+        self._sets = SetMetrics(source)
+        self._by_workload: dict[WorkloadKey, _WorkloadSeries] = {}
 
     async def prepare(self) -> None:
         """Makes the lines of workloads that have none yet, a few at a time."""
@@ -69,103 +51,148 @@ class State:
         new = [(key, records) for key, records in subjects if key not in self._by_workload]
         for position, (key, records) in enumerate(new, start=1):
             if records:
-                self._by_workload[key] = self._lines(key, records)
-            if position % _WORKLOADS_PER_BREATH == 0:
+                self._by_workload[key] = self._series(key, records)
+            if position % _WORKLOADS_PER_YIELD == 0:
                 await asyncio.sleep(0)
 
     def render(self) -> bytes:
         self._by_workload = {
-            key: self._lines(key, records) for key, records in self._source.records_by_workload() if records
+            key: self._series(key, records) for key, records in self._source.records_by_workload() if records
         }
-        families = {gauge.metric: [gauge.header] for gauge in Gauge}
+        lines: list[Line] = []
+        troubles: list[Trouble] = []
         blocked = Counter({str(kind): 0 for kind in BlockerKind})
-        for entry in self._by_workload.values():
-            for metric, line in entry.lines:
-                families[metric].append(line)
-            for kind in entry.blocker_kinds:
+        for series in self._by_workload.values():
+            lines += series.lines
+            troubles += series.troubles
+            for kind in series.blocker_kinds:
                 blocked[kind] += 1
-        families[Gauge.BLOCKED.metric] += (Gauge.BLOCKED.line(count, blocker=kind) for kind, count in blocked.items())
+        lines += (Gauge.BLOCKED.line(count, blocker=kind) for kind, count in blocked.items())
+        lines += self._sets.lines(troubles)
+        families = {gauge.metric: [gauge.header] for gauge in Gauge}
+        for metric, line in lines:
+            families[metric].append(line)
         return b"".join(b"".join(family) for family in families.values())
 
-    def _lines(self, key: WorkloadKey, records: Collection[CachedRecord]) -> _Lines:
+    def _series(self, key: WorkloadKey, records: Collection[CachedRecord]) -> _WorkloadSeries:
         workload = self._source.workload(key)
         inputs = (workload and (workload.uid, workload.desired == 0), *[item.resource_version for item in records])
         known = self._by_workload.get(key)
         if known is not None and known.inputs == inputs:
             return known
-        # History is most of the cache, and only its end is parsed: that may be the latest attempt.
-        history = heapq.nlargest(_HISTORY_PARSED, (item for item in records if item.dormant), key=_age_order)
-        live = [item for item in records if not item.dormant]
-        if live:
-            # What was over before every live record began cannot be later than they are.
-            oldest = min(item.created for item in live)
-            history = [item for item in history if item.created >= oldest]
-        attempts = attempts_of(map(self._facts_of, live + history))
-        return _Lines(
-            inputs,
-            tuple((gauge.metric, line) for gauge, line in _format(key, workload, attempts)),
-            tuple(
-                kind for attempt in attempts if not (speaker := attempt.speaker).final for kind, _ in speaker.blockers
-            ),
-        )
-
-    def _facts_of(self, record: CachedRecord) -> Facts:
-        if record not in self._facts:
-            self._facts[record] = facts_of(record.load())
-        return self._facts[record]
+        releases = releases_of(load_all(_relevant(records)))
+        latest = latest_release(releases) if releases else None
+        lines: list[Line] = []
+        troubles = []
+        for release in releases:
+            needs_owner = _may_need_owner(release, workload, is_latest=release is latest)
+            lines += _lines(
+                release, is_latest=release is latest and _has_subject(release, workload), needs_owner=needs_owner
+            )
+            if needs_owner and (trouble := trouble_of(release, _owner(release.record), _description(release))):
+                troubles.append(trouble)
+        speakers = (release.record for release in releases if not release.record.status.final)
+        kinds = tuple(kind for record in speakers for kind in _blockers(record))
+        return _WorkloadSeries(inputs, tuple(lines), kinds, tuple(troubles))
 
 
-def _age_order(record: CachedRecord) -> tuple[datetime, int]:
-    return record.created, record.resource_version
+def _relevant(records: Collection[CachedRecord]) -> list[CachedRecord]:
+    """History is most of the cache, and only its end is loaded: that may be the latest attempt."""
+    history = heapq.nlargest(_HISTORY_LOADED, (item for item in records if item.dormant), key=age_order)
+    live = [item for item in records if not item.dormant]
+    if not live:
+        return history
+    # What was over before every live record began cannot be later than they are.
+    oldest = min(item.created for item in live)
+    return live + [item for item in history if item.created >= oldest]
 
 
-def _format(key: WorkloadKey, workload: Workload | None, attempts: list[Attempt]) -> list[tuple[Gauge, bytes]]:
-    lines = []
-
-    def add(gauge: Gauge, record: Facts, value: float | None, **labels: str) -> None:
-        if value is not None:
-            lines.append((gauge, gauge.line(value, namespace=key.namespace, name=record.name, **labels)))
-
-    def add_phase(gauge: Gauge, record: Facts, value: float, **labels: str) -> None:
-        add(gauge, record, value, kind=key.kind, target=key.name, owner=record.owner, phase=record.phase, **labels)
-
-    last = latest(attempts)
-    if _has_subject(last.speaker, workload):
-        add_phase(Gauge.LATEST, last.speaker, 1)
-    for attempt in attempts:
-        speaker, hold_expiry = attempt.speaker, attempt.hold_expiry
-        if _may_need_owner(speaker, workload, is_latest=attempt is last):
-            blocker = speaker.blockers[0][0] if speaker.blockers else ""
-            add_phase(Gauge.ATTEMPT, speaker, speaker.phase_since, reason=speaker.reason, blocker=blocker)
-            if speaker.final:
-                add(Gauge.HOLD_EXPIRY, speaker, hold_expiry)
-        for record in attempt.records:
-            if not record.final:
-                add_phase(Gauge.PHASE, record, 1)
-                add(Gauge.CREATED, record, record.created)
-                add(Gauge.TIMEOUT, record, record.timeout)
-                add(Gauge.PAUSE_EXPIRY, record, record.pause_expiry)
-                add(Gauge.HOLD_EXPIRY, record, hold_expiry)
-                for kind, first_seen in record.blockers:
-                    add(Gauge.BLOCKER, record, first_seen, blocker=kind)
-    return lines
+def _lines(release: Release, *, is_latest: bool, needs_owner: bool) -> Iterator[Line]:
+    speaker = release.record
+    if is_latest:
+        yield _phase_line(Gauge.LATEST, speaker, 1)
+    if needs_owner:
+        blocker = next(iter(_blockers(speaker)), "")
+        if regression := release.lasting_regression is speaker and regression_in(speaker):
+            yield _workload_line(Gauge.REGRESSED, speaker, regression.time.timestamp(), blocker=blocker)
+        else:
+            since, reason = phase_since(speaker).timestamp(), speaker.status.reason or ""
+            yield _phase_line(Gauge.ATTEMPT, speaker, since, reason=reason, blocker=blocker)
+        if speaker.status.final:
+            yield from _time_line(Gauge.HOLD_EXPIRY, speaker, release.hold_expiry)
+    for record in release.records:
+        if not record.status.final:
+            deadlines = stored_deadlines(record)
+            yield _phase_line(Gauge.PHASE, record, 1)
+            yield from _time_line(Gauge.CREATED, record, record.metadata.creation_timestamp)
+            yield from _time_line(Gauge.TIMEOUT, record, deadlines.budget)
+            yield from _time_line(Gauge.PAUSE_EXPIRY, record, deadlines.pause)
+            yield from _time_line(Gauge.HOLD_EXPIRY, record, release.hold_expiry)
+            for kind, first_seen in _blockers(record).items():
+                yield from _time_line(Gauge.BLOCKER, record, first_seen, blocker=kind)
 
 
-def _has_subject(record: Facts, workload: Workload | None) -> bool:
+def _time_line(gauge: Gauge, record: Record, time: datetime | None, **labels: str) -> Iterator[Line]:
+    if time is not None:
+        yield gauge.line(time.timestamp(), namespace=record.metadata.namespace, name=record.metadata.name, **labels)
+
+
+def _workload_line(gauge: Gauge, record: Record, value: float, **labels: str) -> Line:
+    metadata, target = record.metadata, record.spec.target
+    workload = {"kind": target.kind, "target": target.name, "owner": _owner(record)}
+    return gauge.line(value, namespace=metadata.namespace, name=metadata.name, **workload, **labels)
+
+
+def _phase_line(gauge: Gauge, record: Record, value: float, **labels: str) -> Line:
+    return _workload_line(gauge, record, value, phase=record.status.phase or Phase.PENDING, **labels)
+
+
+def _owner(record: Record) -> str:
+    status = record.status
+    return status.pause.owner if status.pause and status.phase in PAUSE_PHASES else record.spec.owner
+
+
+def _description(release: Release) -> str:
+    sentences = {"Changed": change_in_brief(release.change), "Shipped": shipped_by(release)}
+    return clean(" ".join(f"{word}: {text}." for word, text in sentences.items() if text), 400)
+
+
+def _blockers(record: Record) -> dict[str, datetime]:
+    """Each kind that is active and when it was first seen, the foremost first."""
+    # Their blockers ended with the verdict, and are still its cause.
+    ended = record.status.phase in (Phase.REFUSED, Phase.FAILED)
+    first_seen: dict[str, datetime] = {}
+    for blocker in record.status.blockers:
+        if blocker.active or ended:
+            first_seen[blocker.kind] = min(
+                blocker.first_seen_time, first_seen.get(blocker.kind, blocker.first_seen_time)
+            )
+    return first_seen
+
+
+def _has_subject(release: Release, workload: Workload | None) -> bool:
     """Records outlive their workload, and their series must not."""
-    if not record.final:
+    record = release.record
+    uid = release.workload_uid or record.spec.target.uid
+    if not record.status.final:
         return True
     if workload is None:
         # The refused submission may be the one that would have created it.
-        return record.phase == Phase.REFUSED and record.workload_uid is None
-    return record.workload_uid in (None, workload.uid)
+        return record.status.phase == Phase.REFUSED and uid is None
+    return uid in (None, workload.uid)
 
 
-def _may_need_owner(speaker: Facts, workload: Workload | None, *, is_latest: bool) -> bool:
-    idle = workload.desired == 0 if workload else speaker.no_replicas and not speaker.final
-    if idle or speaker.abandoned or not _has_subject(speaker, workload):
+def _may_need_owner(release: Release, workload: Workload | None, *, is_latest: bool) -> bool:
+    spec, status = release.record.spec, release.record.status
+    if spec.decision and spec.decision.action == "Abandon":
         return False
-    if speaker.phase == Phase.REJECTED:
+    if status.phase == Phase.FAILED:
+        # A hook's policy or a TTL deletes a Job as soon as it has failed, which repairs nothing.
+        return is_latest and (workload is None or workload.uid == release.workload_uid)
+    wanted = workload or (None if status.final else status.replicas)
+    if (wanted and wanted.desired == 0) or not _has_subject(release, workload):
+        return False
+    if status.phase == Phase.REJECTED:
         # Until something replaces it, the rejected release is the one that serves.
-        return not speaker.replaced
-    return is_latest if speaker.phase == Phase.REFUSED else not speaker.final
+        return not release.replaced
+    return is_latest if status.phase == Phase.REFUSED else not status.final or release.lasting_regression is not None

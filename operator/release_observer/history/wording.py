@@ -1,0 +1,59 @@
+"""What a release changed and who shipped it, in the few words that fit a table or an alert."""
+
+import re
+
+from release_observer.api.spec import Source
+from release_observer.api.status import Change, FieldChange
+from release_observer.history.releases import Release
+from release_observer.text import cap
+
+_FIELDS_NAMED = 2
+_LONGEST_VALUE = 32
+_LONG_HASH = re.compile(r"(?:sha256:)?([0-9a-f]{7})[0-9a-f]{25,}")
+
+
+def short_image(image: str) -> str:
+    """Without its registry and path, without a digest if it has a tag, and with a commit or digest cut as git does."""
+    name = image.rpartition("/")[2]
+    tagged = name.partition("@")[0]
+    return _LONG_HASH.sub(r"\1", tagged if ":" in tagged else name)
+
+
+def change_in_brief(change: Change | None) -> str:
+    """As in "image 1.4 -> 1.5, limits.memory 1Gi -> 256Mi, +2 more". Empty if nothing is known."""
+    if change is None:
+        return ""
+    if change.rollback_to:
+        return f"back to revision {change.rollback_to}"
+    more = len(change.fields[_FIELDS_NAMED:]) + (change.omitted_fields or 0)
+    return ", ".join([*map(_field, change.fields[:_FIELDS_NAMED]), *([f"+{more} more"] if more else [])])
+
+
+def shipped_by(release: Release) -> str:
+    """As in "commit 3f9c2ab by alice with helm". Empty if nothing is known."""
+    source, change = release.source or Source(), release.change or Change()
+    commit, tool = source.commit or change.commit, source.tool or change.manager
+    parts = {"commit": commit and _LONG_HASH.sub(r"\1", commit), "by": source.actor, "with": tool}
+    return " ".join(f"{word} {cap(text, 2 * _LONGEST_VALUE)}" for word, text in parts.items() if text)
+
+
+def _field(field: FieldChange) -> str:
+    # Within a container, as in spec.containers[app].resources.limits.memory.
+    name = field.path.partition("].")[2] or field.path
+    for prefix in ("spec.", "metadata.", "resources."):
+        name = name.removeprefix(prefix)
+    before, after = field.from_, field.to
+    if name == "image" and before and after:
+        before, after = _differing_parts(before, after)
+    # Values that are kept out of records are equal, or absent.
+    if before == after or before is None or after is None:
+        return cap(name, 2 * _LONGEST_VALUE) + ("" if before == after else " removed" if after is None else " added")
+    return f"{cap(name, 2 * _LONGEST_VALUE)} {cap(before, _LONGEST_VALUE)} -> {cap(after, _LONGEST_VALUE)}"
+
+
+def _differing_parts(before: str, after: str) -> tuple[str, str]:
+    short = short_image(before), short_image(after)
+    if short[0] == short[1]:
+        return before, after
+    (name, _, old_tag), (other, _, new_tag) = (image.partition(":") for image in short)
+    return (old_tag, new_tag) if name == other and old_tag and new_tag else short

@@ -403,6 +403,7 @@ spec:
                           - Deployment
                           - StatefulSet
                           - DaemonSet
+                          - Job
                           type: string
                         name:
                           description: The workload's name, in the record's own namespace.
@@ -441,6 +442,9 @@ spec:
                         binding:
                           description: As in a record.
                           properties:
+                            alreadyRolledOut:
+                              description: True if the rollout was over before the record was created.
+                              type: boolean
                             generation:
                               description: The workload's generation when the record was bound.
                               format: int64
@@ -466,6 +470,13 @@ spec:
                               maxItems: 64
                               type: array
                               x-kubernetes-list-type: atomic
+                            restartsFollowed:
+                              description: How often spec.followRestarts has moved the binding to a template with another
+                                restart stamp.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
                             revision:
                               description: The revision's number. Unset until the controller has numbered the template.
                               format: int64
@@ -503,6 +514,24 @@ spec:
                         clocks:
                           description: As in a record.
                           properties:
+                            cohort:
+                              description: For a DaemonSet, the nodes that the rollout waits for. Those that join later count
+                                only if their Pod fails.
+                              properties:
+                                size:
+                                  description: How many nodes that was.
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                time:
+                                  description: When every node first had its Pod of this revision.
+                                  format: date-time
+                                  type: string
+                              required:
+                              - time
+                              - size
+                              type: object
                             pausedSeconds:
                               description: Time spent in earlier pauses, which timeoutSeconds does not count.
                               format: int32
@@ -522,6 +551,11 @@ spec:
                                   maximum: 2147483647
                                   minimum: 0
                                   type: integer
+                                grantedTime:
+                                  description: Until when a Pod's slow start or stop, which its template allows, keeps the
+                                    release from stalling.
+                                  format: date-time
+                                  type: string
                                 old:
                                   description: The fewest Pods of other revisions that have remained.
                                   format: int32
@@ -616,6 +650,12 @@ spec:
                             templateDigest:
                               description: The SHA-256 of the RFC 8785 JSON of spec.template in the API server's response
                                 to the write.
+                              maxLength: 71
+                              pattern: ^sha256:[0-9a-f]{64}$
+                              type: string
+                            unstampedDigest:
+                              description: 'Written by the commands for followRestarts: the template''s identity apart from
+                                its restart stamps.'
                               maxLength: 71
                               pattern: ^sha256:[0-9a-f]{64}$
                               type: string
@@ -987,6 +1027,12 @@ spec:
                     maxLength: 71
                     pattern: ^sha256:[0-9a-f]{64}$
                     type: string
+                  unstampedDigest:
+                    description: 'Written by the commands for followRestarts: the template''s identity apart from its restart
+                      stamps.'
+                    maxLength: 71
+                    pattern: ^sha256:[0-9a-f]{64}$
+                    type: string
                 type: object
                 x-kubernetes-validations:
                 - message: intent needs at least one of images, templateAnnotations, templateDigest and revision
@@ -1094,7 +1140,7 @@ spec:
                 type: object
               stallSeconds:
                 description: How long the rollout may make no progress. Unset, it is the Deployment's progress deadline, or
-                  else 600 plus the workload's minReadySeconds.
+                  else 600 plus the workload's minReadySeconds, and at least as long as a starting Pod's probes allow.
                 format: int32
                 maximum: 2147483647
                 minimum: 1
@@ -1109,6 +1155,7 @@ spec:
                     - Deployment
                     - StatefulSet
                     - DaemonSet
+                    - Job
                     type: string
                   name:
                     description: The workload's name, in the record's own namespace.
@@ -1192,6 +1239,9 @@ spec:
               binding:
                 description: The workload and revision that the record is about.
                 properties:
+                  alreadyRolledOut:
+                    description: True if the rollout was over before the record was created.
+                    type: boolean
                   generation:
                     description: The workload's generation when the record was bound.
                     format: int64
@@ -1217,6 +1267,12 @@ spec:
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: atomic
+                  restartsFollowed:
+                    description: How often spec.followRestarts has moved the binding to a template with another restart stamp.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
                   revision:
                     description: The revision's number. Unset until the controller has numbered the template.
                     format: int64
@@ -1399,6 +1455,24 @@ spec:
               clocks:
                 description: The operator's running clocks.
                 properties:
+                  cohort:
+                    description: For a DaemonSet, the nodes that the rollout waits for. Those that join later count only if
+                      their Pod fails.
+                    properties:
+                      size:
+                        description: How many nodes that was.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 0
+                        type: integer
+                      time:
+                        description: When every node first had its Pod of this revision.
+                        format: date-time
+                        type: string
+                    required:
+                    - time
+                    - size
+                    type: object
                   pausedSeconds:
                     description: Time spent in earlier pauses, which timeoutSeconds does not count.
                     format: int32
@@ -1418,6 +1492,11 @@ spec:
                         maximum: 2147483647
                         minimum: 0
                         type: integer
+                      grantedTime:
+                        description: Until when a Pod's slow start or stop, which its template allows, keeps the release from
+                          stalling.
+                        format: date-time
+                        type: string
                       old:
                         description: The fewest Pods of other revisions that have remained.
                         format: int32

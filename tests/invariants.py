@@ -4,7 +4,7 @@ import json
 
 WAITING = {"Pending", "Progressing", "Paused", "Verifying"}
 TROUBLED = {"Stalled", "PauseExpired", "Inconclusive", "TimedOut"}
-FINAL = {"Succeeded", "Superseded", "TargetLost", "Rejected", "Refused", "NotObserved", "Abandoned"}
+FINAL = {"Succeeded", "Failed", "Superseded", "TargetLost", "Rejected", "Refused", "NotObserved", "Abandoned"}
 NEED_BINDING = {"Progressing", "Paused", "Verifying", "Stalled", "PauseExpired", "TimedOut", "Succeeded", "Rejected"}
 
 
@@ -12,7 +12,8 @@ def conditions(status):
     return {condition["type"]: condition["status"] for condition in status.get("conditions", ())}
 
 
-def check_status(record):
+def check_status(record, upgraded=False):
+    """`upgraded`: an upgrade of Kubernetes has given the release a second digest and number."""
     status, spec = record.get("status", {}), record["spec"]
     phase = status.get("phase")
     if phase is None:
@@ -26,7 +27,10 @@ def check_status(record):
     assert len(json.dumps(status, separators=(",", ":"), ensure_ascii=False).encode()) < 16 * 1024, status
     assert (status["timeline"][-1]["phase"], status["timeline"][-1]["reason"]) == (phase, status["reason"]), status
     assert not any(entry["phase"] in FINAL for entry in status["timeline"][:-1]), status
-    assert not (phase in FINAL and any(blocker["active"] for blocker in status.get("blockers", ()))), status
+    # Only the watch after success keeps blockers active on a final record.
+    failing = any(entry["reason"] in ("Regressed", "FailingBefore") for entry in status["conditions"])
+    assert phase not in FINAL or failing or not any(entry["active"] for entry in status.get("blockers", ())), status
+    assert not (phase in FINAL and "deadlineTime" in status), status
     if phase in NEED_BINDING:
         assert spec["target"].get("uid") in (None, status["binding"]["uid"]), status
     if phase in ("Paused", "PauseExpired"):
@@ -34,7 +38,7 @@ def check_status(record):
     if status["observedGeneration"] == record["metadata"]["generation"]:
         _check_conditions(spec, status)
         if phase == "Succeeded":
-            _check_success(spec, status)
+            _check_success(spec, status, upgraded)
 
 
 def check_transition(before, after):
@@ -43,7 +47,8 @@ def check_transition(before, after):
         for field in ("phase", "reason", "binding", "finishTime"):
             assert before.get(field) == after.get(field), (before, after)
     if "revision" in before.get("binding", {}):
-        assert before["binding"] == after["binding"], (before, after)
+        restarted = after["binding"].get("restartsFollowed", 0) > before["binding"].get("restartsFollowed", 0)
+        assert restarted or before["binding"] == after["binding"], (before, after)
     if conditions(before).get("Current") == "False":
         assert conditions(after)["Current"] == "False", (before, after)
 
@@ -63,14 +68,22 @@ def _check_conditions(spec, status):
     assert [kind for kind in ("Ready", "Reconciling", "Stalled") if held[kind] == "True"] == [expected], status
 
 
-def _check_success(spec, status):
+def _check_success(spec, status, upgraded):
     binding, replicas, held = status["binding"], status["replicas"], conditions(status)
     assert binding["revisionUid"] and binding["revisionName"], status
-    assert spec["intent"].get("revision") in (None, binding["revision"]), status
-    assert spec["intent"].get("templateDigest") in (None, binding["templateDigest"]), status
+    if "restartsFollowed" in binding:
+        assert spec["followRestarts"], status
+    elif not upgraded:
+        assert spec["intent"].get("revision") in (None, binding["revision"]), status
+        assert spec["intent"].get("templateDigest") in (None, binding["templateDigest"]), status
     assert spec["intent"].get("generation", 0) <= binding["generation"], status
-    assert replicas["available"] >= max(replicas["desired"], spec.get("minAvailableReplicas", 1)), status
-    assert replicas["oldAvailable"] == 0, status
+    left_out = status["reason"] == "RolledOutExceptUnreachable"
+    assert spec.get("maxUnreachable") or not left_out, status
+    if not (left_out or spec.get("settleSeconds") or "on nodes that joined" in status["message"]):
+        assert replicas["available"] >= replicas["desired"], status
+    if spec["target"].get("kind") != "Job":
+        assert replicas["available"] >= spec.get("minAvailableReplicas", 1), status
+    assert replicas["oldAvailable"] == 0 or left_out, status
     assert held["RolloutComplete"] == "True" and held["ArtifactVerified"] != "False", status
     if "acceptance" in spec:
         assert {check["result"] for check in status["verification"]["checks"]} == {"Passed"}, status

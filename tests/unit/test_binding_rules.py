@@ -74,7 +74,7 @@ def test_a_rollback_is_bound_only_once_it_is_renumbered():
     ],
 )
 def test_five_seconds_make_a_rollout_old(finished, pinned, by_image):
-    story = Story().begin("green", -20).finish(finished)
+    story = Story(progressing=("NewReplicaSetAvailable", "green", finished)).begin("green", -20).finish(finished)
     assert story.look(story.pinned(), 0) == pinned
     assert story.look(story.by_image("green"), 0) == by_image
 

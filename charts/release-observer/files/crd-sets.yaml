@@ -395,6 +395,7 @@ spec:
                           - Deployment
                           - StatefulSet
                           - DaemonSet
+                          - Job
                           type: string
                         name:
                           description: The workload's name, in the record's own namespace.
@@ -504,6 +505,12 @@ spec:
                               maxLength: 71
                               pattern: ^sha256:[0-9a-f]{64}$
                               type: string
+                            unstampedDigest:
+                              description: 'Written by the commands for followRestarts: the template''s identity apart from
+                                its restart stamps.'
+                              maxLength: 71
+                              pattern: ^sha256:[0-9a-f]{64}$
+                              type: string
                             revision:
                               description: The revision number that the release has, or is waiting to get.
                               minimum: 1
@@ -575,6 +582,16 @@ spec:
                               description: When the intent was first found on the workload.
                               format: date-time
                               type: string
+                            alreadyRolledOut:
+                              description: True if the rollout was over before the record was created.
+                              type: boolean
+                            restartsFollowed:
+                              description: How often spec.followRestarts has moved the binding to a template with another
+                                restart stamp.
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                              format: int32
                           required:
                           - uid
                           - generation
@@ -651,6 +668,11 @@ spec:
                                   description: When a mark last moved, or the stall clock restarted.
                                   format: date-time
                                   type: string
+                                grantedTime:
+                                  description: Until when a Pod's slow start or stop, which its template allows, keeps the
+                                    release from stalling.
+                                  format: date-time
+                                  type: string
                                 updated:
                                   description: The most Pods of this revision that have existed.
                                   maximum: 2147483647
@@ -693,6 +715,24 @@ spec:
                                   format: int32
                               required:
                               - startTime
+                              type: object
+                            cohort:
+                              description: For a DaemonSet, the nodes that the rollout waits for. Those that join later count
+                                only if their Pod fails.
+                              properties:
+                                time:
+                                  description: When every node first had its Pod of this revision.
+                                  format: date-time
+                                  type: string
+                                size:
+                                  description: How many nodes that was.
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                  format: int32
+                              required:
+                              - time
+                              - size
                               type: object
                           type: object
                       required:

@@ -37,6 +37,8 @@ class VerdictReason(StrEnum):
     ROLLED_OUT = "RolledOut"
     ALREADY_ROLLED_OUT = "AlreadyRolledOut"
     ROLLED_OUT_EXCEPT_UNREACHABLE = "RolledOutExceptUnreachable"
+    # Failed
+    JOB_FAILED = "JobFailed"
     # Superseded
     TEMPLATE_CHANGED = "TemplateChanged"
     REVISION_PASSED = "RevisionPassed"

@@ -20,7 +20,7 @@ from release_observer.api.base import (
     schema,
 )
 
-WorkloadKind = Literal["Deployment", "StatefulSet", "DaemonSet"]
+WorkloadKind = Literal["Deployment", "StatefulSet", "DaemonSet", "Job"]
 
 MAX_IMAGES = 64
 MAX_IMAGE_LENGTH = 512
@@ -88,6 +88,8 @@ class Intent(Model):
     """Annotations that the Pod template must carry, such as a release id or a configuration checksum."""
     template_digest: Digest | None = None
     """The SHA-256 of the RFC 8785 JSON of spec.template in the API server's response to the write."""
+    unstamped_digest: Digest | None = None
+    """Written by the commands for followRestarts: the template's identity apart from its restart stamps."""
     revision: Ordinal | None = None
     """The revision number that the release has, or is waiting to get."""
     generation: Ordinal | None = None
@@ -213,7 +215,7 @@ class Spec(Model):
     """The observer's budget from the record's creation, not counting time in Paused or PauseExpired."""
     stall_seconds: Seconds | None = None
     """How long the rollout may make no progress. Unset, it is the Deployment's progress deadline, or else 600 plus
-    the workload's minReadySeconds."""
+    the workload's minReadySeconds, and at least as long as a starting Pod's probes allow."""
     settle_seconds: Count = 0
     """How long completion must hold without a container restart."""
     min_available_replicas: Count = 1

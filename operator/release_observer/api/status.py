@@ -34,6 +34,10 @@ class Binding(Model):
     """The template's images."""
     time: Time
     """When the intent was first found on the workload."""
+    already_rolled_out: bool | None = None
+    """True if the rollout was over before the record was created."""
+    restarts_followed: Count | None = None
+    """How often spec.followRestarts has moved the binding to a template with another restart stamp."""
 
 
 class Baseline(Model):
@@ -184,6 +188,8 @@ class Verification(Model):
 class Progress(Model):
     time: Time
     """When a mark last moved, or the stall clock restarted."""
+    granted_time: Time | None = None
+    """Until when a Pod's slow start or stop, which its template allows, keeps the release from stalling."""
     updated: Count = 0
     """The most Pods of this revision that have existed."""
     ready: Count = 0
@@ -201,6 +207,13 @@ class Settling(Model):
     """The sum of the containers' restart counts then."""
 
 
+class Cohort(Model):
+    time: Time
+    """When every node first had its Pod of this revision."""
+    size: Count
+    """How many nodes that was."""
+
+
 class Clocks(Model):
     paused_seconds: Count = 0
     """Time spent in earlier pauses, which timeoutSeconds does not count."""
@@ -212,6 +225,8 @@ class Clocks(Model):
     """The stall clock and its high-water marks. Unset while it is stopped."""
     settling: Settling | None = None
     """The clock of settleSeconds, while it runs."""
+    cohort: Cohort | None = None
+    """For a DaemonSet, the nodes that the rollout waits for. Those that join later count only if their Pod fails."""
 
 
 class Summary(Model):

@@ -1,16 +1,20 @@
-"""Whether a revision, or its rollout, came before or after a record."""
+"""Whether a revision, or its rollout, came before or after a record.
 
-from datetime import datetime, timedelta
+An eviction or a scale-up makes an old rollout's Pods young, so a young Pod never counts as a sign of a new rollout.
+"""
+
+from collections.abc import Container
+from datetime import timedelta
 
 from release_observer.api.record import Record
 from release_observer.api.status import Baseline
-from release_observer.workloads.objects import Revision
+from release_observer.workloads.objects import Revision, last_write
+from release_observer.workloads.pods import Pod, Stage
 from release_observer.workloads.snapshot import Snapshot
 
 # Tools create the record a moment after the workload, and a quick rollout can finish in between.
 _CREATION_LAG = timedelta(seconds=5)
 _PROMPT_FIRST_LOOK = timedelta(seconds=3)
-_TIMESTAMP_RESOLUTION = timedelta(seconds=1)
 
 
 def baseline_of(record: Record, snapshot: Snapshot) -> Baseline | None:
@@ -26,25 +30,45 @@ def created_after(record: Record, revision: Revision, snapshot: Snapshot) -> boo
     return record.status.phase is not None or snapshot.time > created + _PROMPT_FIRST_LOOK
 
 
-def rolled_out_before(record: Record, snapshot: Snapshot, baseline: Baseline | None) -> bool:
-    """Whether the present template's rollout was over when the record was made."""
-    current = snapshot.current
-    if current is None or snapshot.awaits_number or (baseline and current.number > baseline.revision):
+def rolled_out_before(record: Record, snapshot: Snapshot, unready_nodes: Container[str]) -> bool:
+    """Whether the present template's rollout must be taken to have ended before the record was made."""
+    current, baseline = snapshot.current, baseline_of(record, snapshot)
+    if current is None or snapshot.awaits_number:
         return False
-    finished = _rollout_end(snapshot, current)
-    return finished is not None and finished < record.metadata.creation_timestamp - _CREATION_LAG
-
-
-def _rollout_end(snapshot: Snapshot, current: Revision) -> datetime | None:
-    if any(pod.active for pod in snapshot.old_pods):
-        return None
-    available = [moment for pod in snapshot.pods if (moment := snapshot.available_time(pod))]
-    by_pods = max(available, default=current.created) if len(available) >= snapshot.workload.desired else None
-    # The controller's report outlasts a scale-up or a replaced Pod, which would make an old rollout look new.
+    if baseline:
+        # What the first look found decides, whatever has happened to the Pods since.
+        return current.number <= baseline.revision
+    horizon = record.metadata.creation_timestamp - _CREATION_LAG
+    if any(revision.created >= horizon for revision in snapshot.revisions):
+        return False
+    written = last_write(snapshot.bodies.get(current.uid))
+    if written and written >= horizon and current.pod_label is not None:
+        # A ControllerRevision is written again only when a rollback renumbers it.
+        return False
+    if _is_unfinished(snapshot, current, unready_nodes):
+        return False
+    # Resuming a Deployment renews its report of completion, but leaves the ReplicaSet alone.
     reported = snapshot.completion_reported
-    if reported is None:
-        return by_pods
-    if not snapshot.was_reused(current):
-        return min(reported, by_pods or reported)
-    # After a rollback the Pods can be much older than the rollout, and the report can be left from an earlier use.
-    return reported if any(moment <= reported + _TIMESTAMP_RESOLUTION for moment in available) else by_pods
+    return reported is None or min(reported, written or reported) < horizon
+
+
+def _is_unfinished(snapshot: Snapshot, current: Revision, unready_nodes: Container[str]) -> bool:
+    """Whether something proves that the rollout has never been complete."""
+    in_place = snapshot.workload.kind.replaces_in_place
+    old = [pod for pod in snapshot.old_pods if pod.active or (in_place and pod.terminating)]
+    if any(pod.node not in unready_nodes for pod in old):
+        return True
+    if any(pod.node in unready_nodes for pod in snapshot.old_pods):
+        # With maxUnreachable, that may be as complete as it gets.
+        return False
+    if snapshot.workload.kind.runs_to_completion:
+        return snapshot.workload.ending is None
+    first_pods = (pod for pod in snapshot.pods if pod.created <= current.created + _CREATION_LAG)
+    return snapshot.reports_unfinished or any(map(_was_never_ready, first_pods))
+
+
+def _was_never_ready(pod: Pod) -> bool:
+    trouble = pod.trouble
+    if not pod.active or pod.restarts or trouble is None or trouble.stage is Stage.WITHHELD:
+        return False
+    return not any(map(trouble.lost_readiness, trouble.containers))

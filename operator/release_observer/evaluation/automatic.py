@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from release_observer.api import names
 from release_observer.api.record import Record
@@ -17,13 +16,6 @@ from release_observer.workloads.snapshot import Attempt, Snapshot
 _LONGEST_NAME = 253
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
-    body: Json
-    # Annotations whose values could not be used.
-    ignored: tuple[str, ...]
-
-
 def is_observed(workload: Workload, namespace: Settings | None) -> bool:
     """Whether the workload gets automatic records."""
     inherited = namespace.labels.get(names.OBSERVE_LABEL, "") if namespace else ""
@@ -35,7 +27,7 @@ def missing_attempt(history: Sequence[Record], snapshot: Snapshot, attempts: Seq
     """The oldest attempt without a record. `history` is this workload's automatic records, oldest first."""
     if history and is_current(history[-1], snapshot):
         return None
-    known_generation = max((record.spec.intent.generation or 0 for record in history), default=0)
+    known_generation = max(map(recorded_generation, history), default=0)
     workload = snapshot.workload
     seen = [attempt for attempt in attempts if attempt.snapshot.workload.uid == workload.uid]
     watched = [
@@ -52,6 +44,12 @@ def missing_attempt(history: Sequence[Record], snapshot: Snapshot, attempts: Seq
     # The watch can also be ahead, and have ended the record of the attempt that the snapshot still shows.
     outdated = any(attempt.replaced and attempt.spans(workload.uid, workload.generation) for attempt in seen)
     return None if behind or (history and outdated) else pinned_intent(snapshot)
+
+
+def recorded_generation(record: Record) -> int:
+    """The generation of the last edit that an automatic record answers for."""
+    binding = record.status.binding
+    return binding.generation if binding and binding.restarts_followed else record.spec.intent.generation or 0
 
 
 def departed_attempt(
@@ -81,11 +79,6 @@ def intent_of(attempt: Attempt) -> Intent:
     return exact_intent(attempt.snapshot.workload.template, generation=attempt.first_generation)
 
 
-def draft_record(workload: Workload, namespace: Settings | None, intent: Intent, attempt: int) -> Draft:
-    body = automatic_record(workload, namespace, intent, attempt)
-    return Draft(body, resolve_options(RecordOptions(), workload, namespace).warnings)
-
-
 def automatic_record(workload: Workload, namespace: Settings | None, intent: Intent, attempt: int) -> Json:
     labels = {names.WORKLOAD_UID_LABEL: workload.uid, names.ATTEMPT_LABEL: str(attempt)}
     options = RecordOptions(record_name=record_name(workload, attempt), labels=labels)
@@ -105,7 +98,7 @@ def is_current(record: Record, snapshot: Snapshot) -> bool:
         return False
     # An open record that has been overtaken will say so, and then the next one follows.
     undecided = not status.final or status.binding is not None
-    return undecided or record.spec.intent.template_digest == snapshot.workload.template.digest
+    return undecided or snapshot.workload.template.has_digest(record.spec.intent.template_digest)
 
 
 def _unrecorded_revision(history: Sequence[Record], snapshot: Snapshot, watched: Sequence[Attempt]) -> Revision | None:
@@ -114,10 +107,11 @@ def _unrecorded_revision(history: Sequence[Record], snapshot: Snapshot, watched:
     # A release that was last seen without a number may have got one since.
     recent = (record for record in history if record is history[-1] or _number_before(record) in (0, floor))
     unnumbered = (record for record in recent if not _own_number(record))
-    accounted = {record.spec.intent.template_digest for record in unnumbered}
+    accounted = {(record.status.binding or record.spec.intent).template_digest for record in unnumbered}
     accounted |= {attempt.snapshot.workload.template.digest for attempt in watched}
     for revision in snapshot.revisions if history else ():
-        if revision.number > floor and revision is not snapshot.current and revision.template.digest not in accounted:
+        is_known = revision is snapshot.current or any(map(revision.template.has_digest, accounted))
+        if revision.number > floor and not is_known:
             return revision
     return None
 

@@ -17,6 +17,9 @@ _SUFFIX_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
 def pinned_record(workload: Workload, options: RecordOptions, *, revision: int | None = None) -> Json:
     """A record of the workload exactly as the API server returned it."""
     intent = exact_intent(workload.template, generation=workload.generation, revision=revision)
+    if options.follow_restarts:
+        # A reloader can stamp the template before its controller or the operator has seen it.
+        intent = intent.model_copy(update={"unstamped_digest": workload.template.unstamped_digest})
     return build_record(workload.key.namespace, target_of(workload), intent, options)
 
 

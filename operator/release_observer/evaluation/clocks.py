@@ -1,30 +1,13 @@
-"""The stall clock, the settle clock and the record's budget."""
+"""The stall clock, the settle clock and the time spent in pauses. Their deadlines are in deadlines.py."""
 
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import datetime
 
 from release_observer.api.base import MAX_INT32, whole_second
-from release_observer.api.record import Record
-from release_observer.api.spec import Spec
-from release_observer.api.status import Clocks, Progress, Settling
-from release_observer.workloads.objects import Workload
+from release_observer.api.status import Blocker, Clocks, Progress, Settling
+from release_observer.diagnosis.faults import at_fault, is_own_fault, unready_containers
+from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.snapshot import Snapshot
-
-_DEFAULT_STALL_SECONDS = 600
-# The controller's own report is the better evidence, so it gets a moment to arrive.
-_CONTROLLER_GRACE_SECONDS = 5
-
-
-def stall_seconds(spec: Spec, workload: Workload) -> int:
-    return (
-        spec.stall_seconds or workload.progress_deadline_seconds or _DEFAULT_STALL_SECONDS + workload.min_ready_seconds
-    )
-
-
-def stall_deadline(spec: Spec, workload: Workload, progress: Progress) -> datetime:
-    seconds = stall_seconds(spec, workload)
-    if seconds == workload.progress_deadline_seconds:
-        seconds += _CONTROLLER_GRACE_SECONDS
-    return progress.time + timedelta(seconds=seconds)
 
 
 def track_progress(earlier: Progress | None, snapshot: Snapshot) -> Progress:
@@ -38,7 +21,7 @@ def track_progress(earlier: Progress | None, snapshot: Snapshot) -> Progress:
     }
     old = sum(not pod.finished for pod in snapshot.old_pods)
     if earlier is None:
-        return Progress(time=snapshot.time, old=old, **counts)
+        return Progress.model_validate({"time": snapshot.time, "old": old, **counts})
     # After a scale-down, marks that are out of reach would hide all later progress.
     marks = {name: min(getattr(earlier, name), desired) for name in counts}
     moved = old < earlier.old or any(counts[name] > marks[name] for name in counts)
@@ -46,19 +29,55 @@ def track_progress(earlier: Progress | None, snapshot: Snapshot) -> Progress:
     resumed = min(snapshot.hold_changed or earlier.time, snapshot.time)
     return Progress(
         time=snapshot.time if moved else max(earlier.time, resumed),
+        granted_time=None if moved else earlier.granted_time,
         old=min(old, earlier.old),
         **{name: max(counts[name], marks[name]) for name in counts},
     )
 
 
-def track_settling(earlier: Settling | None, snapshot: Snapshot) -> Settling:
+def waiting_since(snapshot: Snapshot) -> datetime | None:
+    """When the oldest Pod that the rollout still waits for was created."""
+    waiting = (pod.created for pod in snapshot.pods if pod.active and not snapshot.is_available(pod))
+    return min(waiting, default=None)
+
+
+def allow_for_weather(progress: Progress, snapshot: Snapshot, granted: datetime | None) -> Progress:
+    """For a rollout that nothing blocks. A Pod that took the place of an evicted one gets its own time to start."""
+    time = max(progress.time, min(waiting_since(snapshot) or progress.time, snapshot.time))
+    # A grant outlasts its Pod until something moves, since the controller needs a moment to create the next.
+    granted = granted or (progress.granted_time if time == progress.time else None)
+    return progress.model_copy(update={"time": time, "granted_time": granted})
+
+
+def is_upset(
+    settling: Settling, since: datetime, snapshot: Snapshot, evidence: Evidence, blockers: Sequence[Blocker]
+) -> bool:
+    """Whether the release has shown a fault of its own while settling. Pods created up to `since` were ready then."""
+    nodes, start = evidence.unready_nodes, settling.start_time
+    evicted = (*snapshot.pods, *(pod for pod in evidence.evicted_pods if snapshot.is_own(pod)))
     active = [pod for pod in snapshot.pods if pod.active]
-    restarts = min(sum(pod.restarts for pod in active), MAX_INT32)
-    if earlier is None or restarts != earlier.restarts:
-        return Settling(start_time=snapshot.time, restarts=restarts)
-    # A Pod that became ready since then was unready in between, whether or not anyone saw it.
-    latest = max((pod.ready_since for pod in active if pod.ready_since), default=earlier.start_time)
-    return Settling(start_time=max(earlier.start_time, min(latest, snapshot.time)), restarts=restarts)
+    return (
+        _restarts(snapshot) > settling.restarts
+        or any(blocker.active and is_own_fault(blocker) for blocker in blockers)
+        or any(pod.evicted_for_own_use and pod.trouble and pod.trouble.since > start for pod in evicted)
+        or any(at_fault(pod, nodes) for pod in active)
+        or any(pod.created < whole_second(since) and unready_containers(pod, nodes) for pod in active)
+        # A Pod that became ready since then was unready in between, whether or not anyone saw it.
+        or any(pod.created <= since and pod.ready_since and start < pod.ready_since <= snapshot.time for pod in active)
+    )
+
+
+def continue_settling(settling: Settling, snapshot: Snapshot, min_available: int) -> Settling | None:
+    """Through evictions and scaling the clock runs on, as long as a Pod that was there at its start still serves."""
+    available = [pod for pod in snapshot.pods if snapshot.is_available(pod)]
+    witnessed = snapshot.workload.desired == 0 or any(pod.created <= settling.start_time for pod in available)
+    if not witnessed or len(available) < min_available:
+        return None
+    return settling.model_copy(update={"restarts": _restarts(snapshot)})
+
+
+def start_settling(snapshot: Snapshot) -> Settling:
+    return Settling(start_time=snapshot.time, restarts=_restarts(snapshot))
 
 
 def track_pause(earlier: Clocks, paused: bool, now: datetime) -> Clocks:
@@ -70,5 +89,5 @@ def track_pause(earlier: Clocks, paused: bool, now: datetime) -> Clocks:
     return earlier.model_copy(update={"paused_time": None, "paused_seconds": min(total, MAX_INT32)})
 
 
-def budget_deadline(record: Record, clocks: Clocks) -> datetime:
-    return record.metadata.creation_timestamp + timedelta(seconds=record.spec.timeout_seconds + clocks.paused_seconds)
+def _restarts(snapshot: Snapshot) -> int:
+    return min(sum(pod.restarts for pod in snapshot.pods if pod.active), MAX_INT32)

@@ -5,12 +5,13 @@ from datetime import datetime
 
 from release_observer.api.base import whole_second
 from release_observer.api.phases import WAITING_PHASES, ConditionType, Phase
+from release_observer.api.reasons import ConditionReason
 from release_observer.api.record import Record
 from release_observer.api.status import BaseStatus, Condition, Status
 from release_observer.evaluation.artifact import NO_PODS
 from release_observer.evaluation.verdict import Claim
 
-_UNBOUND = Claim(None, "NotBound", "the release has not been found on the workload")
+_UNBOUND = Claim(None, ConditionReason.NOT_BOUND, "the release has not been found on the workload")
 _UNTIL_KNOWN = {
     ConditionType.ROLLOUT_COMPLETE: _UNBOUND,
     ConditionType.ARTIFACT_VERIFIED: NO_PODS,

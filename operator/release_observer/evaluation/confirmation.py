@@ -1,6 +1,7 @@
 """Which results may rest on the cache."""
 
 from release_observer.api.phases import ConditionType, Phase
+from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
 from release_observer.api.status import Status
 from release_observer.workloads.snapshot import Snapshot
@@ -13,6 +14,8 @@ def needs_live_read(record: Record, status: Status, snapshot: Snapshot | None) -
     a new revision's plain completion at the generation that a live read bound, on which three kinds must agree.
     """
     before = record.status
+    if _failure_after_success(status) not in (None, _failure_after_success(before)):
+        return True
     if before.final and snapshot and _only_outdated(before, status, snapshot):
         return False
     if _identity(status) != _identity(before):
@@ -55,13 +58,14 @@ def is_cosmetic(before: Status, after: Status) -> bool:
         _identity(before) == _identity(after)
         and _standing(before) == _standing(after)
         and (before.observed_generation, before.reason) == (after.observed_generation, after.reason)
+        and before.condition(ConditionType.STABLE) == after.condition(ConditionType.STABLE)
         and (before.blockers, before.pause, before.verification) == (after.blockers, after.pause, after.verification)
     )
 
 
 def _is_plain_success(record: Record, snapshot: Snapshot) -> bool:
     # A lagging cache can still hold the Pods of a reused revision's earlier attempt.
-    trusted = snapshot.pods_postdate_template and not snapshot.may_be_reused
+    trusted = snapshot.complete and snapshot.pods_postdate_template and not snapshot.may_be_reused
     return trusted and record.spec.acceptance is None and record.spec.settle_seconds == 0
 
 
@@ -79,6 +83,11 @@ def _only_outdated(before: Status, after: Status, snapshot: Snapshot) -> bool:
     bound = (revision for revision in snapshot.revisions if revision.uid == binding.revision_uid)
     replaced = any(not revision.template.same_as(workload.template) for revision in bound)
     return replaced and (before.pause, before.superseded_by) == (after.pause, after.superseded_by)
+
+
+def _failure_after_success(status: Status) -> str | None:
+    stable = status.condition(ConditionType.STABLE)
+    return stable.reason if stable and stable.reason in (StableReason.REGRESSED, StableReason.FAILING_BEFORE) else None
 
 
 def _identity(status: Status) -> object:

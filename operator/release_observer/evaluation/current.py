@@ -1,10 +1,13 @@
 """Whether a record's release is still the one on its workload."""
 
 from release_observer.api.phases import ConditionType
+from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
-from release_observer.evaluation.binding import replacement, superseded, target_absent
-from release_observer.evaluation.verdict import Verdict
-from release_observer.workloads.snapshot import Snapshot
+from release_observer.evaluation.binding import target_absent
+from release_observer.evaluation.candidate import Candidate
+from release_observer.evaluation.supersession import NUMBERED_RULES, is_edited, superseded
+from release_observer.evaluation.verdict import Verdict, first_verdict
+from release_observer.workloads.snapshot import Attempt, Snapshot
 
 
 def is_replaced(record: Record) -> bool:
@@ -12,10 +15,14 @@ def is_replaced(record: Record) -> bool:
     return record.status.holds(ConditionType.CURRENT) is False
 
 
-def departure(record: Record, snapshot: Snapshot | None) -> Verdict | None:
+def departure(record: Record, snapshot: Snapshot | None, attempt: Attempt | None = None) -> Verdict | None:
     """Why the workload no longer has the record's release; None while it does, or may yet get it."""
-    binding = record.status.binding
     if (absence := target_absent(record, snapshot)) or snapshot is None:
         return absence
-    reason = (binding and replacement(binding, snapshot)) or (is_replaced(record) and "TemplateChanged")
-    return superseded(binding, snapshot, reason) if reason else None
+    candidate, binding = Candidate(record, snapshot, attempt), record.status.binding
+    if binding and binding.revision is not None and (verdict := first_verdict(NUMBERED_RULES, candidate)):
+        return verdict
+    edited = binding is not None and binding.revision is None and is_edited(candidate)
+    if edited or is_replaced(record) or (attempt and attempt.replaced):
+        return superseded(candidate, VerdictReason.TEMPLATE_CHANGED)
+    return None

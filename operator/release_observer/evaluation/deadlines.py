@@ -44,19 +44,18 @@ def compute_deadlines(
     pause: Pause | None = None,
     verification: Verification | None = None,
     workload: Workload | None = None,
-    granted_until: datetime | None = None,
 ) -> Deadlines:
-    """`pause` is the one in force, and `granted_until` the end of a start or stop that the template allows for."""
+    """`pause` is the one in force, if any. The stall deadline needs the workload."""
     spec = record.spec
     budget = record.metadata.creation_timestamp + timedelta(seconds=spec.timeout_seconds + clocks.paused_seconds)
     if verification and verification.start_time >= budget:
         # A rollout that finished late still gets its turn at Verifying.
         budget = verification.start_time + timedelta(seconds=spec.timeout_seconds)
     stall = None
-    if clocks.progress and workload:
+    if (progress := clocks.progress) and workload:
         seconds = stall_seconds(spec, workload)
         seconds += _CONTROLLER_GRACE_SECONDS if seconds == workload.progress_deadline_seconds else 0
-        stall = max(clocks.progress.time + timedelta(seconds=seconds), granted_until or clocks.progress.time)
+        stall = max(progress.time + timedelta(seconds=seconds), progress.granted_time or progress.time)
     return Deadlines(
         budget=None if pause else budget,
         stall=stall,

@@ -38,7 +38,7 @@ def mismatch(intent: Intent, template: Template) -> str | None:
         if found != value:
             actual = "missing" if found is None else f'"{cap(found, 100)}"'
             return f'template annotation {cap(key, 100)} is {actual}, not "{cap(value, 100)}"'
-    if intent.template_digest and intent.template_digest != template.digest:
+    if intent.template_digest and not template.has_digest(intent.template_digest):
         return f"its template digest is {template.digest[:19]}, not {intent.template_digest[:19]}"
     return None
 

@@ -1,18 +1,39 @@
 """The facts about a bound release that is still the workload's own: its Pods, clocks, pause, checks and blockers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from release_observer.api.base import whole_second
+from release_observer.api.phases import BlockerKind, Phase
 from release_observer.api.record import Record
-from release_observer.api.status import Baseline, Binding, Blocker, Clocks, Pause, Replicas, Verification
+from release_observer.api.status import (
+    Baseline,
+    Binding,
+    Blocker,
+    Clocks,
+    Cohort,
+    Pause,
+    Progress,
+    Replicas,
+    Settling,
+    Verification,
+)
 from release_observer.diagnosis.blockers import deactivate, diagnose
+from release_observer.diagnosis.faults import is_own_fault
+from release_observer.diagnosis.grace import GracePeriod, grace_period
 from release_observer.diagnosis.observations import Observations
 from release_observer.evaluation import clocks, pauses
 from release_observer.evaluation.acceptance import track_verification
 from release_observer.evaluation.artifact import verify_artifact
+from release_observer.evaluation.completion import Shortfall, allowed_unreachable, shortfall, track_cohort
+from release_observer.evaluation.deadlines import Deadlines, compute_deadlines
 from release_observer.evaluation.verdict import Claim, Evidence
+from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Snapshot
+
+# After a grace period, the kubelet still has to probe or clean up, and to report.
+_KUBELET_LAG = timedelta(seconds=15)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,58 +44,68 @@ class Rollout:
     snapshot: Snapshot
     replicas: Replicas
     artifact: Claim
-    # Complete, with enough Pods and the right images.
+    # What it lacks, if only nodes are to blame for that. The record may not allow it.
+    shortfall: Shortfall | None
+    # Done, with enough Pods and the right images.
     rolled_out: bool
-    # The hold that keeps it from finishing.
+    # The deliberate pause that keeps it from finishing, as the reason of the phase Paused.
     hold: str | None
     pause: Pause | None
+    # The slow start or stop that it waits for, if nothing blocks it.
+    grace: GracePeriod | None
     clocks: Clocks
+    deadlines: Deadlines
     verification: Verification | None
     blockers: tuple[Blocker, ...]
-    settle_deadline: datetime | None
-    stall_deadline: datetime | None
-    budget_deadline: datetime | None
-    diagnosis_deadline: datetime | None
+    # When time alone could change anything else.
+    changes_at: tuple[datetime | None, ...]
 
     def passed(self, deadline: datetime | None) -> bool:
         return deadline is not None and deadline <= self.snapshot.time
 
     @property
     def settled(self) -> bool:
-        return self.rolled_out and (self.settle_deadline is None or self.passed(self.settle_deadline))
+        return self.rolled_out and (self.deadlines.settle is None or self.passed(self.deadlines.settle))
 
     @property
-    def next_deadline(self) -> datetime | None:
-        deadlines = (
-            self.settle_deadline,
-            self.stall_deadline,
-            self.budget_deadline,
-            self.diagnosis_deadline,
-            self.pause.expiry_time if self.hold and self.pause else None,
-            self.snapshot.changes_at,
-        )
-        return min((deadline for deadline in deadlines if deadline and not self.passed(deadline)), default=None)
+    def wake_at(self) -> datetime | None:
+        moments = (*self.deadlines, *self.changes_at)
+        return min((moment for moment in moments if moment and not self.passed(moment)), default=None)
 
 
 def examine(
     record: Record, binding: Binding, baseline: Baseline | None, snapshot: Snapshot, evidence: Evidence
 ) -> Rollout:
     spec, status, workload, now = record.spec, record.status, snapshot.workload, snapshot.time
-    earlier = status.clocks or Clocks()
-    replicas = count_replicas(snapshot)
+    earlier, replicas = status.clocks or Clocks(), count_replicas(snapshot)
     artifact = verify_artifact(spec.intent, snapshot)
-    complete = snapshot.complete and binding.revision is not None
-    rolled_out = complete and workload.desired >= spec.min_available_replicas and artifact.holds is not False
-
-    must_settle = rolled_out and spec.settle_seconds > 0 and status.verification is None
-    settling = clocks.track_settling(earlier.settling, snapshot) if must_settle else None
-    settle_deadline = settling.start_time + timedelta(seconds=spec.settle_seconds) if settling else None
-    settled = rolled_out and (settle_deadline is None or settle_deadline <= now)
-
+    unobserved = None if workload.observed else earlier.unobserved_time or whole_second(now)
     # A check that ran while old Pods still answer could pass on the previous release.
-    draining = spec.acceptance is not None and status.verification is None and replicas.old_terminating > 0
-    verifying = status.verification is not None or (spec.acceptance is not None and settled and not draining)
-    verification = track_verification(record, binding, now) if verifying else None
+    needs_checks = spec.acceptance is not None and status.verification is None
+    draining = [pod for pod in snapshot.old_pods if needs_checks and _may_still_serve(pod, now)]
+
+    complete = snapshot.complete and binding.revision is not None
+    if complete and not draining:
+        blockers, diagnosis_time = deactivate(status.blockers, now), None
+    else:
+        progress_time = earlier.progress.time if earlier.progress else None
+        observations = Observations(
+            snapshot, binding.time, unobserved, evidence.warnings, evidence.unready_nodes, progress_time
+        )
+        blockers, diagnosis_time = diagnose(observations, status.blockers)
+
+    cohort = track_cohort(earlier.cohort, snapshot, evidence.unready_nodes)
+    lacking = shortfall(snapshot, None if _newcomer_may_be_broken(blockers) else cohort, evidence.unready_nodes)
+    done = (
+        binding.revision is not None
+        and lacking is not None
+        and len(lacking.unreachable) <= allowed_unreachable(spec, snapshot)
+    )
+    proof = workload.desired if complete else replicas.available
+    enough = proof >= spec.min_available_replicas or workload.kind.runs_to_completion
+    sound = artifact.holds is not False
+    settling, interrupted = _track_settling(record, snapshot, evidence, blockers, cohort, done and enough and sound)
+    rolled_out = sound and ((done and enough) or settling is not None)
 
     hold = None if rolled_out else snapshot.hold
     if hold:
@@ -82,19 +113,18 @@ def examine(
     else:
         pause = pauses.end_if_over(status.pause, snapshot, now)
 
-    idle = (complete and not must_settle and not draining) or (workload.desired == 0 and workload.observed)
-    progress = None if hold or idle else clocks.track_progress(earlier.progress, snapshot)
-    unobserved = None if workload.observed else earlier.unobserved_time or whole_second(now)
+    grace = _grace(record, snapshot, blockers)
+    idle = (done and not settling and not draining) or (workload.desired == 0 and workload.observed)
+    progress = None
+    if not hold and not idle:
+        progress = _track_progress(record, None if interrupted else earlier.progress, snapshot, blockers, grace)
     running = clocks.track_pause(earlier, hold is not None, now).model_copy(
-        update={"progress": progress, "settling": settling, "unobserved_time": unobserved}
+        update={"progress": progress, "settling": settling, "cohort": cohort, "unobserved_time": unobserved}
     )
 
-    if complete and not draining:
-        blockers, diagnosis_deadline = deactivate(status.blockers, now), None
-    else:
-        scene = Observations(snapshot, binding.time, unobserved, evidence.warnings, evidence.unready_nodes)
-        blockers, diagnosis_deadline = diagnose(scene, status.blockers)
-
+    settle_deadline = compute_deadlines(record, running).settle
+    checks_begin = needs_checks and rolled_out and not draining and (settle_deadline or now) <= now
+    verification = track_verification(record, binding, now) if status.verification or checks_begin else None
     return Rollout(
         record=record,
         binding=binding,
@@ -102,32 +132,89 @@ def examine(
         snapshot=snapshot,
         replicas=replicas,
         artifact=artifact,
+        shortfall=lacking,
         rolled_out=rolled_out,
         hold=hold,
         pause=pause,
+        grace=grace,
         clocks=running,
+        deadlines=compute_deadlines(record, running, pause if hold else None, verification, workload),
         verification=verification,
         blockers=blockers,
-        settle_deadline=settle_deadline,
-        stall_deadline=clocks.stall_deadline(spec, workload, progress) if progress else None,
-        budget_deadline=None if hold else _budget_deadline(record, running, verification),
-        diagnosis_deadline=diagnosis_deadline,
+        changes_at=(
+            snapshot.changes_at,
+            diagnosis_time,
+            progress.granted_time if progress else None,
+            *(pod.deletion_deadline for pod in draining),
+        ),
     )
 
 
 def count_replicas(snapshot: Snapshot) -> Replicas:
+    workload, available = snapshot.workload, sum(map(snapshot.is_available, snapshot.pods))
     return Replicas(
-        desired=snapshot.workload.desired,
+        desired=workload.desired,
         updated=sum(pod.active for pod in snapshot.pods),
-        available=sum(map(snapshot.is_available, snapshot.pods)),
+        # For a Job, the Pods that have succeeded.
+        available=workload.available if workload.kind.runs_to_completion else available,
         old_available=sum(map(snapshot.is_available, snapshot.old_pods)),
         old_terminating=sum(pod.terminating for pod in snapshot.old_pods),
     )
 
 
-def _budget_deadline(record: Record, running: Clocks, verification: Verification | None) -> datetime:
-    deadline = clocks.budget_deadline(record, running)
-    if verification and verification.start_time >= deadline:
-        # A rollout that finished late still gets its turn at Verifying.
-        return verification.start_time + timedelta(seconds=record.spec.timeout_seconds)
-    return deadline
+def is_blocked(blockers: Sequence[Blocker]) -> bool:
+    """A Pod that its node evicted through no fault of its own is replaced, and so stops nothing."""
+    return any(entry.active and (entry.kind != BlockerKind.EVICTED or is_own_fault(entry)) for entry in blockers)
+
+
+def _may_still_serve(pod: Pod, now: datetime) -> bool:
+    """On a dead node a Pod stays terminating for ever, long after it has left its Services."""
+    return pod.terminating and (pod.ready_since is not None or now < (pod.deletion_deadline or now))
+
+
+def _newcomer_may_be_broken(blockers: Sequence[Blocker]) -> bool:
+    # A node is not Ready for a while after it joins.
+    return any(blocker.active and blocker.kind != BlockerKind.NODE_NOT_READY for blocker in blockers)
+
+
+def _track_settling(
+    record: Record,
+    snapshot: Snapshot,
+    evidence: Evidence,
+    blockers: Sequence[Blocker],
+    cohort: Cohort | None,
+    rolled_out: bool,
+) -> tuple[Settling | None, bool]:
+    """The settle clock, and whether evictions or scaling alone have just stopped it."""
+    spec, status = record.spec, record.status
+    if spec.settle_seconds == 0 or status.verification or snapshot.workload.kind.runs_to_completion:
+        return None, False
+    fresh = clocks.start_settling(snapshot) if rolled_out else None
+    earlier = status.clocks.settling if status.clocks else None
+    if earlier is None or verify_artifact(spec.intent, snapshot).holds is False:
+        return fresh, False
+    if clocks.is_upset(earlier, cohort.time if cohort else earlier.start_time, snapshot, evidence, blockers):
+        return fresh, False
+    continued = clocks.continue_settling(earlier, snapshot, spec.min_available_replicas)
+    return continued or fresh, continued is None
+
+
+def _grace(record: Record, snapshot: Snapshot, blockers: Sequence[Blocker]) -> GracePeriod | None:
+    grace = None if is_blocked(blockers) else grace_period(snapshot)
+    # Whoever sets stallSeconds has said how long a start may take. How long old Pods take to stop is not up to them.
+    return None if grace and grace.action == "start" and record.spec.stall_seconds else grace
+
+
+def _track_progress(
+    record: Record, earlier: Progress | None, snapshot: Snapshot, blockers: Sequence[Blocker], grace: GracePeriod | None
+) -> Progress | None:
+    if is_blocked(blockers):
+        return clocks.track_progress(earlier, snapshot).model_copy(update={"granted_time": None})
+    if snapshot.workload.kind.runs_to_completion and any(pod.active for pod in snapshot.pods):
+        # For a Job, running is progress.
+        return None
+    progress = clocks.track_progress(earlier, snapshot)
+    if record.status.phase == Phase.STALLED and earlier and progress.time == earlier.time:
+        # A broken Pod's replacement shows no blocker at first, and must not lift the verdict.
+        return progress
+    return clocks.allow_for_weather(progress, snapshot, grace.until + _KUBELET_LAG if grace else None)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVarTuple
 
 from release_observer.api.phases import Phase
 from release_observer.api.record import Record
@@ -11,7 +11,7 @@ from release_observer.workloads.objects import WarningEvent
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Attempt, Snapshot
 
-Subject = TypeVar("Subject")
+Subjects = TypeVarTuple("Subjects")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +33,7 @@ class Evidence:
 
 class Verdict(NamedTuple):
     phase: Phase
+    # For a record, a VerdictReason.
     reason: str
     # Without what is serving, which is added to every message.
     message: str
@@ -46,5 +47,5 @@ class Claim(NamedTuple):
     message: str
 
 
-def first_verdict(rules: Iterable[Callable[[Subject], Verdict | None]], subject: Subject) -> Verdict | None:
-    return next(filter(None, (rule(subject) for rule in rules)), None)
+def first_verdict(rules: Iterable[Callable[[*Subjects], Verdict | None]], *subjects: *Subjects) -> Verdict | None:
+    return next(filter(None, (rule(*subjects) for rule in rules)), None)

@@ -39,6 +39,11 @@ def serving(snapshot: Snapshot) -> str:
     return f"{' and '.join(shares)} available"
 
 
+def option_name(field: str, flag: str, annotation: str) -> str:
+    """An option in each of the ways in which it can be set."""
+    return f"{field} ({flag}, or the annotation {annotation})"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 

@@ -1,9 +1,11 @@
 """Image references, compared by what they name and not by how they are spelled."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
 _DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
+_MIRROR_WORDS = re.compile(r"mirror|proxy|cache|hub|remote|upstream|pull-?through")
 
 
 class Reference(NamedTuple):
@@ -41,11 +43,26 @@ def is_intended(intended: str, found: str) -> bool:
 
 
 def is_same_artifact(intended: str, found: str) -> bool:
-    """Whether a Pod's image is the intended one, allowing for admission that points it at a mirror."""
+    """Whether a Pod's image is the intended one, allowing for admission that mirrors it or resolves its tag."""
     wanted, actual = parse_image(intended), parse_image(found)
     if wanted.digest:
         return wanted.digest == actual.digest
-    return (wanted.base_name, wanted.tag) == (actual.base_name, actual.tag)
+    # Without a tag it has a digest, and only the registry could say whose.
+    return actual.tag in (wanted.tag, None) and _is_same_repository(wanted, actual)
+
+
+def _is_same_repository(wanted: Reference, actual: Reference) -> bool:
+    """A mirror keeps the repository's path, and may put a prefix before it."""
+    path, short = wanted.repository, wanted.repository.removeprefix("library/")
+    if actual.repository in (path, short):
+        return True
+    if "/" in path and actual.repository.endswith(f"/{path}"):
+        return True
+    # Before a name of one word, another team's folder looks like a mirror's prefix. So the prefix must say what it is.
+    prefix = actual.repository.removesuffix(f"/{short}")
+    source = set(re.split(r"[.:]", wanted.registry)[:-1])
+    is_mirror = _MIRROR_WORDS.search(prefix) is not None or not source.isdisjoint(re.split(r"[./_-]", prefix))
+    return prefix != actual.repository and is_mirror
 
 
 def difference(intended: str, found: str) -> str | None:

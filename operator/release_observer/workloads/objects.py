@@ -56,6 +56,8 @@ class Workload:
     total: int
     updated: int
     available: int
+    # A DaemonSet's Pods on nodes that it no longer counts as desired.
+    misscheduled: int = 0
 
     # RollingUpdate, Recreate or OnDelete. Surge and unavailability are numbers of Pods.
     strategy: str
@@ -70,6 +72,8 @@ class Workload:
     progressing: Report | None = None
     # The revision that the workload itself names: a Deployment's number, a StatefulSet's revision name.
     revision_marker: str | None = None
+    # The revision that a StatefulSet last rolled out whole.
+    completed_revision: str | None = None
     # How a workload that runs to completion ended, once it has.
     ending: Report | None = None
     # Whether it is one run of a schedule, as a CronJob's Job is, and so no release.
@@ -115,6 +119,10 @@ class Revision:
     template: Template
     # Its Pods' value of the label controller-revision-hash.
     pod_label: str | None = None
+    # A DaemonSet's count of template edits when it made this revision.
+    template_generation: str | None = None
+    # Later revisions of the same attempt, which an upgrade of Kubernetes made the controller write.
+    twins: tuple["Revision", ...] = ()
 
     # The rest is known only of a ReplicaSet.
     former_numbers: tuple[int, ...] = ()
@@ -155,6 +163,12 @@ def parse_time(text: str | None) -> datetime | None:
 def version_of(metadata: Json) -> int:
     """0 for an object that has not been stored, as in a dry run."""
     return int(metadata.get("resourceVersion") or 0)
+
+
+def last_write(body: Json | None) -> datetime | None:
+    """When any part of an object last changed, on the API server's clock."""
+    entries = body["metadata"].get("managedFields") or () if body else ()
+    return parse_time(max((entry.get("time", "") for entry in entries), default=None))
 
 
 def own_keys(mapping: Mapping[str, str] | None) -> dict[str, str]:

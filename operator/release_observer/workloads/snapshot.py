@@ -29,6 +29,8 @@ class Snapshot:
     # The controller's own reports, if they name the current revision. They may be left from an earlier use of it.
     deadline_exceeded: Report | None = None
     completion_reported: datetime | None = None
+    # Whether the controller says that the current revision has not been complete since its rollout began.
+    reports_unfinished: bool = False
     # A broken Pod of another revision that the controller waits for and will not replace.
     stale_pod: Pod | None = None
     # Why it failed for good, as a Job can.
@@ -51,6 +53,11 @@ class Snapshot:
     def awaits_number(self) -> bool:
         """Whether the template has no revision yet, or an old one that a rollback is about to renumber."""
         return self.current is None or not 0 < self.current.number == self.newest_number
+
+    @property
+    def present_number(self) -> int:
+        """The number that the present template has, or is about to get."""
+        return self.newest_number + self.awaits_number
 
     @property
     def numbered(self) -> Revision | None:
@@ -81,6 +88,9 @@ class Snapshot:
 
     def revision_of(self, pod: Pod) -> Revision | None:
         return next((revision for revision in self.revisions if belongs_to(pod, revision)), None)
+
+    def is_own(self, pod: Pod) -> bool:
+        return self.current is not None and belongs_to(pod, self.current)
 
     def available_time(self, pod: Pod) -> datetime | None:
         return available_time(pod, self.workload)
@@ -113,14 +123,16 @@ class Attempt:
     # The last view before it ended, even if it had been complete.
     last_snapshot: Snapshot | None = None
 
-    def spans(self, uid: str, generation: int) -> bool:
-        return uid == self.snapshot.workload.uid and self.first_generation <= generation <= self.last_generation
+    def spans(self, uid: str | None, generation: int | None) -> bool:
+        workload = self.snapshot.workload
+        within = generation is not None and self.first_generation <= generation <= self.last_generation
+        return uid == workload.uid and (within or workload.kind.revisions is None)
 
 
 def belongs_to(pod: Pod, revision: Revision) -> bool:
     if revision.pod_label is None:
         return pod.owner_uid == revision.uid
-    return pod.revision_label == revision.pod_label
+    return pod.revision_label == revision.pod_label or any(belongs_to(pod, twin) for twin in revision.twins)
 
 
 def available_time(pod: Pod, workload: Workload) -> datetime | None:

@@ -2,28 +2,41 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
+import orjson
 import rfc8785
 
 from release_observer.workloads.quantities import parse_quantity
+from release_observer.workloads.stamps import MARKERS, split_stamps
 
 Json = dict[str, Any]
 
 _HASH_LABEL = "pod-template-hash"
-_QUANTITY_MAPS = frozenset({"limits", "requests", "overhead"})
-_QUANTITY_FIELDS = frozenset({"sizeLimit", "divisor"})
 _LARGEST_EXACT_INTEGER = 2**53 - 1
+# These patterns run on canonical JSON, in which a quotation mark inside a string is always escaped.
+_QUANTITIES = re.compile(rb'"(?:(?:limits|requests|overhead)":\{[^{}]*\}|(?:sizeLimit|divisor)":"[^"]*")')
+_VALUE = re.compile(rb'(?<=":")[^"]*')
+# Kubernetes wrote this into every template until 1.33, and no longer does.
+_NULL_TIME = b'"creationTimestamp":null'
 
 
 @dataclass(frozen=True, slots=True, weakref_slot=True)
 class Template:
     digest: str
-    # Equal for templates that the controllers take as equal. Never stored: an upgrade can add defaulted fields.
+    # The digest that it has on the other side of an upgrade from Kubernetes 1.33 to 1.34.
+    other_digest: bytes
+    # Equal for templates that the controllers take as equal. An upgrade can change it by adding defaulted fields.
     fingerprint: bytes
+    # Its restart stamps as (name, value), and its fingerprint without them.
+    stamps: frozenset[tuple[str, str]]
+    unstamped: bytes
     # (container, image), with init containers last.
     images: tuple[tuple[str, str], ...]
     annotations: Mapping[str, str]
@@ -33,40 +46,46 @@ class Template:
     def same_as(self, other: "Template") -> bool:
         return self.fingerprint == other.fingerprint
 
+    def has_digest(self, digest: str | None) -> bool:
+        return digest in (self.digest, _spelled(self.other_digest))
+
+    @property
+    def unstamped_digest(self) -> str:
+        return _spelled(self.unstamped)
+
 
 _interned: WeakValueDictionary[bytes, Template] = WeakValueDictionary()
+_NO_STAMPS: frozenset[tuple[str, str]] = frozenset()
 
 
 def template_digest(template: Json) -> str:
     """The value of `intent.templateDigest`."""
-    try:
-        canonical = rfc8785.dumps(template)
-    except rfc8785.IntegerDomainError:
-        # The RFC reads every number as a double, and the library leaves that rounding to its caller.
-        canonical = rfc8785.dumps(json.loads(json.dumps(template), parse_int=_as_double))
-    return "sha256:" + hashlib.sha256(canonical).hexdigest()
+    return _spelled(_hash(_canonical(template)))
 
 
 def revision_template(revision: Json) -> Json:
     """The workload's template that a ReplicaSet or ControllerRevision was made from."""
     if "data" in revision:
         return {key: value for key, value in revision["data"]["spec"]["template"].items() if key != "$patch"}
-    template: Json = revision["spec"]["template"]
-    metadata = template.get("metadata", {})
-    labels = {key: value for key, value in metadata.get("labels", {}).items() if key != _HASH_LABEL}
-    return {**template, "metadata": {**metadata, "labels": labels}}
+    return _without_hash_label(revision["spec"]["template"])
 
 
 def project_template(template: Json) -> Template:
     """Templates are shared, because every status update of a workload or revision repeats the same one."""
-    key = _hash(template)
+    canonical = _canonical(template)
+    key = _hash(canonical)
     known = _interned.get(key)
     if known is None:
         containers = containers_of(template["spec"])
         resources = {container["name"]: container.get("resources") or {} for container in containers}
+        fingerprint = _fingerprint(template)
+        bare, stamps = split_stamps(template) if any(mark in canonical for mark in MARKERS) else (template, _NO_STAMPS)
         known = _interned[key] = Template(
-            digest=template_digest(template),
-            fingerprint=_hash(_comparable(template)),
+            digest=_spelled(key),
+            other_digest=_hash(_across_upgrade(canonical)),
+            fingerprint=fingerprint,
+            stamps=stamps,
+            unstamped=_fingerprint(bare) if stamps else fingerprint,
             images=tuple((container["name"], container.get("image", "")) for container in containers),
             annotations=template.get("metadata", {}).get("annotations") or {},
             # Limits stand in for requests that are left out.
@@ -84,25 +103,53 @@ def containers_of(pod_spec: Json) -> list[Json]:
     return [*(pod_spec.get("containers") or ()), *(pod_spec.get("initContainers") or ())]
 
 
+def _canonical(template: Json) -> bytes:
+    """The JSON of RFC 8785. For ASCII text and exact integers orjson writes the same, many times faster."""
+    with suppress(orjson.JSONEncodeError):
+        if (text := orjson.dumps(template, option=orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER)).isascii():
+            return text
+    # The RFC reads every number as a double, and the library leaves that rounding to its caller.
+    return rfc8785.dumps(json.loads(json.dumps(template), parse_int=_as_double))
+
+
 def _as_double(digits: str) -> float:
     number = int(digits)
     return number if abs(number) <= _LARGEST_EXACT_INTEGER else float(number)
 
 
-def _hash(value: object) -> bytes:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
+def _hash(text: bytes) -> bytes:
+    return hashlib.sha256(text).digest()
 
 
-def _comparable(value: Any, key: str = "", parent: str = "") -> Any:
-    """Without what the controllers ignore: nulls, the hash label, and how a quantity is spelled."""
-    if isinstance(value, dict):
-        return {
-            name: _comparable(item, name, key)
-            for name, item in value.items()
-            if item is not None and (key, name) != ("labels", _HASH_LABEL)
-        }
-    if isinstance(value, list):
-        return [_comparable(item) for item in value]
-    if parent in _QUANTITY_MAPS or (key in _QUANTITY_FIELDS and parent in ("emptyDir", "resourceFieldRef")):
-        return str(parse_quantity(str(value)).normalize())
-    return value
+def _spelled(digest: bytes) -> str:
+    return f"sha256:{digest.hex()}"
+
+
+def _without_hash_label(template: Json) -> Json:
+    metadata = template.get("metadata", {})
+    labels = {key: value for key, value in metadata.get("labels", {}).items() if key != _HASH_LABEL}
+    return {**template, "metadata": {**metadata, "labels": labels}}
+
+
+def _without_null_times(text: bytes) -> bytes:
+    return text.replace(_NULL_TIME + b",", b"").replace(b"," + _NULL_TIME, b"").replace(_NULL_TIME, b"")
+
+
+def _across_upgrade(canonical: bytes) -> bytes:
+    if _NULL_TIME in canonical:
+        return _without_null_times(canonical)
+    return canonical.replace(b'"labels":{', _NULL_TIME + b',"labels":{', 1)
+
+
+def _fingerprint(template: Json) -> bytes:
+    """Without what the controllers ignore: the null time, the hash label, and how a quantity is spelled."""
+    text = _without_null_times(orjson.dumps(_without_hash_label(template), option=orjson.OPT_SORT_KEYS))
+    return _hash(_QUANTITIES.sub(lambda match: _normalized(match[0]), text))
+
+
+@lru_cache(maxsize=1024)
+def _normalized(quantities: bytes) -> bytes:
+    try:
+        return _VALUE.sub(lambda match: str(parse_quantity(match[0].decode()).normalize()).encode(), quantities)
+    except ValueError:  # An annotation or a volume's option that only has the name of such a field.
+        return quantities

@@ -30,7 +30,7 @@ def common_fields(kind: Kind, body: Json) -> dict[str, Any]:
         "deleting": "deletionTimestamp" in metadata,
         "template": project_template(spec["template"]),
         "template_version": version_of(metadata),
-        "selector": _selector_text(spec["selector"]),
+        "selector": selector_text(spec["selector"]),
         "labels": own_keys(metadata.get("labels")),
         "annotations": own_keys(metadata.get("annotations")),
         "min_ready_seconds": spec.get("minReadySeconds", 0),
@@ -86,7 +86,7 @@ def next_change(workload: Workload, pods: Iterable[Pod], now: datetime) -> datet
     return min((moment for moment in moments if moment and moment > now), default=None)
 
 
-def _selector_text(selector: Json) -> str:
+def selector_text(selector: Json) -> str:
     terms = [f"{key}={value}" for key, value in (selector.get("matchLabels") or {}).items()]
     for term in selector.get("matchExpressions") or ():
         terms.append(_SELECTOR_FORMS[term["operator"]].format(term["key"], ",".join(term.get("values") or ())))

@@ -1,6 +1,7 @@
 """DaemonSets, which run one Pod on each node."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from release_observer.workloads.kind import Kind, RevisionSource
@@ -18,6 +19,8 @@ from release_observer.workloads.resources import CONTROLLER_REVISIONS, Resource
 from release_observer.workloads.revisions import project_controller_revision
 from release_observer.workloads.snapshot import Snapshot, is_available
 
+_TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
+
 
 def project(body: Json) -> Workload:
     strategy, status = body["spec"]["updateStrategy"], body.get("status", {})
@@ -29,6 +32,7 @@ def project(body: Json) -> Workload:
         total=status.get("currentNumberScheduled", 0),
         updated=status.get("updatedNumberScheduled", 0),
         available=status.get("numberAvailable", 0),
+        misscheduled=status.get("numberMisscheduled", 0),
         strategy=strategy["type"],
         max_surge=pod_count(rolling.get("maxSurge", 0), desired, round_up=True),
         max_unavailable=pod_count(rolling.get("maxUnavailable", 1), desired, round_up=True),
@@ -36,6 +40,7 @@ def project(body: Json) -> Workload:
 
 
 def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[Pod], now: datetime) -> Snapshot:
+    revisions = _fold_twins(workload, revisions)
     current = newest_match(workload, revisions)
     mine, old = split_pods((pod for pod in pods if pod.owner_uid == workload.uid), current)
     # The counters speak for each node's oldest Pod alone, which during a surge is the old one.
@@ -59,7 +64,36 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
 
 
 def _project_revision(body: Json, owner: Json) -> Revision:
-    return project_controller_revision(body, owner, pod_label=body["metadata"]["labels"]["controller-revision-hash"])
+    metadata = body["metadata"]
+    revision = project_controller_revision(body, owner, pod_label=metadata["labels"]["controller-revision-hash"])
+    return replace(revision, template_generation=(metadata.get("annotations") or {}).get(_TEMPLATE_GENERATION))
+
+
+def _fold_twins(workload: Workload, revisions: Sequence[Revision]) -> list[Revision]:
+    """The controller compares templates byte by byte, so after an upgrade it writes the same one down again.
+
+    It replaces no Pod for that, and so the first revision stands for both.
+    """
+    folded: list[Revision] = []
+    for revision in revisions:
+        if folded and _is_twin(workload, folded[-1], revision):
+            folded[-1] = replace(folded[-1], template=revision.template, twins=(*folded[-1].twins, revision))
+        else:
+            folded.append(revision)
+    return folded
+
+
+def _is_twin(workload: Workload, first: Revision, later: Revision) -> bool:
+    if later.number != first.number + len(first.twins) + 1:
+        return False
+    # An upgrade can add defaulted fields. A recreated DaemonSet counts its edits anew, and adopts the old revisions.
+    unedited = (
+        later.template_generation is not None
+        and later.template_generation == first.template_generation
+        and later.template.images == first.template.images
+        and (workload.created or later.created) <= first.created < later.created
+    )
+    return unedited or later.template.same_as(first.template)
 
 
 KIND = Kind(

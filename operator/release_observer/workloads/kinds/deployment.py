@@ -14,6 +14,7 @@ from release_observer.workloads.snapshot import Snapshot, is_available
 
 # A ReplicaSet's name is its Deployment's, cut to make room for a hash of up to ten characters.
 _LONGEST_KEPT_NAME = 242
+_PAUSE_REASONS = ("DeploymentPaused", "DeploymentResumed")
 
 
 def project(body: Json) -> Workload:
@@ -44,6 +45,7 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
     mine, old = split_pods((pod for pod in pods if pod.owner_uid in owners or _outlived_owner(pod, workload)), current)
     report = workload.progressing
     about_current = report if report and current and f'ReplicaSet "{current.name}"' in report.message else None
+    completed, pause_noted = _time_of(about_current, "NewReplicaSetAvailable"), _time_of(report, *_PAUSE_REASONS)
     return Snapshot(
         time=now,
         workload=workload,
@@ -57,9 +59,10 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
         and all(is_available(pod, workload, now) for pod in mine if pod.active),
         hold="Paused" if workload.paused else None,
         withholding=workload.paused,
-        hold_changed=_time_of(report, "DeploymentPaused", "DeploymentResumed"),
+        hold_changed=pause_noted,
         deadline_exceeded=about_current if _time_of(about_current, "ProgressDeadlineExceeded") else None,
-        completion_reported=_time_of(about_current, "NewReplicaSetAvailable"),
+        completion_reported=completed,
+        reports_unfinished=report is not None and not (completed or pause_noted),
         changes_at=next_change(workload, mine, now),
     )
 

@@ -32,6 +32,7 @@ def project(body: Json) -> Workload:
         first_ordinal=(spec.get("ordinals") or {}).get("start", 0),
         ordered=spec.get("podManagementPolicy") != "Parallel",
         revision_marker=status.get("updateRevision"),
+        completed_revision=status.get("currentRevision"),
     )
 
 
@@ -71,6 +72,9 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
         and not any(pod.active for pod in old),
         hold=hold,
         withholding=bool(withheld),
+        # With OnDelete the controller never notes that a revision is complete.
+        reports_unfinished=workload.strategy != "OnDelete"
+        and workload.completed_revision not in (None, workload.revision_marker),
         stale_pod=next(broken, None) if workload.ordered and workload.observed and current else None,
         changes_at=next_change(workload, mine, now),
     )

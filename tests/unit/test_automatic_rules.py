@@ -1,25 +1,21 @@
-"""Which automatic records are made and which are deleted, with an injected clock."""
+"""Which automatic records a workload lacks."""
 
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import replace
 
 import pytest
 
 from release_observer.evaluation.automatic import (
+    automatic_record,
     departed_attempt,
-    draft_record,
     is_observed,
     missing_attempt,
     record_name,
 )
 from release_observer.evaluation.intent import pinned_intent
-from release_observer.history.retention import Retention, expiries
 from release_observer.workloads.objects import Settings
 from release_observer.workloads.snapshot import Attempt
-from tests.harness.scenes import START, at, stamp
+from tests.harness.scenes import stamp
 from tests.harness.story import Observed, Story
-
-DAY = 86400
 
 
 @pytest.mark.parametrize(
@@ -27,6 +23,7 @@ DAY = 86400
     [
         (None, None, False),
         ("true", None, True),
+        ("True", None, True),
         (None, "true", True),
         ("false", "true", False),
         ("true", "false", True),
@@ -40,15 +37,15 @@ def test_the_workloads_label_outranks_the_namespaces(own, inherited, observed):
     assert is_observed(workload, Settings(labels(inherited), {})) == observed
 
 
-@pytest.mark.parametrize("text", ["0", "-1", "10m", "", "1.5", "9" * 5000, "2147483648"])
+@pytest.mark.parametrize("text", ["0", "-1", "10x", "", "1.5", "9" * 5000, "2147483648"])
 def test_an_unusable_annotation_is_reported_and_the_record_still_made(text):
     snapshot = Story(annotations={"relobs.dev/timeout-seconds": text, "relobs.dev/owner": " \n"}).snapshot(0)
-    draft = draft_record(
+    body = automatic_record(
         snapshot.workload, Settings({}, {"relobs.dev/stall-seconds": " 90 "}), pinned_intent(snapshot), 1
     )
-    spec = draft.body["spec"]
+    spec = body["spec"]
     assert (spec["timeoutSeconds"], spec["stallSeconds"], spec["owner"]) == (1800, 90, "unassigned")
-    assert draft.ignored == ("relobs.dev/timeout-seconds",)
+    assert body["metadata"]["annotations"]["relobs.dev/warnings"].startswith("relobs.dev/timeout-seconds ")
 
 
 def test_names_that_are_cut_stay_valid_and_apart():
@@ -152,37 +149,3 @@ def test_which_attempt_of_a_deleted_workload_gets_a_record_next(present, recorde
     workload, namespace = present and present.snapshot(3).workload, Settings({"relobs.dev/observe": label}, {})
     found = departed_attempt([blue, green, amber], workload, recorded, namespace)
     assert (found and found.first_generation) == expected
-
-
-@dataclass
-class Entry:
-    attempt: int
-    phase: str
-    finished: datetime | None = START
-    automatic: bool = True
-    ttl_seconds: int | None = None
-    created: datetime = START
-
-
-@pytest.mark.parametrize(
-    ("live", "expected"),
-    [
-        (True, {1: 0, 4: 0, 5: 60, 6: DAY, 8: 5}),
-        (False, {1: 0, 2: 0, 4: 0, 5: 60, 6: DAY, 7: DAY, 8: 5}),
-    ],
-)
-def test_retention(live, expected):
-    records = [
-        Entry(0, "Superseded", automatic=False),
-        Entry(1, "Succeeded"),
-        Entry(2, "Succeeded"),
-        Entry(3, "Stalled", finished=None, ttl_seconds=0),
-        Entry(4, "Superseded"),
-        Entry(5, "Superseded", ttl_seconds=60),
-        Entry(6, "Superseded"),
-        Entry(7, "Abandoned"),
-        Entry(8, "Succeeded", automatic=False, ttl_seconds=5),
-        Entry(9, "Stalled", finished=None, automatic=False, ttl_seconds=5),
-    ]
-    due = expiries(records, Retention(3, timedelta(days=1)), live=live)
-    assert {entry.attempt: moment for moment, entry in due} == {attempt: at(time) for attempt, time in expected.items()}

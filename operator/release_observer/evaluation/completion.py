@@ -1,0 +1,78 @@
+"""Whether a rollout is done although some Pods are not: those on unreachable nodes, and on nodes that just joined."""
+
+from collections.abc import Container
+from typing import NamedTuple
+
+from release_observer.api.spec import Spec
+from release_observer.api.status import Cohort
+from release_observer.workloads.kinds.common import pod_count
+from release_observer.workloads.pods import Pod
+from release_observer.workloads.snapshot import Snapshot
+
+
+class Shortfall(NamedTuple):
+    """The Pods that a rollout lacks, where none of them says anything about the release."""
+
+    # For each Pod that is out of reach, its node.
+    unreachable: tuple[str, ...] = ()
+    newcomers: int = 0
+
+
+def track_cohort(earlier: Cohort | None, snapshot: Snapshot, unready_nodes: Container[str]) -> Cohort | None:
+    """Taken once every node has its Pod of the release, ready or not. Nodes can join for ever, and must not count."""
+    workload = snapshot.workload
+    if earlier or not workload.kind.one_pod_per_node or not _old_pods_are_replaced(snapshot, unready_nodes):
+        return earlier
+    nodes = {pod.node or pod.uid for pod in snapshot.pods if pod.active}
+    nodes |= {pod.node for pod in snapshot.old_pods if pod.node and pod.node in unready_nodes}
+    return Cohort(time=snapshot.time, size=workload.desired) if 0 < workload.desired <= len(nodes) else None
+
+
+def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Container[str]) -> Shortfall | None:
+    """None if the rollout lacks more than can be put down to nodes. `cohort` is None if newcomers must be ready too."""
+    workload = snapshot.workload
+    if snapshot.complete:
+        return Shortfall()
+    if workload.kind.runs_to_completion or not _old_pods_are_replaced(snapshot, unready_nodes):
+        return None
+    waiting = [pod for pod in snapshot.pods if pod.active and not snapshot.is_available(pod)]
+    expected = [pod for pod in waiting if cohort is None or pod.created <= cohort.time]
+    if any(pod.node not in unready_nodes for pod in expected):
+        return None
+    unreachable = _places(snapshot, [*expected, *_stranded(snapshot, unready_nodes)])
+    wanted = min(workload.desired, cohort.size) if cohort else workload.desired
+    if not unreachable and wanted == workload.desired:
+        return None
+    # A DaemonSet stops counting a node that is tainted as unreachable, so that node fills none of the wanted places.
+    wanted += min(workload.misscheduled, len(unreachable))
+    available = min(sum(map(snapshot.is_available, snapshot.pods)), workload.available)
+    if available == 0 or available + len(unreachable) < wanted:
+        return None
+    return Shortfall(unreachable, len(waiting) - len(expected))
+
+
+def allowed_unreachable(spec: Spec, snapshot: Snapshot) -> int:
+    workload = snapshot.workload
+    return pod_count(spec.max_unreachable or 0, workload.desired + workload.misscheduled, round_up=False)
+
+
+def _old_pods_are_replaced(snapshot: Snapshot, unready_nodes: Container[str]) -> bool:
+    """On the nodes that are ready."""
+    in_place = snapshot.workload.kind.replaces_in_place
+    old = (pod for pod in snapshot.old_pods if pod.active or (in_place and pod.terminating))
+    return snapshot.numbered is not None and all(pod.node in unready_nodes for pod in old)
+
+
+def _stranded(snapshot: Snapshot, unready_nodes: Container[str]) -> list[Pod]:
+    """Old Pods on nodes that are not ready, and terminating ones there that keep their successors out."""
+    workload = snapshot.workload
+    pods = [pod for pod in snapshot.old_pods if pod.active]
+    if workload.kind.replaces_in_place and not workload.misscheduled:
+        pods += [pod for pod in (*snapshot.pods, *snapshot.old_pods) if pod.terminating]
+    return [pod for pod in pods if pod.node in unready_nodes]
+
+
+def _places(snapshot: Snapshot, pods: list[Pod]) -> tuple[str, ...]:
+    nodes = [pod.node or "" for pod in pods]
+    # During a surge, a DaemonSet has two Pods on a node.
+    return tuple(sorted(set(nodes) if snapshot.workload.kind.one_pod_per_node else nodes))

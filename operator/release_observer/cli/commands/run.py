@@ -60,6 +60,11 @@ def run(
             submission=done.submission,
             remarks=done.recording.remarks,
             read_only=done.recording.read_only,
+            more={
+                "submission": done.submission.model_dump(mode="json", by_alias=True),
+                "readOnly": [record.metadata.name for record in done.recording.read_only],
+                "remarks": done.recording.remarks,
+            },
         )
         return 128 + done.interruption if done.interruption else exit_code
 

@@ -78,6 +78,9 @@ class Recorder:
         kind = self.kind_of(call)
         if status >= 400:
             self.failed(call, sent, error_of(status, content))
+        elif call.method == "DELETE" and dig(_readable(call, sent), "dryRun"):
+            # A deletion's options are in its body.
+            return
         elif kind and status < 300:
             try:
                 await self._answered(call, kind, orjson.loads(content))

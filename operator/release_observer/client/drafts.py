@@ -28,8 +28,6 @@ from release_observer.workloads.templates import containers_of, template_digest
 # On a record whose command left the workload's template as it was. Rolling its set back leaves that workload alone.
 UNCHANGED_ANNOTATION = f"{GROUP}/unchanged"
 
-MAX_CHECKS = 16
-Terms = RecordOptions
 _MAX_REFUSAL_CHARS = 4096
 _MAX_LABEL_CHARS = 63
 
@@ -155,10 +153,6 @@ class RecordMaker:
                 self.connection.listener.notice(f"the annotations of namespace {name} are not used: {error}")
             return None
         return Settings(own_keys(metadata.get("labels")), own_keys(metadata.get("annotations")))
-
-
-def release_draft(workload: Json, terms: RecordOptions, *, revision: int | None = None) -> Json:
-    return pinned_record(project_workload(workload["kind"], workload), terms, revision=revision)
 
 
 def dig(value: Any, *keys: str) -> Any:

@@ -1,163 +1,224 @@
-"""Whether a rollback is safe, what it would change, and the write itself."""
+"""The course of `rollback`, for one record or a whole set: plan, write, record the recovery, note the decision."""
 
-import copy
-import difflib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-import yaml
-
+from release_observer.api.names import CREATED_BY_LABEL, GROUP
+from release_observer.api.phases import EXIT_CODES, EXIT_ERROR, ConditionType, Phase
+from release_observer.api.reasons import ConditionReason
 from release_observer.api.record import Record
-from release_observer.cli.views import words
-from release_observer.client.live_workload import moved_on, workload_key
+from release_observer.api.release_set import ReleaseSet
+from release_observer.api.spec import Decision
+from release_observer.client import words
+from release_observer.client.amendments import record_decision
+from release_observer.client.connection import Connection
+from release_observer.client.drafts import UNCHANGED_ANNOTATION, RecordMaker
+from release_observer.client.interruptions import interruption_deferred
+from release_observer.client.live_workload import workload_key
+from release_observer.client.manifests.reading import Manifest
+from release_observer.client.records import read_record, related_releases
+from release_observer.client.rollback_plan import (
+    NotRestorableError,
+    RollbackPlan,
+    hand_back,
+    plan_rollback,
+    write_template,
+)
+from release_observer.client.sets import member_records, read_set, require_free_name, submission_result
+from release_observer.client.submission.refusals import RefusedObject, refusal_of
 from release_observer.errors import ExplainedError
-from release_observer.evaluation.change import ROLLBACK_MANAGER
-from release_observer.kube.client import JSON_PATCH, Client, Json
-from release_observer.kube.reads import read_snapshot
-from release_observer.kube.resources import REVISIONS, WORKLOADS
-from release_observer.text import redact
-from release_observer.workloads.snapshot import Snapshot
-from release_observer.workloads.templates import containers_of, project_template, revision_template
+from release_observer.evaluation.builder import fresh_name
+from release_observer.evaluation.options import RecordOptions
+from release_observer.history.releases import release_of, rollback_target
+from release_observer.kube.client import ApiError, Client, Json
+from release_observer.workloads.kinds import KINDS
 
-# A label, an annotation or a field manager, and the tool that leaves it.
-_GITOPS_MARKS = {
-    "argocd.argoproj.io/tracking-id": "Argo CD",
-    "argocd.argoproj.io/instance": "Argo CD",
-    "argocd-controller": "Argo CD",
-    "argocd-application-controller": "Argo CD",
-    "kustomize.toolkit.fluxcd.io/name": "Flux",
-    "helm.toolkit.fluxcd.io/name": "Flux",
-    "kustomize-controller": "Flux",
-    "helm-controller": "Flux",
-}
-_READS = 10
+_ONLY_TEMPLATES = (
+    "only the Pod template is restored: ConfigMaps, Secrets, data and other external configuration are not"
+)
+_WRITES = 5
 
 
 @dataclass(frozen=True)
-class Plan:
-    live: Json
-    snapshot: Snapshot
-    template: Json
+class Restoration:
+    """One workload's way from a record's release to an earlier record's, or to a revision."""
 
-    @property
-    def restored(self) -> Json:
-        return self.live | {"spec": self.live["spec"] | {"template": self.template}}
+    record: Record
+    target: Record | int
+    plan: RollbackPlan
 
-    @property
-    def difference(self) -> list[str]:
-        present = self.live["spec"]["template"]
-        before, after = (
-            yaml.safe_dump(_masked(template, present), allow_unicode=True, width=10_000).splitlines()
-            for template in (present, self.template)
-        )
-        return list(difflib.unified_diff(before, after, "now", "after the rollback", lineterm=""))
+
+@dataclass
+class Rollback:
+    """What is to be restored and, once `run` has been called, what came of it."""
+
+    options: RecordOptions
+    restorations: list[Restoration]
+    # For a set: its name, the recovery's, and a sentence for each member that stays as it is.
+    set_name: str | None = None
+    new_set_name: str | None = None
+    not_restored: list[str] = field(default_factory=list)
+
+    records: list[Record] = field(default_factory=list)
+    sets: list[ReleaseSet] = field(default_factory=list)
+    refusals: list[RefusedObject] = field(default_factory=list)
+    refusal_records: list[Record] = field(default_factory=list)
+    error: ExplainedError | None = None
 
     @property
     def cautions(self) -> list[str]:
-        return [
-            *_undoers(self.live["metadata"]),
-            *_obstacles(self.snapshot),
-            "only the Pod template is restored: ConfigMaps, Secrets, data and other external configuration are not",
+        own = [
+            f"{words.workload(each.record.spec.target)}: {caution}" if self.set_name else caution
+            for each in self.restorations
+            for caution in each.plan.cautions
         ]
+        return [*own, *(f"not restored: {sentence}" for sentence in self.not_restored), _ONLY_TEMPLATES]
+
+    @property
+    def stop_code(self) -> int | None:
+        """The exit code if not everything was restored and recorded."""
+        return EXIT_CODES[Phase.REFUSED] if self.refusals else EXIT_ERROR if self.error else None
+
+    async def check(self, connection: Connection) -> None:
+        """Fail before the question is asked if the recovery could not be recorded."""
+        for each in self.restorations:
+            await RecordMaker(connection, self.options, "rollback").check(each.plan.restored)
+        if self.new_set_name:
+            await require_free_name(connection, connection.namespace, self.new_set_name)
+
+    async def run(self, connection: Connection, reason: str, by: str | None) -> None:
+        maker = await RecordMaker.start(connection, self.options, "rollback", set_name=self.new_set_name)
+        decision = Decision(action="Rollback", by=by or await connection.user(), reason=reason)
+        try:
+            # A gate that would stop a set halfway is found before the first write.
+            for dry_run in (True, False) if len(self.restorations) > 1 else (False,):
+                for each in self.restorations:
+                    if not self.refusals:
+                        await self._restore(maker, each, decision, dry_run=dry_run)
+        except ExplainedError as error:
+            if not self.records:
+                raise
+            self.error = error
+        links = {f"{GROUP}/rollback-of": self.set_name or "", f"{GROUP}/rollback-reason": reason}
+        submission = submission_result(self.stop_code or 0)
+        self.sets = await maker.make_sets([*self.records, *self.refusal_records], submission, links)
+
+    async def _restore(self, maker: RecordMaker, each: Restoration, decision: Decision, *, dry_run: bool) -> None:
+        client, listener, name = maker.connection.client, maker.connection.listener, each.record.metadata.name
+        with interruption_deferred(listener):
+            written = await _write(client, each, dry_run=dry_run)
+            if isinstance(written, RefusedObject):
+                self.refusals.append(written)
+                self.refusal_records += filter(None, [await maker.record_refusal(each.plan.restored, written.text)])
+                return
+            if dry_run:
+                return
+            links = {f"{GROUP}/rollback-of": name, f"{GROUP}/rollback-reason": decision.reason or ""}
+            if isinstance(each.target, Record):
+                links[f"{GROUP}/rollback-to"] = each.target.metadata.name
+            self.records.append(await maker.record_write(written, annotations=links))
+            try:
+                await hand_back(client, each.plan, written)
+            except ApiError as error:
+                listener.notice(f"the next server-side apply may conflict with the restored fields: {error}")
+        try:
+            await record_decision(client, each.record, decision)
+        except ExplainedError as error:
+            listener.notice(f"the decision is not noted in record {name}: {error}")
 
 
-async def plan_rollback(client: Client, record: Record, good: Record) -> Plan:
-    """Raises unless the workload is still at `record`'s release and `good`'s revision still exists."""
-    key, name = workload_key(record), good.metadata.name
-    if workload_key(good) != key:
-        raise ExplainedError(
-            f"record {name} is about {words.workload(good.spec.target)}, not {words.workload(record.spec.target)}"
+async def last_good_record(connection: Connection, record: Record) -> Record | None:
+    return rollback_target(record, await related_releases(connection.client, record, connection.listener))
+
+
+async def prepare_rollback(connection: Connection, record: Record, to: str, flags: RecordOptions) -> Rollback:
+    """From the release of `record` to that of the record named `to`."""
+    good = await read_record(connection.client, connection.namespace, to)
+    release = release_of(good, await related_releases(connection.client, record, connection.listener))
+    if not release.good or release.was_down:
+        fate = "went down" if release.regressed or release.was_down else f"is {words.verdict(release.record)}"
+        fate = "was rolled back" if release.rolled_back else fate
+        connection.listener.notice(
+            f"the release to restore is not known to be good: record {release.record.metadata.name} {fate}"
         )
-    binding = good.status.binding
-    if binding is None or binding.revision_name is None:
-        raise ExplainedError(f"the release of record {name} never had a revision, so there is nothing to restore")
-    live, snapshot = await _read_workload(client, record)
-    if binding.uid != snapshot.workload.uid:
-        raise ExplainedError(f"record {name} is about an earlier {key.kind} of the same name, which was deleted")
-    resource = REVISIONS[key.kind]
-    revision = await client.find(resource.path(key.namespace, binding.revision_name))
-    if revision is None or revision["metadata"]["uid"] != binding.revision_uid:
-        raise ExplainedError(
-            f"the {resource.kind} of record {name} is gone (see revisionHistoryLimit), and records hold no templates;"
-            " apply that release's manifest again"
-        )
-    template = revision_template(revision)
-    projected = project_template(template)
-    if not {(entry.container, entry.image) for entry in binding.images} <= set(projected.images):
-        raise ExplainedError(f"{resource.kind} {binding.revision_name} no longer has the images of record {name}")
-    if projected.same_as(snapshot.workload.template):
-        raise ExplainedError(f"{key.kind}/{key.name} already has the template of record {name}")
-    return Plan(live, snapshot, template)
+    restoration = Restoration(record, good, await plan_rollback(connection.client, record, good))
+    return Rollback(replace(flags, owner=flags.owner or record.spec.owner), [restoration])
 
 
-async def write_template(client: Client, plan: Plan) -> Json:
-    """The server refuses this if the workload's spec has changed at all since the plan was made."""
-    key, workload = plan.snapshot.workload.key, plan.snapshot.workload
-    patch = [
-        {"op": "test", "path": "/metadata/uid", "value": workload.uid},
-        {"op": "test", "path": "/metadata/generation", "value": workload.generation},
-        {"op": "replace", "path": "/spec/template", "value": plan.template},
+async def prepare_set_rollback(connection: Connection, name: str, flags: RecordOptions) -> Rollback:
+    """Each workload that the set changed goes back to the revision that it had before the set."""
+    release_set = await read_set(connection.client, connection.namespace, name)
+    records = await member_records(connection.client, release_set)
+    options = replace(flags, owner=flags.owner or release_set.spec.owner, record_name=None)
+    rollback = Rollback(options, [], name, flags.record_name or fresh_name("rollback"))
+    members = [member for member in release_set.status.members if member.tracking is None]
+    afresh = [member for member in release_set.status.members if member.tracking]
+    records = [record for record in records if all(member.uid != record.metadata.uid for member in afresh)]
+    rollback.not_restored += [
+        f"{words.workload(member.target)}: this release did not change it" for member in afresh if member.target
     ]
-    return await client.request(
-        "PATCH",
-        WORKLOADS[key.kind].path(key.namespace, key.name),
-        params={"fieldManager": ROLLBACK_MANAGER},
-        body=patch,
-        content_type=JSON_PATCH,
-    )
+    rollback.not_restored += [
+        f"{words.workload(member.target) if member.target else member.name}: its record is gone"
+        for member in members
+        if all(member.uid != record.metadata.uid for record in records)
+    ]
+    for key in dict.fromkeys(map(workload_key, records)):
+        # A command can write a workload twice, as Helm does when it rolls back by itself.
+        attempts = sorted((each for each in records if workload_key(each) == key), key=_generation)
+        try:
+            rollback.restorations.append(await _restoration(connection, attempts))
+        except NotRestorableError as error:
+            rollback.not_restored.append(f"{key.kind}/{key.name}: {error}")
+    if not rollback.restorations:
+        raise ExplainedError("; ".join([f"set {name} has nothing to restore", *rollback.not_restored]))
+    return rollback
 
 
-async def _read_workload(client: Client, record: Record) -> tuple[Json, Snapshot]:
-    key = workload_key(record)
-    for _ in range(_READS):
-        live = await client.find(WORKLOADS[key.kind].path(key.namespace, key.name))
-        snapshot = await read_snapshot(client, key)
-        if change := moved_on(record, snapshot):
-            raise ExplainedError(
-                f"not rolling back record {record.metadata.name}: {change};"
-                f" `relobs history {key.kind.lower()}/{key.name}` shows what is current"
+async def _restoration(connection: Connection, attempts: Sequence[Record]) -> Restoration:
+    if KINDS[attempts[0].spec.target.kind].runs_to_completion:
+        raise NotRestorableError("what a Job has done cannot be undone")
+    changing = [record for record in attempts if _changed_template(record)]
+    if not changing:
+        raise NotRestorableError("this release did not change it")
+    change = changing[0].status.change
+    if change is None or change.previous_revision is None:
+        raise NotRestorableError("no earlier revision is on record; if this release created it, it stays")
+    latest, previous = [record for record in attempts if not record.spec.refusal][-1], change.previous_revision
+    for release in await related_releases(connection.client, latest, connection.listener):
+        is_previous = (release.workload_uid, release.revision) == (latest.spec.target.uid, previous)
+        if is_previous and (release.failed or release.was_down):
+            connection.listener.notice(
+                f"{words.workload(latest.spec.target)}: revision {previous}, which is to be restored, had failed"
             )
-        identity = live and (live["metadata"]["uid"], live["metadata"]["generation"])
-        if live and snapshot and identity == (snapshot.workload.uid, snapshot.workload.generation):
-            return live, snapshot
-    raise ExplainedError(f"{key.kind}/{key.name} keeps changing; try again when it is quieter")
+    return Restoration(latest, previous, await plan_rollback(connection.client, latest, previous))
 
 
-def _masked(template: Json, present: Json) -> Json:
-    """A variable's name and value are on separate lines, where redacting each line would miss a password."""
-    masked = copy.deepcopy(template)
-    known = [variable for container in containers_of(present["spec"]) for variable in container.get("env") or ()]
-    for container in containers_of(masked["spec"]):
-        for variable in container.get("env") or ():
-            setting = f"{variable['name']}={variable.get('value')}"
-            if "value" in variable and redact(setting) != setting:
-                variable["value"] = "(hidden)" if variable in known else "(hidden, and different)"
-    return masked
+def _changed_template(record: Record) -> bool:
+    if record.spec.refusal or UNCHANGED_ANNOTATION in record.metadata.annotations:
+        return False
+    # Only a command that saw the write knows. Of any other record, a rollout that was already over says no.
+    saw_write = record.metadata.labels.get(CREATED_BY_LABEL) in ("apply", "run", "rollback")
+    complete = record.status.condition(ConditionType.ROLLOUT_COMPLETE)
+    return saw_write or complete is None or complete.reason != ConditionReason.ALREADY_ROLLED_OUT
 
 
-def _undoers(metadata: Json) -> Iterator[str]:
-    annotations = metadata.get("annotations") or {}
-    managers = (entry.get("manager") for entry in metadata.get("managedFields") or ())
-    marks = [*(metadata.get("labels") or ()), *annotations, *managers]
-    tools = dict.fromkeys(_GITOPS_MARKS[mark] for mark in marks if mark in _GITOPS_MARKS)
-    for tool in tools:
-        yield f"{tool} manages this workload and may undo the rollback; revert the change in Git, or suspend its sync"
-    if not tools and (release := annotations.get("meta.helm.sh/release-name")):
-        yield f"Helm release {release} does not learn of this, and its next upgrade undoes it; consider `helm rollback`"
-    for owner in metadata.get("ownerReferences") or ():
-        if owner.get("controller"):
-            yield f"{owner['kind']}/{owner['name']} controls this workload and may undo the rollback"
+def _generation(record: Record) -> int:
+    return record.spec.intent.generation or 0
 
 
-def _obstacles(snapshot: Snapshot) -> Iterator[str]:
-    workload = snapshot.workload
-    if workload.paused:
-        yield "the Deployment is paused, so no Pod is replaced until it is resumed"
-    elif workload.strategy == "OnDelete":
-        yield "the update strategy is OnDelete, so each Pod is restored only when you delete it"
-    elif workload.partition:
-        yield f"the partition is {workload.partition}, so Pods below that ordinal stay as they are"
-    if workload.ordered:
-        for pod in snapshot.pods:
-            if pod.active and pod.ready_since is None:
-                yield f"a StatefulSet does not replace an unready Pod: after the rollback, delete Pod {pod.name}"
+async def _write(client: Client, restoration: Restoration, *, dry_run: bool) -> Json | RefusedObject:
+    plan, record = restoration.plan, restoration.record
+    for _ in range(_WRITES):
+        try:
+            return await write_template(client, plan, dry_run=dry_run)
+        except ApiError as error:
+            manifest = Manifest(plan.restored, f"the rollback of record {record.metadata.name}")
+            refusal = refusal_of(manifest, error)
+            if refusal is None:
+                fate = "was not" if dry_run else "may or may not have been"
+                raise ExplainedError(f"{manifest} {fate} rolled back: {error}") from error
+        # A failed precondition looks like any refusal. Scaling causes one too, and is no reason to stop.
+        earlier, plan = plan, await plan_rollback(client, record, restoration.target)
+        if plan.snapshot.workload.generation == earlier.snapshot.workload.generation:
+            return refusal
+    raise ExplainedError(f"{words.workload(record.spec.target)} keeps changing, and was not rolled back")

@@ -1,9 +1,8 @@
 """Where a release came from and who shipped it: `spec.source`."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
-
-from yarl import URL
 
 from release_observer.api.spec import Source
 from release_observer.text import clean
@@ -61,13 +60,9 @@ def source_of(flags: Source | None, environment: Mapping[str, str], *, user: str
 
 
 def _without_credentials(address: str) -> str:
-    """Without user, password and query. An address that cannot be parsed is dropped, as it may hide any of them."""
-    if "://" not in address:
-        # Git's short form, user@host:path.
-        return address.rpartition("@")[2].partition("?")[0]
-    try:
-        url = URL(address.strip())
-        # A password with a slash in it is parsed as a part of the path.
-        return "" if ":" in url.raw_authority and "@" in url.path else str(url.with_user(None).with_query(None))
-    except ValueError:
-        return ""
+    """Without user, password, query and fragment."""
+    scheme, separator, rest = re.split("[?#]", address.strip())[0].rpartition("://")
+    login, _, place = rest.rpartition("@")
+    # A login with /, ? or # in it cannot be told from a path, so such an address is dropped.
+    ambiguous = "/" in login or (not login and "@" in address)
+    return "" if ambiguous else scheme + separator + place

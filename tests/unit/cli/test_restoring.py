@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from release_observer.client.rollback import Plan
+from release_observer.client.rollback import Restoration, Rollback
+from release_observer.client.rollback_plan import RollbackPlan
 
 ROLLING = {"paused": False, "strategy": "RollingUpdate", "partition": 0, "ordered": False}
 
@@ -15,7 +16,7 @@ def template(**variables):
 
 def test_the_difference_shows_that_a_password_changes_but_not_the_password():
     live = {"spec": {"template": template(DB_PASSWORD="hunter2", LEVEL="debug")}}
-    plan = Plan(live, None, template(DB_PASSWORD="hunter1", LEVEL="info"))
+    plan = RollbackPlan(live, None, template(DB_PASSWORD="hunter1", LEVEL="info"))
     changes = [" ".join(line.split()) for line in plan.difference[3:] if line[0] in "+-"]
     assert changes == ["- value: (hidden)", "+ value: (hidden, and different)", "- value: debug", "+ value: info"]
     assert plan.template == template(DB_PASSWORD="hunter1", LEVEL="info")
@@ -36,6 +37,7 @@ def test_the_difference_shows_that_a_password_changes_but_not_the_password():
 )
 def test_cautions(metadata, workload, caution):
     snapshot = SimpleNamespace(workload=SimpleNamespace(**ROLLING | workload))
-    *particular, general = Plan({"metadata": metadata}, snapshot, {}).cautions
+    plan = RollbackPlan({"metadata": metadata}, snapshot, {})
+    *particular, general = Rollback(None, [Restoration(None, 1, plan)]).cautions
     assert [caution in each for each in particular] == ([True] if caution else [])
     assert "external configuration" in general

@@ -1,10 +1,11 @@
 """Refused objects, and the report of an `apply` that stopped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rich.text import Text
 
+from release_observer.api.record import Record
 from release_observer.cli.views import words
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import line, show, tell
@@ -42,6 +43,10 @@ def refusal_lines(refusal: RefusedObject) -> Iterator[Text]:
         yield line(("hint:", "dim"), finding.hint, indent=2)
 
 
+def stop_outcomes(records: Sequence[Record], refused: Sequence[Record]) -> list[Outcome]:
+    return [*map(Outcome, records), *(Outcome(record, note="the refusal is recorded") for record in refused)]
+
+
 def submission_json(submission: Submission) -> dict[str, object]:
     changes = {item: result.change for item, result in submission.applied.items()}
     objects = [object_json(item.manifest) | {"result": changes.get(item)} for item in submission.items]
@@ -60,10 +65,7 @@ def report_stop(submission: Submission, output: str, *, instead: str) -> int:
     if submission.refusals and not any(refusal.gated for refusal in submission.refusals):
         lines.append(line(("with kubectl:", "dim"), instead))
     show(lines, stderr=output != "text")
-    outcomes = [
-        *(Outcome(record) for record in submission.records),
-        *(Outcome(record, note="the refusal is recorded") for record in submission.refusal_records),
-    ]
+    outcomes = stop_outcomes(submission.records, submission.refusal_records)
     cluster = submission.maker.connection.cluster
     return report(
         outcomes,

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from release_observer.api.phases import BlockerKind
+from release_observer.client.drafts import dig
 from release_observer.diagnosis.findings import Finding
 from release_observer.diagnosis.refusals import classify_refusal
 from release_observer.kube.client import ApiError
@@ -75,7 +76,7 @@ class _Echoes:
     def __init__(self, sent: Any, gate: Finding, head: str) -> None:
         values = list(_values(sent, named=False))
         self._blind = sent is None
-        self._names = {gate.name, *re.findall(r'"([^"]+)"', head)}
+        self._names = {gate.name, str(dig(sent, "metadata", "name")), *re.findall(r'"([^"]+)"', head)}
         self._all = "\n".join(values).casefold()
         lines = {line.strip() for value in values for line in value.splitlines()} - self._names
         forms = {form for line in lines for form in (line, json.dumps(line)[1:-1]) if len(line) >= _SHORTEST}
@@ -123,6 +124,9 @@ def _values(value: Any, *, named: bool) -> Iterator[str]:
             is_name = key in _NO_VALUES or (named and key in ("name", "namespace"))
             if key in ("data", "stringData", "binaryData") and isinstance(child, dict):
                 yield from _values(list(child.values()), named=False)
+                # A policy sees stringData encoded.
+                texts = child.values() if key == "stringData" else ()
+                yield from (base64.b64encode(str(text).encode(errors="replace")).decode() for text in texts)
             elif not (is_name and isinstance(child, str)):
                 yield from _values(child, named=key == "metadata" or isinstance(child, list))
     elif isinstance(value, list):

@@ -1,5 +1,6 @@
 """Who owns an object's fields, and what must change hands for a server-side apply to act like `kubectl apply`."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from release_observer.workloads.managed_fields import (
     ABSENT,
     FieldPath,
     entries_of,
+    lineage,
     owned_paths,
     value_at,
     with_paths,
@@ -57,14 +59,17 @@ def takeover(body: Json, live: Json) -> list[Json] | None:
     others = [entry for entry in entries if entry not in merged and entry.get("apiVersion") == body["apiVersion"]]
     applied = {path for entry in merged if entry["operation"] == "Apply" for path in owned_paths(entry)}
     foreign = {path for entry in others for path in owned_paths(entry)}
-    body = _with_kubectls_nulls(body)
-    removed = {
-        path
-        for path in foreign | set(_field_paths(live, body))
-        if ((value := value_at(body, path)) is None or (value is ABSENT and path in applied))
-        and _is_removable(path, value_at(live, path))
-        and (path in foreign or path not in applied)
-    }
+    body, last_applied = _with_kubectls_nulls(body), _last_applied(live)
+
+    def is_dropped(path: FieldPath) -> bool:
+        """Whether the manifest sets it to null, or no longer has it or the field that holds it."""
+        if (value := value_at(body, path)) is not ABSENT:
+            return value is None
+        outermost = min((holder for holder in lineage(path) if value_at(body, holder) is ABSENT), key=len)
+        return outermost in applied or value_at(last_applied, outermost) not in (ABSENT, None)
+
+    candidates = foreign | (set(_field_paths(live, body)) - applied)
+    removed = {path for path in candidates if _is_removable(path, value_at(live, path)) and is_dropped(path)}
     if not removed and not any(entry.get("manager") in _PREDECESSORS for entry in merged):
         return None
     version = body["apiVersion"] if removed else min(merged, key=lambda entry: entry["operation"])["apiVersion"]
@@ -125,6 +130,13 @@ def foreign_conflicts(error: ApiError) -> dict[str, list[str]]:
         if manager not in _PREDECESSORS and not field.endswith(LAST_APPLIED):
             fields[manager].append(field)
     return dict(fields)
+
+
+def _last_applied(live: Json) -> Any:
+    try:
+        return json.loads((live["metadata"].get("annotations") or {}).get(LAST_APPLIED, "{}"))
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _with_kubectls_nulls(body: Json) -> Json:

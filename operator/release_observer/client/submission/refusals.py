@@ -57,7 +57,8 @@ def refusal_text(error: ApiError, sent: Any, live: Json | None = None) -> str | 
     if error.code not in _REFUSING_CODES and not (error.code and kind != BlockerKind.UNKNOWN):
         return None
     text = without_values(error, sent)
-    return _with_field_named(text, sent, live) if kind == BlockerKind.VALIDATION and isinstance(sent, dict) else text
+    explicable = kind == BlockerKind.VALIDATION and isinstance(sent, dict)
+    return _with_field_named(text, error.message, sent, live) if explicable else text
 
 
 def refusal_of(manifest: Manifest, error: ApiError, live: Json | None = None) -> RefusedObject | None:
@@ -87,22 +88,22 @@ def unknown_kind(manifest: Manifest) -> RefusedObject:
     return RefusedObject(manifest, text, Finding(BlockerKind.MISSING_REFERENCE.value, manifest.kind, text, hint))
 
 
-def _with_field_named(text: str, sent: Json, live: Json | None) -> str:
+def _with_field_named(text: str, original: str, sent: Json, live: Json | None) -> str:
     """For the errors in which the server names no field, or no remedy."""
     if text.endswith("expected string"):
         return f"{text}; put it in quotes"
-    if (mutable := _MUTABLE_IN_STATEFUL_SET.search(text)) and live:
+    if (mutable := _MUTABLE_IN_STATEFUL_SET.search(original)) and live:
         fixed = {key: value for key, value in sent.get("spec", {}).items() if f"'{key}'" not in mutable[1]}
         changed = [path for path, new, old in _scalars(fixed, live["spec"], "spec") if new != old]
         changed += ["spec.volumeClaimTemplates"] * ("volumeClaimTemplates" in live["spec"].keys() - fixed.keys())
         return text.replace("spec: Forbidden", f"{', '.join(changed[:3]) or 'spec'}: Forbidden", 1)
     kind = text.partition(" is invalid: ")[0]
-    if "illegal base64 data" in text:
+    if "illegal base64 data" in original:
         field = "data" if sent.get("kind") == "Secret" else "binaryData"
         keys = [path for path, value, _ in _scalars(sent.get(field), None, field) if not _is_base64(value)]
         plain = "stringData" if field == "data" else "data"
         return f"{kind} is invalid: {', '.join(keys)}: not base64; encode it, or move it to {plain}" if keys else text
-    if "quantit" in text:
+    if "quantit" in original:
         scalars = _scalars(sent.get("spec"), None, "spec")
         fields = [path for path, value, _ in scalars if _RESOURCE.search(path) and not _QUANTITY.fullmatch(str(value))]
         return f"{kind} is invalid: {', '.join(fields)}: not a quantity such as 250m or 512Mi" if fields else text

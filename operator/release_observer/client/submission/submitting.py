@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 
 from release_observer.api.phases import EXIT_CODES, EXIT_ERROR, Phase
 from release_observer.api.record import Record
@@ -21,7 +22,8 @@ from release_observer.errors import ExplainedError
 from release_observer.evaluation.builder import fresh_name
 from release_observer.evaluation.options import RecordOptions
 from release_observer.kube.client import ApiError, Json
-from release_observer.workloads.objects import find_condition
+from release_observer.workloads.kinds import project_workload, take_snapshot
+from release_observer.workloads.snapshot import Snapshot
 
 # A new definition is served, and a new namespace gets its ServiceAccount, a moment after they are written.
 _SETTLE_PAUSES_SECONDS = (0.2, 0.5, 1, 2, 3, 5)
@@ -62,7 +64,7 @@ class Submission:
 
     @property
     def outcome(self) -> SubmissionResult:
-        failed = any(_failure(result.after) for result in self._unrecorded_jobs)
+        failed = any(_judged(result.after).failure for result in self._unrecorded_jobs)
         written = [item for item in self.workloads if item in self.applied]
         unrecorded = [str(item.manifest) for item in written[len(self.records) :]]
         gate = next((refusal.text for refusal in self.refusals if refusal.gated), None)
@@ -78,7 +80,7 @@ class Submission:
         await self._record_refusals()
         self.sets = await self.maker.make_sets([*self.records, *self.refusal_records], self.outcome)
         for result in self._unrecorded_jobs:
-            if not (_has_condition(result.after, "Complete") or _failure(result.after)):
+            if _judged(result.after).workload.ending is None:
                 connection.listener.notice(f"{result.item.manifest} is not waited for; --wait-for-jobs does that")
 
     async def failed_jobs(self) -> list[str]:
@@ -90,8 +92,9 @@ class Submission:
                 latest = await self.maker.connection.client.find(result.item.path)
             except ApiError:
                 latest = None
-            if failure := _failure(latest if latest and latest["metadata"]["uid"] == job["metadata"]["uid"] else job):
-                sentences.append(f"{result.item.manifest} has failed: {failure}")
+            same = latest and latest["metadata"]["uid"] == job["metadata"]["uid"]
+            if failure := _judged(latest if same else job).failure:
+                sentences.append(f"{result.item.manifest} has failed: {failure.message or failure.reason}")
         return sentences
 
     @property
@@ -164,14 +167,9 @@ class Submission:
                 self.refusal_records += filter(None, [record])
 
 
-def _has_condition(job: Json | None, name: str) -> Json | None:
-    condition = find_condition(job or {}, name)
-    return condition if condition and condition["status"] == "True" else None
-
-
-def _failure(job: Json | None) -> str | None:
-    condition = _has_condition(job, "Failed") or _has_condition(job, "FailureTarget")
-    return (condition.get("message") or condition.get("reason") or "no reason is given") if condition else None
+def _judged(job: Json | None) -> Snapshot:
+    assert job is not None
+    return take_snapshot(project_workload(job["kind"], job), (), (), datetime.now(UTC))
 
 
 def _awaits_foundation(result: ApplyResult) -> bool:

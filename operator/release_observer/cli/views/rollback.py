@@ -1,0 +1,39 @@
+"""The plan of a rollback, and the report of one that stopped."""
+
+from release_observer.cli.views.refusals import refusal_json, refusal_lines, stop_outcomes
+from release_observer.cli.views.results import report
+from release_observer.cli.views.terminal import difference_lines, line, show, tell, warn
+from release_observer.client import words
+from release_observer.client.connection import Cluster
+from release_observer.client.rollback import Rollback
+from release_observer.client.rollback_plan import target_name
+
+
+def show_plan(rollback: Rollback, *, as_result: bool) -> None:
+    for each in rollback.restorations:
+        workload = words.workload(each.record.spec.target)
+        tell(
+            "Rolling back",
+            (workload, "bold"),
+            f"from record {each.record.metadata.name} to {target_name(each.target)}:",
+        )
+        show(difference_lines(each.plan.difference), stderr=not as_result)
+    for caution in rollback.cautions:
+        warn(caution)
+
+
+def rollback_json(rollback: Rollback) -> dict[str, object]:
+    refusals = [refusal_json(refusal) for refusal in rollback.refusals]
+    return {"warnings": rollback.cautions, "refusals": refusals, "notRestored": rollback.not_restored}
+
+
+def report_rollback_stop(rollback: Rollback, cluster: Cluster, output: str) -> int:
+    if rollback.error:
+        tell("error:", str(rollback.error))
+    lines = [text for refusal in rollback.refusals for text in refusal_lines(refusal)]
+    if rollback.set_name:
+        lines.append(line(f"{len(rollback.records)} of {len(rollback.restorations)} workloads were rolled back."))
+    show(lines, stderr=output != "text")
+    outcomes = stop_outcomes(rollback.records, rollback.refusal_records)
+    more = rollback_json(rollback)
+    return report(outcomes, cluster, output, exit_code=rollback.stop_code, sets=rollback.sets, more=more)

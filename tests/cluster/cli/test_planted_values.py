@@ -1,0 +1,101 @@
+"""No value of a refused manifest reaches a record, an Event, a metric or a log."""
+
+import base64
+import json
+import random
+
+import pytest
+
+from tests.harness.commands import as_yaml, core, policy
+from tests.harness.waiting import eventually
+
+MARK = "zq7marked"
+# As a value is planted: in text that needs escaping, in the wrong type, and past a length that the server cuts.
+FORMS = (
+    lambda mark: mark,
+    lambda mark: f'{mark} is "quoted": {mark}\n\t{mark}, }} ] \\ é {mark}',
+    lambda mark: {"nested": f"first {mark}\nsecond {mark}", f"{len(mark)}": [mark]},
+    lambda mark: [f"{mark}: {mark}", {"key": mark}],
+    lambda mark: f"{mark}!" * 400,
+    lambda mark: int("".join(str(ord(letter) % 10) for letter in MARK)),
+)
+NUMBER = str(FORMS[-1](""))
+
+
+def manifests(ns):
+    container = {
+        "args": ["--flag"],
+        "env": [{"name": "A", "value": "a"}, {"name": "B", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
+        "imagePullPolicy": "Always",
+        "ports": [{"containerPort": 80, "protocol": "TCP"}],
+        "resources": {"limits": {"cpu": "1"}},
+        "readinessProbe": {"httpGet": {"port": 80, "scheme": "HTTP", "httpHeaders": [{"name": "A", "value": "a"}]}},
+    }
+    pod = {"nodeSelector": {"disk": "ssd"}, "tolerations": [{"key": "a", "operator": "Equal", "value": "b"}]}
+    metadata = {"labels": {"tier": "a"}, "annotations": {"note": "a"}}
+    return [
+        ns.manifest(replicas=0, container=container, pod=pod, metadata=metadata),
+        core("Secret", "keys", stringData={"password": "a"}, data={"token": "YQ=="}, type="Opaque"),
+        core("ConfigMap", "settings", data={"a": "b"}, binaryData={"b": "YQ=="}, immutable=False),
+        core(
+            "Service", "web", spec={"ports": [{"port": 80, "targetPort": 80}], "clusterIP": "None", "type": "ClusterIP"}
+        ),
+    ]
+
+
+def places(value):
+    """(container, key) of each value that is not part of an identity."""
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(child, dict | list):
+            yield from places(child)
+        elif key not in ("apiVersion", "kind", "name", "namespace", "image"):
+            yield value, key
+
+
+def everything_kept(operator, ns):
+    eventually(lambda: all(record["status"].get("phase") for record in ns.records()), "verdicts")
+    stored = [*ns.records(), *ns.items("ReleaseSet"), *ns.items("Event")]
+    return json.dumps(stored) + operator.get("/metrics")[1] + operator.log()
+
+
+def test_values_planted_all_over_refused_manifests(operator, ns, relobs):
+    chance, printed, refused = random.Random(14), "", 0
+    for _ in range(25):
+        bodies = manifests(ns)
+        for body in bodies:
+            spots = list(places(body))
+            for holder, key in chance.sample(spots, chance.randint(1, 2)):
+                holder[key] = chance.choice(FORMS)(f"{MARK}{chance.randrange(1000)}")
+        # Only an input that is refused is applied, so that nothing else can have stored a mark.
+        bodies.append(core("ConfigMap", "last", data={"a": 1}))
+        result = relobs.apply(bodies, "-o", "json", code=10)
+        refused += len(result.json["refusals"]) - 1
+        printed += result.out + result.err
+
+    assert refused > 60
+    assert len(ns.records()) == 25
+    for text in (printed, everything_kept(operator, ns)):
+        for mark in (MARK, NUMBER):
+            assert mark not in text, text[max(text.find(mark) - 300, 0) : text.find(mark) + 100]
+
+
+@pytest.mark.parametrize("field", ["stringData", "data"])
+def test_a_policy_that_repeats_a_value_keeps_its_name_and_its_own_words(operator, cluster, ns, relobs, field):
+    value = f"open sesame\n{MARK}"
+    encoded = base64.b64encode(value.encode()).decode()
+    secret = core("Secret", "keys", **{field: {"a": encoded if field == "data" else value}})
+    name = f"{ns.name}-echo"
+    with policy(ns, name, "secrets", "false", "unused"):
+        message = "'weak password ' + string(object.data.a).replace('\\n', ' ')"
+        echo = [{"expression": "false", "messageExpression": message}]
+        cluster.api.patch("ValidatingAdmissionPolicy", name, {"spec": {"validations": echo}})
+        dry_run = ("create", "--dry-run=server", "-f", "-")
+        eventually(
+            lambda: "weak password" in ns.kubectl(*dry_run, input=as_yaml(secret), check=False).stderr, "the echo"
+        )
+        result = relobs.apply([secret, ns.manifest()], "-o", "json", code=10)
+
+    gate = result.json["refusals"][0]["gate"]
+    assert (gate["kind"], gate["name"], "weak password" in gate["message"]) == ("AdmissionPolicy", name, True)
+    kept = result.out + result.err + everything_kept(operator, ns)
+    assert not [mark for mark in (MARK, "sesame", encoded) if mark in kept]

@@ -19,12 +19,14 @@ leaderElection:
   # Without it, replicaCount must be 1 or 0, and nothing is observed while that Pod is replaced.
   enabled: true
 
-# When final automatic records are deleted. A live workload's latest success is always kept.
+# When final records are deleted: automatic ones, and those of `relobs run`. A live workload's last good release is always kept.
 retention:
   # How many to keep for each workload.
   count: 20
   # How long to keep them.
   days: 90
+  # Also the records and sets of apply, observe and rollback, which otherwise grow without bound.
+  commands: false
 
 # Quote a crashed container's termination message, redacted, in its blocker. With false, none is ever stored.
 terminationMessages: true

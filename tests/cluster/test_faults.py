@@ -1,12 +1,15 @@
 """One fault at a time: the operator says that it is blind, invents nothing, and catches up by itself."""
 
+import contextlib
 import signal
 from collections import Counter
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.harness.chaos.rig import RotatingToken, faulty_rig
+from release_observer.kube.client import PAGE_SIZE
+from release_observer.kube.resources import RECORDS
+from tests.harness.chaos.rig import WATCHED, RotatingToken, faulty_rig
 from tests.harness.namespace import RECORD
 from tests.harness.verdicts import phases
 from tests.harness.waiting import consistently, eventually
@@ -182,6 +185,62 @@ def test_a_namespace_that_is_being_deleted_disturbs_no_other(rig, cluster, ns):
         ns.wait_phase("blue", "Succeeded")
         assert rig.operator.ready()
     assert_cache_is_the_cluster(rig)
+
+
+@pytest.mark.parametrize("plural", ["deployments", "pods"])
+@pytest.mark.parametrize("told", ["in the stream", "as the status of the answer"])
+def test_one_expired_watch_restarts_no_other(rig, plural, told):
+    def is_its_watch(request):
+        return request.is_watch and request.path.endswith(plural)
+
+    def listed():
+        return {request.path for request in rig.proxy.requests if "limit" in request.query} & paths
+
+    paths = {resource.path() for resource in WATCHED}
+    (path,) = (path for path in paths if path.endswith(plural))
+    rig.proxy.requests.clear()
+    with contextlib.ExitStack() as stack:
+        with rig.proxy.dropping(is_its_watch):
+            if told == "in the stream":
+                rig.proxy.expiring = frozenset({path})
+            else:
+                stack.enter_context(rig.proxy.answering(410, is_its_watch))
+        eventually(listed, "a new list")
+    rig.wait_ready()
+    assert listed() == {path}
+
+
+def test_records_are_watched_while_their_list_is_still_being_read(rig, ns):
+    """A watch that began after the last page would have expired, on a cluster whose lists outlast its history."""
+
+    def is_later_page(request):
+        return "continue" in request.query and request.path == RECORDS.path()
+
+    with rig.proxy.hanging(is_later_page):
+        with rig.proxy.dropping(lambda request: request.path == RECORDS.path()):
+            for number in range(PAGE_SIZE + 1):
+                ns.record(f"old-{number}", image="blue", decision={"action": "Abandon"})
+            rig.proxy.expiring = frozenset({RECORDS.path()})
+        eventually(lambda: any(map(is_later_page, rig.proxy.requests)), "the second page")
+        ns.record("newest", image="blue")
+        eventually(lambda: cached(rig)["releaseobservations"] > PAGE_SIZE, "the watch to deliver")
+        assert not rig.operator.ready()
+    ns.wait_phase("newest", "Pending")
+    assert_cache_is_the_cluster(rig)
+
+
+def test_an_automatic_release_lists_neither_pods_nor_records(rig, cluster):
+    def phases_so_far():
+        return [record["status"].get("phase") for record in ns.records()]
+
+    with cluster.namespace(labels=OBSERVED) as ns:
+        ns.deployment("web", "blue", 1)
+        eventually(lambda: phases_so_far() == ["Succeeded"], "blue's record")
+        rig.proxy.requests.clear()
+        ns.set_image("web", "green-slow1")
+        eventually(lambda: phases_so_far() == ["Succeeded"] * 2, "green's record")
+        lists = {request.path.rpartition("/")[2] for request in rig.proxy.requests if "labelSelector" in request.query}
+    assert not lists & {"pods", "releaseobservations"}
 
 
 def test_a_rotated_token_is_picked_up_from_a_file_and_from_an_exec_plugin(rig, cluster, ns):

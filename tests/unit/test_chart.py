@@ -195,3 +195,12 @@ def test_the_schema_and_the_charts_readme_cover_every_value():
     readme = (CHART / "README.md").read_text()
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     assert [name for name in leaves(schema, values) if f"`{name}`" not in readme] == []
+
+
+def test_switches_reach_the_operator_only_when_they_are_set():
+    def arguments(values):
+        return set(pod_of(render(values))["containers"][0]["args"])
+
+    switched = arguments({"terminationMessages": False, "retention": {"commands": True}})
+    # Values that were saved by an earlier version of the chart lack both.
+    assert switched - arguments({"terminationMessages": None}) == {"--no-termination-messages", "--retain-commands"}

@@ -49,6 +49,9 @@ spec:
             {{- end }}
             - --retain-count={{ int .Values.retention.count }}
             - --retain-days={{ int .Values.retention.days }}
+            {{- if .Values.retention.commands }}
+            - --retain-commands
+            {{- end }}
             {{- if eq (toString .Values.terminationMessages) "false" }}
             - --no-termination-messages
             {{- end }}

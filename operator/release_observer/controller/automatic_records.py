@@ -67,7 +67,8 @@ class AutomaticRecords:
         # While records are missing, the existing ones are what tells which.
         if self._due(sync) and not self._is_catching_up(sync):
             # That the workload is gone must not rest on the cache, since it lifts the protection of its last success.
-            await sync.read_live()
+            if sync.snapshot is None:
+                await sync.read_live()
             for cached in self._due(sync):
                 await self._writer.delete(cached)
 
@@ -155,7 +156,7 @@ class AutomaticRecords:
     def _due(self, sync: Reconciliation) -> list[CachedRecord]:
         now, due = sync.clock(), []
         records = (cached for cached in self._cache.records(sync.key) if not cached.deleting)
-        for moment, cached in expiries(records, self._retention, live=sync.snapshot is not None):
+        for moment, cached in expiries(records, self._retention, live=sync.snapshot is not None, now=now):
             if moment <= now:
                 due.append(cached)
             else:

@@ -36,7 +36,7 @@ class CachedRecord:
     # An automatic record's place in its workload's history.
     attempt: int
     workload_uid: str | None
-    # 0 if its intent gives none.
+    # That of its intent or, once it has followed a restart, of its binding. 0 if there is none.
     generation: int
     phase: Phase | None
     finished: datetime | None
@@ -110,7 +110,7 @@ def store(body: Json, *, in_memory: bool = False) -> CachedRecord:
         automatic=spec.get("origin") == "Automatic",
         attempt=int(attempt) if attempt.isdecimal() else 0,
         workload_uid=workload_uid and sys.intern(workload_uid),
-        generation=spec["intent"].get("generation") or 0,
+        generation=(binding if binding and binding.get("restartsFollowed") else spec["intent"]).get("generation") or 0,
         phase=phase,
         finished=(datetime.fromisoformat(finish_time) if finish_time else created) if final else None,
         dormant=dormant,

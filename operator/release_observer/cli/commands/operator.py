@@ -45,14 +45,19 @@ def _address(_context: click.Context, _parameter: click.Parameter, text: str) ->
     type=click.IntRange(1),
     default=_DEFAULTS.count,
     metavar="N",
-    help="Automatic records to keep for each workload.",
+    help="How many records to keep for each workload.",
 )
 @click.option(
     "--retain-days",
     type=click.IntRange(1, 36500),
     default=_DEFAULTS.age.days,
     metavar="N",
-    help="How long to keep a final automatic record.",
+    help="How long to keep a final record.",
+)
+@click.option(
+    "--retain-commands",
+    is_flag=True,
+    help="Apply retention to the records and sets of apply, observe and rollback too, as it does to those of run.",
 )
 @click.option(
     "--termination-messages/--no-termination-messages",
@@ -83,7 +88,7 @@ def operator(**flags: Any) -> None:
         host=flags["listen"][0],
         port=flags["listen"][1],
         lease=lease if flags["leader_elect"] else None,
-        retention=Retention(flags["retain_count"], timedelta(days=flags["retain_days"])),
+        retention=Retention(flags["retain_count"], timedelta(days=flags["retain_days"]), flags["retain_commands"]),
         termination_messages=flags["termination_messages"],
     )
     asyncio.run(run_operator(credentials, options))

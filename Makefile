@@ -8,8 +8,8 @@ WORKERS ?= 4
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo sandbox test test-unit test-node test-kind lint format generate verify lock soak mutate
-.PHONY: bench bench-failover bench-gates compare clean
+.PHONY: help demo sandbox test test-unit test-node test-kind test-gitops lint format generate verify lock soak mutate
+.PHONY: bench bench-failover bench-gates bench-run compare clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -27,7 +27,7 @@ $(VENV)/.dev $(VENV)/.kind: $(VENV)/.%: requirements/%.txt $(VENV)/.sandbox
 	@$(BIN)/pip install --quiet --no-compile --require-hashes -r $<
 	@touch $@
 
-demo: $(VENV)/.sandbox ## Play the invoice story on a local control plane
+demo: $(VENV)/.sandbox ## Play a release story on a local control plane
 	@$(BIN)/relobs demo
 
 sandbox: $(VENV)/.sandbox ## Keep a local control plane and the operator running
@@ -44,6 +44,9 @@ test-node: $(VENV)/.dev ## Run the end-to-end tests on a real, confined kubelet 
 
 test-kind: $(VENV)/.dev $(VENV)/.kind ## Run the same end-to-end tests on kind (Docker)
 	$(BIN)/pytest tests/e2e --node=kind $(ARGS)
+
+test-gitops: $(VENV)/.dev ## Run the live tests with Argo CD, Flux, Argo Rollouts and Flagger (Linux, root, CRDS=folder)
+	GITOPS_CRDS=$(CRDS) $(BIN)/python -m tests.harness.confine $(BIN)/pytest tests/gitops $(ARGS)
 
 lint: $(VENV)/.dev ## Check style, types and layers
 	$(BIN)/ruff check .
@@ -70,10 +73,11 @@ mutate: $(VENV)/.dev ## Check that the tests fail when a rule is disabled
 bench: $(VENV)/.dev ## Measure speed and size
 	$(BIN)/python -m benchmarks.bench $(ARGS)
 
-bench-failover bench-gates: bench-%: $(VENV)/.dev
+bench-failover bench-gates bench-run: bench-%: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 bench-failover: ## Measure how soon a standby takes over
+bench-run: ## Measure what relobs run costs
 bench-gates: ## Measure how soon a gate is named
 
 compare: $(VENV)/.dev ## Run the same rollouts past kubectl, Helm and relobs

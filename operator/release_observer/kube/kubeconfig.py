@@ -146,7 +146,9 @@ def choose_context(kubeconfig: str | None = None, context: str | None = None) ->
     files = {path: file for path in dict.fromkeys(paths) if (file := _read(path))}
     in_pod = _pod_server() is not None
     if not files and (kubeconfig or context or not in_pod):
-        raise CredentialsError(f"no kubeconfig at {source}; pass --kubeconfig or set KUBECONFIG")
+        tokenless = "KUBERNETES_SERVICE_HOST" in os.environ and not (in_pod or kubeconfig)
+        remedy = "pass --kubeconfig or set KUBECONFIG" + (", or mount the Pod's service account token" * tokenless)
+        raise CredentialsError(f"no kubeconfig at {source}; {remedy}")
 
     clusters, users, contexts = (_merge(files, section) for section in ("clusters", "users", "contexts"))
     name = context or next((file.current_context for file in files.values() if file.current_context), "")

@@ -57,7 +57,8 @@ class RecordMaker:
         ignore: frozenset[str] = AUTOMATIC_ONLY,
     ) -> Self:
         """`flags.source` has what --commit and --source-url gave. `tool` is what writes, if not relobs itself."""
-        source = source_of(flags.source, os.environ, user=await connection.user(), tool=tool or f"relobs {command}")
+        user, tool = await connection.user(), tool or f"relobs {command}"
+        source = source_of(flags.source, os.environ, user=user, tool=tool, ships_checkout=command != "rollback")
         labels = {CREATED_BY_LABEL: command}
         if set_name and len(set_name) <= _MAX_LABEL_CHARS:
             labels[SET_LABEL] = set_name

@@ -36,8 +36,13 @@ _CI_SYSTEMS = (
 )
 
 
-def source_of(flags: Source | None, environment: Mapping[str, str], *, user: str | None, tool: str) -> Source:
-    """Flags outrank the CI system's variables, which outrank the cluster's `user`."""
+def source_of(
+    flags: Source | None, environment: Mapping[str, str], *, user: str | None, tool: str, ships_checkout: bool = True
+) -> Source:
+    """Flags outrank the CI system's variables, which outrank the cluster's `user`.
+
+    A rollback does not ship the commit that its pipeline checked out.
+    """
     flags = flags or Source()
     given = {name: value for name, value in environment.items() if value.strip()}
     system = next((system for system in _CI_SYSTEMS if system.marker in given), _Variables("", "", "", "", ""))
@@ -49,7 +54,7 @@ def source_of(flags: Source | None, environment: Mapping[str, str], *, user: str
             return ""
 
     # Buildkite leaves the commit of a build that was started by hand unresolved.
-    built = "" if read(system.commit) == "HEAD" else read(system.commit)
+    built = "" if read(system.commit) == "HEAD" or not ships_checkout else read(system.commit)
     return Source(
         commit=clean(flags.commit or built, 253) or None,
         repository=clean(_without_credentials(read(system.repository)), 512) or None,

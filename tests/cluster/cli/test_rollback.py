@@ -142,8 +142,9 @@ def test_a_workloads_name_stands_for_its_present_release_and_the_cause_is_restor
             ns.manifest(image=name, replicas=1, metadata={"annotations": annotations}), "--name", name, "--wait"
         )
 
+    pipeline = {"GITHUB_ACTIONS": "true", "GITHUB_SHA": "bad0", "GITHUB_ACTOR": "dev", "GITHUB_STEP_SUMMARY": None}
     assert "--to blue" in relobs("rollback", "deploy/web", code=2).err
-    relobs("rollback", "deploy/web", "--to", "blue", "--reason", "slow", "-y", "--name", "back", "--wait")
+    relobs("rollback", "deploy/web", "--to", "blue", "--reason", "slow", "-y", "--name", "back", "--wait", env=pipeline)
 
     rows = [
         row.split(None, 1) for row in ns.kubectl("rollout", "history", "deploy/web").stdout.strip().splitlines()[-2:]
@@ -152,6 +153,7 @@ def test_a_workloads_name_stands_for_its_present_release_and_the_cause_is_restor
     record = ns.get_record("back")
     change = record["status"]["change"]
     assert (change["manager"], change["rollbackTo"], change.get("commit")) == ("relobs-rollback", 1, None)
+    assert (record["spec"]["source"]["actor"], record["spec"]["source"].get("commit")) == ("dev", None)
     assert record["metadata"]["labels"] == {"relobs.dev/created-by": "rollback"}
 
 

@@ -50,6 +50,11 @@ SAVED = {
     "JSON": json.dumps(LIST, indent="\t"),
     "JSON from PowerShell": json.dumps(LIST, indent=2).replace("\n", "\r\n").encode("utf-16"),
     "JSON stream": json.dumps(SETTINGS) + "\n" + json.dumps(ACCOUNT),
+    "JSON with a trailing comma": json.dumps(LIST)[:-1] + ",}",
+    "JSON between separators": f"---\n{json.dumps(SETTINGS)}\n---\n{json.dumps(ACCOUNT)}\n",
+    "a comment on the separator": f"{FIRST}---# Source: b.yaml\n{SECOND}",
+    "a directive": f"%YAML 1.1\n---\n{CLEAN}",
+    "a list by another name": json.dumps(LIST | {"kind": "list"}),
     "JSON, then YAML": f"{json.dumps(SETTINGS)}\n---\n{SECOND}",
 }
 SAVED["anchors"] = """
@@ -65,6 +70,10 @@ items:
 def test_every_way_of_saving_gives_the_same_objects(read, form):
     assert read(SAVED[form]) == [SETTINGS, ACCOUNT]
     assert read.warnings == []
+
+
+def test_a_block_at_the_end_of_a_file_keeps_its_newline(read):
+    assert read(FIRST.rstrip()) == [SETTINGS]
 
 
 def test_a_typed_list_gives_its_items_their_kind(read):

@@ -11,8 +11,8 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder(parse_float=json_number, parse_int=json_number, parse_constant=json_number)
 
 
-def json_documents(text: str, source: str, first_line: int, budget: Budget) -> list[tuple[int, Any]] | None:
-    """(first line, value) of each; None for text that is not JSON, but may be YAML."""
+def json_documents(text: str, source: str, first_line: int, budget: Budget) -> list[tuple[int, Any]]:
+    """(first line, value) of each; raises JSONDecodeError for text that is not JSON, but may be YAML."""
     documents, line, start, end = [], first_line, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
@@ -22,11 +22,8 @@ def json_documents(text: str, source: str, first_line: int, budget: Budget) -> l
             _charge(value, budget)
         except RecursionError:
             raise InputError(f"{source}:{line}", TOO_DEEP) from None
-        except json.JSONDecodeError as error:
-            # What follows a whole value may be a comment.
-            if not source.lower().endswith(".json") or text.startswith("#", error.pos):
-                return None
-            raise InputError(f"{source}:{first_line + error.lineno - 1}", f"broken JSON: {error.msg}") from None
+        except json.JSONDecodeError:
+            raise
         except ValueError as error:
             raise InputError(f"{source}:{line}", str(error)) from None
         documents.append((line, value))

@@ -120,12 +120,26 @@ def _documents(data: bytes, source: str, budget: Budget, warn: Warn) -> Iterator
     lossy = "\ufffd" in text and "\ufffd".encode() not in data
     line = 1
     for part in _SEPARATOR.split(text if text.endswith("\n") else text + "\n"):
-        is_json = part.lstrip().startswith("{") and not (lossy and "\ufffd" in part)
-        if is_json and (values := json_documents(part, source, line, budget)):
-            yield from values
+        as_yaml = yaml_documents(part, source, budget, warn, line, lossy=lossy)
+        if part.lstrip().startswith("{") and not (lossy and "\ufffd" in part):
+            yield from _json_or(as_yaml, part, source, line, budget)
         elif part.strip("\r\n"):
-            yield from yaml_documents(part, source, budget, warn, line, lossy=lossy)
+            yield from as_yaml
         line += part.count("\n")
+
+
+def _json_or(
+    as_yaml: Iterator[tuple[int, Any]], text: str, source: str, line: int, budget: Budget
+) -> list[tuple[int, Any]]:
+    """kubectl reads what is nearly JSON, as with a trailing comma, as YAML."""
+    try:
+        return json_documents(text, source, line, budget)
+    except json.JSONDecodeError as error:
+        broken = InputError(f"{source}:{line + error.lineno - 1}", f"broken JSON: {error.msg}")
+    try:
+        return list(as_yaml)
+    except InputError as error:
+        raise broken if source.lower().endswith(".json") else error from None
 
 
 def _objects(document: Any, where: str) -> Iterator[Manifest]:
@@ -136,7 +150,7 @@ def _objects(document: Any, where: str) -> Iterator[Manifest]:
         cause = "a no-break space follows a colon" if pasted else "expected a mapping with apiVersion and kind"
         raise InputError(where, f"this is not a Kubernetes object: {cause}")
     kind = _text(document, "kind", where)
-    if kind.endswith("List") and "items" in document:
+    if "items" in document and (kind.endswith("List") or (document["items"] and "metadata" not in document)):
         yield from _items(document, where)
         return
     if "items" in document and "metadata" not in document:

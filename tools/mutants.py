@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+PROPERTY_TEST = "tests/unit/test_properties.py"
+
 
 class Mutant(NamedTuple):
     rule: str
@@ -10,6 +12,8 @@ class Mutant(NamedTuple):
     # What the function returns instead or, with `old`, what replaces that part of it.
     new: str = "None"
     old: str | None = None
+    # pytest's arguments for the tests that are known to catch it, and so are tried first.
+    tests: str = PROPERTY_TEST
 
 
 _BINDING, _MATCHING, _RULES = (f"evaluation/{name}.py" for name in ("binding", "matching", "rules"))

@@ -17,4 +17,4 @@ def test_each_mutant_still_changes_the_source(mutant):
 @pytest.mark.parametrize(("function", "old"), [("gone", None), ("rule", "gone")])
 def test_a_mutant_of_code_that_is_gone_is_an_error(function, old):
     with pytest.raises(StaleMutantError):
-        mutated("def rule():\n    return 1\n", Mutant("a rule", "rules.py", function, "None", old))
+        mutated("def rule():\n    return 1\n", Mutant("a rule", f"rules:{function}", "None", old))

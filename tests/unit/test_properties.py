@@ -16,8 +16,8 @@ SEEDS = range(int(os.environ.get("SEEDS", "20")))
 def test_no_sequence_of_events_gives_a_wrong_verdict(kind):
     phases = Counter()
     for seed in SEEDS:
-        result = simulate(kind, seed, calm=True)
-        story = f"For the story: python -m tests.harness.chaos.simulation {kind} {seed} --calm"
+        result = simulate(kind, seed)
+        story = f"For the story: python -m tests.harness.chaos.simulation {kind} {seed}"
         assert not result.violations, "\n".join([*map(str, result.violations), story])
         phases.update(record.status.get("phase") for record in result.history.records.values())
 
@@ -35,7 +35,7 @@ def test_no_sequence_of_events_gives_a_wrong_verdict(kind):
     ],
 )
 def test_rare_races(kind, seed):
-    assert simulate(kind, seed, calm=True).violations == []
+    assert simulate(kind, seed).violations == []
 
 
 def test_a_seed_always_tells_the_same_story():

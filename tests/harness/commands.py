@@ -14,6 +14,7 @@ from release_observer.sandbox.operator_process import RELOBS
 from tests.harness.waiting import TIMEOUT, eventually
 
 KINDS = ("Deployment", "StatefulSet", "DaemonSet")
+_RBAC = "rbac.authorization.k8s.io/v1"
 
 
 @dataclass
@@ -59,20 +60,26 @@ class Commands:
     def preflight(self, bodies, *arguments, **options):
         return self("preflight", "-f", "-", *arguments, input=as_yaml(bodies), **options)
 
-    def as_account(self, account, *rules):
-        """A user with only these rights in the namespace, each (group, resources, verbs) in words."""
+    def as_account(self, account, *rules, cluster_role=None):
+        """A user with only these rights in the namespace, each (group, resources, verbs) in words, and that role's."""
         rules = [{"apiGroups": [group], "resources": what.split(), "verbs": how.split()} for group, what, how in rules]
-        head = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": account}}
-        self.ns.create({**head, "kind": "Role", "rules": rules})
+        if cluster_role:
+            self._bind(account, "ClusterRole", cluster_role, {"resource": "pods", "verb": "watch"})
+        if rules:
+            self.ns.create({"apiVersion": _RBAC, "kind": "Role", "metadata": {"name": account}, "rules": rules})
+            group, resource, verb = (rules[0][key][0] for key in ("apiGroups", "resources", "verbs"))
+            self._bind(account, "Role", account, {"group": group, "resource": resource, "verb": verb})
+        return Commands(self.ns, self.ns.cluster.kubeconfig_for(self.ns.name, account))
+
+    def _bind(self, account, kind, role, right):
+        """Returns once the account has `right`, which is one of the role's."""
         subject = {"kind": "ServiceAccount", "name": account, "namespace": self.ns.name}
-        role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": account}
-        self.ns.create({**head, "kind": "RoleBinding", "subjects": [subject], "roleRef": role})
-        rule = rules[0]
-        asked = {"group": rule["apiGroups"][0], "resource": rule["resources"][0], "verb": rule["verbs"][0]}
-        review = {"spec": {"user": self.user(account), "resourceAttributes": {**asked, "namespace": self.ns.name}}}
+        reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": role}
+        head = {"apiVersion": _RBAC, "kind": "RoleBinding", "metadata": {"name": f"{account}-{role}"}}
+        self.ns.create({**head, "subjects": [subject], "roleRef": reference})
+        review = {"spec": {"user": self.user(account), "resourceAttributes": {**right, "namespace": self.ns.name}}}
         path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
         eventually(lambda: self.ns.api.request("POST", path, review)["status"]["allowed"], f"{account}'s rights")
-        return Commands(self.ns, self.ns.cluster.kubeconfig_for(self.ns.name, account))
 
     def user(self, account):
         return f"system:serviceaccount:{self.ns.name}:{account}"

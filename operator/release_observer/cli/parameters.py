@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
@@ -54,15 +54,35 @@ class FutureTime(click.ParamType[datetime]):
     name = "time"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
-        try:
-            moment = datetime.fromisoformat(value)
-        except ValueError:
-            self.fail(f"{value!r} is not a time such as 2030-01-31T18:00:00Z", param, ctx)
-        if moment.tzinfo is None:
-            self.fail(f"{value!r} has no time zone; end it with Z or an offset such as +01:00", param, ctx)
+        moment = _zoned_time(value, "not a time such as 2030-01-31T18:00:00Z")
         if moment <= datetime.now(UTC) or moment.year >= 3000:
             self.fail(f"{value!r} is not between now and the year 3000", param, ctx)
         return moment
+
+
+class PastTime(click.ParamType[datetime]):
+    """A time with its zone, or a duration that counts back from now."""
+
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        now = datetime.now(UTC)
+        with contextlib.suppress(ValueError):
+            return now - timedelta(seconds=parse_duration(value, 0))
+        moment = _zoned_time(value, "neither a time such as 2030-01-31T18:00:00Z nor a duration such as 2h")
+        if moment.year < 2000 or moment > now:
+            self.fail(f"{value!r} is not between the year 2000 and now", param, ctx)
+        return moment
+
+
+def _zoned_time(value: str, complaint: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        raise click.BadParameter(f"{value!r} is {complaint}") from None
+    if moment.tzinfo is None:
+        raise click.BadParameter(f"{value!r} has no time zone; end it with Z or an offset such as +01:00")
+    return moment
 
 
 class WorkloadName(click.ParamType[Target]):

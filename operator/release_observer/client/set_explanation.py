@@ -106,8 +106,8 @@ class SetExplanation:
         if member.message and (member.phase != Phase.SUCCEEDED or member.blocker):
             yield "", member.message
         record = next((each.record for each in self.records if each.record.metadata.uid == member.uid), None)
-        if change := record and not member.tracking and words.change_in_brief(record):
-            yield "", f"changed {change}"
+        if change := record and not member.tracking and words.change_made(record):
+            yield "", f"changed: {change}"
 
 
 async def explain_set(connection: Connection, release_set: ReleaseSet) -> SetExplanation:

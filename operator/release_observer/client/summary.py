@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from release_observer.api.phases import (
     EXIT_BLOCKED,
@@ -15,6 +16,7 @@ from release_observer.api.phases import (
 )
 from release_observer.api.release_set import Member, SubmissionResult
 from release_observer.api.spec import Source
+from release_observer.client import words
 from release_observer.client.outcomes import Outcome, SetOutcome, first_failure, is_failure, members_of
 from release_observer.evaluation.sets import Membership, judge_set, member_name, severity
 from release_observer.evaluation.verdict import Verdict
@@ -38,6 +40,7 @@ class MemberResult:
     member: Member
     exit_code: int | None
     note: str | None = None
+    change: str = ""
 
     @property
     def state(self) -> str:
@@ -69,12 +72,9 @@ class ReleaseSummary:
     # For a command that stopped before it had waited.
     stopped_with: int | None = None
 
-    @property
+    @cached_property
     def members(self) -> list[MemberResult]:
-        results = [
-            MemberResult(each.record.metadata.namespace, members_of(each.record)[0], each.exit_code, each.note)
-            for each in self.outcomes
-        ]
+        results = [_result_of(outcome) for outcome in self.outcomes]
         for each in self.sets:
             timed_out = EXIT_WAIT_TIMEOUT if each.exit_code == EXIT_WAIT_TIMEOUT else None
             namespace = each.release_set.metadata.namespace
@@ -158,3 +158,9 @@ class ReleaseSummary:
         """The verdict that the command's own end amounts to, if it failed or released nothing."""
         verdict = self.submission and judge_set(Membership([], self.submission))
         return verdict if verdict and (verdict.phase != Phase.INCONCLUSIVE or not self.outcomes) else None
+
+
+def _result_of(outcome: Outcome) -> MemberResult:
+    record = outcome.record
+    (member,) = members_of(record)
+    return MemberResult(record.metadata.namespace, member, outcome.exit_code, outcome.note, words.change_made(record))

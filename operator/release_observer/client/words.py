@@ -8,6 +8,8 @@ from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet
 from release_observer.api.spec import ContainerImage, Decision, Source, Target
 from release_observer.api.status import Blocker, FieldChange
+from release_observer.client.drafts import UNCHANGED_ANNOTATION
+from release_observer.history.wording import change_in_brief, source_in_brief
 
 
 def span(seconds: float) -> str:
@@ -75,21 +77,10 @@ def field_change(field: FieldChange) -> str:
     return f"{field.path}: {field.from_ or 'unset'} -> {field.to or 'unset'}"
 
 
-def change_in_brief(record: Record) -> str | None:
-    """The first changed field, an image if there is one, and how many more there are."""
-    change = record.status.change
-    if change is None or not change.fields:
-        return None
-    first = min(change.fields, key=lambda field: not field.path.endswith(".image"))
-    more = len(change.fields) - 1 + (change.omitted_fields or 0)
-    return field_change(first).removeprefix("spec.") + (f", and {more} more" if more else "")
+def change_made(record: Record) -> str:
+    """In brief. Empty if the command left the template alone, since the record's change is then an earlier one's."""
+    return "" if UNCHANGED_ANNOTATION in record.metadata.annotations else change_in_brief(record.status.change)
 
 
 def source(origin: Source) -> str:
-    parts = (
-        origin.commit and f"commit {origin.commit[:12] if len(origin.commit) in (40, 64) else origin.commit}",
-        origin.actor and f"by {origin.actor}",
-        origin.tool and f"with {origin.tool}",
-        origin.url and f"({origin.url})",
-    )
-    return " ".join(filter(None, parts))
+    return source_in_brief(origin) + (f", {origin.url}" if origin.url else "")

@@ -15,7 +15,7 @@ def test_explain_and_decide_on_a_stalled_release(operator, ns, relobs):
     text = relobs("explain", "bad").out
 
     titles = [line for line in text.splitlines()[1:] if line[:1].isalpha() and not line.endswith(".")]
-    assert titles == ["Release", "Serving now", "Blockers", "Timeline", "Owner", "Next"]
+    assert titles == ["What changed", "Shipped", "Release", "Serving now", "Blockers", "Timeline", "Owner", "Next"]
     assert text.startswith("Stalled")
     assert f"Revision 1  2 available app={ns.image('blue')}" in text
     assert "ImagePull app" in text
@@ -50,3 +50,46 @@ def test_history_works_where_fields_are_not_selectable(operator, cluster, ns, re
         history = Commands(ns, proxy.kubeconfig)("history", "deployment/web", "-o", "json").json
     assert [entry["name"][:4] for entry in history["releases"]] == ["web-"]
     assert "No releases" in relobs("history", "sts/web").out
+
+
+def test_a_workloads_name_means_its_present_release_and_no_earlier_one(operator, cluster, ns, relobs):
+    relobs.apply(ns.manifest(replicas=1), "--name", "good", "--wait")
+    relobs.apply(ns.manifest(image="nopull", replicas=1), "--name", "bad", "--commit", "3f9c2ab")
+    relobs("observe", "deploy/web", "--owner", "team", "--name", "again")
+    for name in ("bad", "again"):
+        ns.wait_record(name, lambda status: status["blockers"])
+
+    with FaultProxy(cluster.kubeconfig) as proxy:
+        text = Commands(ns, proxy.kubeconfig)("explain", "deployment/web").out
+    lists = [each for each in proxy.requests if each.path.endswith("s")]
+    assert lists
+    assert [each.path for each in lists if not {"fieldSelector", "labelSelector"} & each.query.keys()] == []
+    assert f"{ns.image('blue')} -> {ns.image('nopull')}" in text
+    assert text.index("What changed") < text.index("Blockers")
+    assert "3f9c2ab" in relobs("explain", "bad").out
+
+    held = relobs("decide", "deployment", "web", "hold", "--for", "1.5h", "--reason", "registry", "-o", "json").json
+    assert sorted(record["name"] for record in held["records"]) == ["again", "bad"]
+    relobs("pause", "deploy/web", "--owner", "dba")
+    assert ns.get_record("bad")["spec"]["pause"]["owner"] == "dba"
+
+    # Not even a record that no operator has had the chance to close.
+    operator.kill()
+    ns.wait_rolled_out(ns.set_image("web", "blue"))
+    assert "has no record" in relobs("decide", "deploy/web", "abandon", "--reason", "r", code=1).err
+    unrecorded = relobs("explain", "deploy/web", "-o", "json").json
+    assert (unrecorded["stored"], unrecorded["revision"], unrecorded["phase"]) == (False, 3, "Succeeded")
+    assert "no Deployment/api" in relobs("explain", "deploy/api", code=1).err
+
+
+def test_explain_says_first_that_a_success_is_down_and_never_leads_back_to_it(operator, ns, relobs):
+    relobs.apply(ns.manifest(replicas=1), "--name", "good", "--wait")
+    relobs.apply(ns.manifest(image="green", replicas=1), "--name", "down", "--watch-for", "1s", "--wait", "--stable")
+    ns.behave(ns.pods("web", "green")[0], "crash")
+
+    text = eventually(lambda: (out := relobs("explain", "deploy/web").out).startswith("Down: 1 of 1 Pods") and out)
+    assert "rollback down --to good" in text
+
+    relobs.apply(ns.manifest(image="nopull", replicas=1), "--name", "bad", "--stall", "1s", "--wait", code=3)
+    eventually(lambda: relobs("explain", "bad", "-o", "json").json["rollbackTo"] == "good")
+    assert relobs("explain", "down").out.startswith("Succeeded")

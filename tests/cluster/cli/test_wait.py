@@ -59,6 +59,7 @@ def test_errors_usage_and_the_clients_own_timeout(operator, ns, relobs):
         result = relobs.apply(ns.manifest(), "--name", "slow", "--wait", "--timeout", "1s", "-o", "json", code=8)
         assert result.record["final"] is False
         assert ns.wait_phase("slow", "Progressing")["metadata"]["generation"] == 1
+        assert "leave the flag out to wait with no limit" in relobs("wait", "slow", "--timeout=0", code=8).out
     relobs("wait", "releaseobservation.relobs.dev/slow")
     relobs("wait", "slow", "--timeout", "0")
 
@@ -213,3 +214,27 @@ def test_names_are_completed_from_the_cluster(no_operator, cluster, ns):
 
     assert complete("explain FLAGS w") == ["plain,web-1"]
     assert complete("history FLAGS s") == ["plain,statefulset/web"]
+
+
+def test_many_records_share_one_watch_and_hear_of_an_outage_once(operator, cluster, ns, relobs, tmp_path):
+    ns.hold("blue")
+    names = relobs.apply([ns.manifest(name=name, replicas=1) for name in "abc"], "-o", "name").out.split()
+    with (
+        FaultProxy(cluster.kubeconfig) as proxy,
+        Commands(ns, proxy.kubeconfig).started(tmp_path, "wait", *names) as wait,
+    ):
+        eventually(lambda: any(request.is_watch for request in proxy.requests))
+        with proxy.dropping():
+            wait.says("trying again")
+            ns.unhold()
+        done = wait.finish(0)
+    assert (done.err.count("trying again"), done.err.count("answers again")) == (1, 1)
+    assert not any("fieldSelector" in request.query for request in proxy.requests)
+
+
+def test_a_settle_time_longer_than_the_budget_is_no_missing_operator(operator, ns, relobs, monkeypatch):
+    ns.deployment(replicas=1, wait=True)
+    relobs("observe", "deploy/web", "--owner", "team", "--name", "web", "--record-timeout", "1s", "--settle", "5s")
+    ns.wait_record("web", lambda status: status["reason"] == "Settling" or status["phase"] == "Succeeded")
+    monkeypatch.setattr(following, "PATIENCE_SECONDS", 2.5)
+    relobs("wait", "web")

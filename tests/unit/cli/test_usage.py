@@ -11,9 +11,12 @@ import pytest
 
 from release_observer import __version__
 from release_observer.api.phases import EXIT_CODES
+from release_observer.api.spec import Target
 from release_observer.cli import main
+from release_observer.cli.arguments import subcommand_first
 from release_observer.cli.completion import complete_for_kubectl
 from release_observer.cli.parameters import Duration
+from release_observer.client.lookup import SetName
 from tests.harness.commands import invoke
 
 REFERENCE = Path(__file__).parents[3] / "docs" / "commands.md"
@@ -37,9 +40,9 @@ def test_each_command_takes_kubectls_flags_and_is_documented_whole(name):
     flags = {flag for parameter in command.params if isinstance(parameter, click.Option) for flag in parameter.opts}
     assert flags >= {"-n", "--context", "--kubeconfig", "-o"}
     assert invoke(name, "--help").out.startswith("Usage:")
-    reference = REFERENCE.read_text()
-    assert f"## {name}\n" in reference
-    assert [flag for flag in flags if not re.search(rf"[` ]{flag}[` ]", reference)] == []
+    link = re.search(rf"\[`{name}`\]\(([a-z]+\.md)?", REFERENCE.read_text())
+    reference = REFERENCE.read_text() + (REFERENCE.parent / (link[1] or REFERENCE.name)).read_text()
+    assert [flag for flag in flags if not re.search(rf"[` \[]{flag}[`\]\[ =]", reference)] == []
 
 
 def test_the_reference_has_every_exit_code():
@@ -67,7 +70,28 @@ def test_the_reference_has_every_exit_code():
         ("observe deploy/web --owner a --image app=", "CONTAINER=IMAGE"),
         ("observe deploy/web --owner a --image App=a:1", "--image: container"),
         ("observe deploy/web --owner a --annotation a=1 --annotation a=2", "two values"),
-        ("history job/web", "deployment/NAME"),
+        ("history cronjob/web", "deployment/NAME"),
+        ("wait deploy/web", "relobs observe deploy/web"),
+        ("decide relset/a repair --reason r", "is a set"),
+        ("explain a --local", "takes a workload"),
+        ("observe --owner a", "Pass either"),
+        ("observe deploy/web -l a=b --owner a", "Pass either"),
+        ("observe -l '' --owner a", "a label selector"),
+        ("apply -f a --owner --wait", "Is a variable unset?"),
+        ("apply -f a --owner -ojson", "Is a variable unset?"),
+        ("apply -f a --owner --dry-run=server", "Is a variable unset?"),
+        ("apply -f --owner a", "Is a variable unset?"),
+        ("run --owner -- helm upgrade", "Is a variable unset?"),
+        ("-n --context=a wait b", "Is a variable unset?"),
+        ("apply -f a --owner a --dry-run=server", "relobs preflight"),
+        ("apply -k dir --owner a", "kubectl apply -k"),
+        ("apply -f a --owner a --prune", "relobs run"),
+        ("apply -f a --owner a --server-side", "relobs run"),
+        ("apply -f a --owner a --fail-fast", "need --wait"),
+        ("apply -f a --owner a --wait=false --stable", "need --wait"),
+        ("apply -f a --owner a --wait --stable --watch-for 0", "turns off"),
+        ("apply -f a --owner a --max-unreachable 120%", "percentage"),
+        ("apply -f a --owner a --source-url javascript:alert", "a whole URL"),
         ("decide a hold --reason r", "needs an end"),
         ("decide a repair --reason r --for 1h", "Only a hold"),
         ("decide a hold --reason r --until 2999-01-01T00:00", "no time zone"),
@@ -87,6 +111,31 @@ def test_the_reference_has_every_exit_code():
 )
 def test_wrong_usage_is_exit_2_with_the_remedy(line, message):
     assert message in invoke(*shlex.split(line), "--kubeconfig", "absent", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("wait a -n=x -o=json", {"namespace": "x", "output": "json"}),
+        ("-n x --context=c wait a", {"namespace": "x", "context": "c", "names": ("a",)}),
+        ("-nx -o json wait a", {"namespace": "x", "output": "json"}),
+        ("wait --fail-fast a", {"fail_fast": 30, "names": ("a",)}),
+        ("wait --fail-fast 1m a", {"fail_fast": 60, "names": ("a",)}),
+        ("wait a --fail-fast=0 --timeout 1.5h", {"fail_fast": 0, "timeout": 5400}),
+        ("wait deploy migrate", {"names": ("deploy", "migrate")}),
+        ("wait releaseset a", {"names": (SetName("a"),)}),
+        ("history deployment web", {"target": Target(kind="Deployment", name="web")}),
+        ("decide sts db repair --reason '-1 Pod'", {"name": Target(kind="StatefulSet", name="db"), "reason": "-1 Pod"}),
+        ("decide ds repair --reason=--force", {"name": "ds", "reason": "--force"}),
+        ("apply -Rf=- --owner a --wait=true", {"recursive": True, "filenames": ("-",), "wait": True}),
+        ("run --owner a helm -n=x --owner", {"command": ("helm", "-n=x", "--owner"), "namespace": None}),
+        ("verify ds --check c -- test -n=x", {"name": "ds", "command": ("test", "-n=x")}),
+    ],
+)
+def test_flags_are_read_as_kubectl_reads_them(line, meant):
+    group = click.Context(main.relobs)
+    name, command, words = main.relobs.resolve_command(group, subcommand_first(shlex.split(line)))
+    assert command.make_context(name, words, group).params.items() >= meant.items()
 
 
 def test_an_error_is_one_line():
@@ -116,7 +165,7 @@ def test_completion_scripts(shell):
     [
         (["ro"], ["rollback", ":4"]),
         (["decide", "a", "r"], ["repair", "rollback", ":4"]),
-        (["apply", "--owner", "a", "--wai"], ["--wait", ":4"]),
+        (["apply", "--owner", "a", "--wa"], ["--watch-for", "--wait", "--wait-for-jobs", ":4"]),
         (["apply", "-f", ""], [":0"]),
         (["wait", "--kubeconfig", "absent", ""], [":4"]),
     ],

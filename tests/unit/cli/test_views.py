@@ -63,7 +63,7 @@ VIEWS = {
 @pytest.mark.parametrize("view", VIEWS)
 def test_escapes_and_markup_stay_text_in_the_terminal(view, capsys, monkeypatch):
     monkeypatch.delenv("FORCE_COLOR", raising=False)
-    monkeypatch.setenv("COLUMNS", "20")
+    monkeypatch.setenv("COLUMNS", "2000" if view == "explain" else "20")
     VIEWS[view](hostile_record())
     text = "".join(capsys.readouterr())
 
@@ -72,6 +72,20 @@ def test_escapes_and_markup_stay_text_in_the_terminal(view, capsys, monkeypatch)
     assert "[bold red]x[/] :smile:" in text
     assert "hunter2" not in text
     assert not any(line.lstrip().startswith("::") for line in text.splitlines())
+
+
+def test_explain_fits_a_narrow_terminal_and_no_folded_line_is_a_ci_command(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    image = "123456789012.dkr.ecr.eu-west-1.amazonaws.com/platform/checkout-api:2030.01.31@sha256:" + "a" * 64
+    status = {
+        "message": "::error::forged ##[error]x " * 12,
+        "binding": {"images": [{"container": "app", "image": image}]},
+    }
+    show(explanation_lines(explained(made_record("bad", "Stalled", status=status))))
+    lines = capsys.readouterr().out.splitlines()
+    assert [line for line in lines if len(line.removeprefix("> ")) > 80] == []
+    assert [line for line in lines if line.lstrip().startswith("::") or "##[" in line] == []
+    assert image in "".join(line.strip() for line in lines)
 
 
 def test_escapes_and_markup_stay_text_in_markdown():

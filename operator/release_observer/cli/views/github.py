@@ -33,10 +33,9 @@ def summary_markdown(summary: ReleaseSummary) -> str:
     """Lists and not tables, whose cells a `|` would break out of even inside a code span."""
     failures = summary.failures
     others = [result for result in summary.members if result not in failures]
-    changes = {each.record.metadata.uid: words.change_in_brief(each.record) for each in summary.outcomes}
     items = [
         f"- **{result.state}** {code(summary.label(result))}: {code(result.cause)}"
-        + (f"\n  - Changed: {code(change)}" if (change := changes.get(result.member.uid or "")) else "")
+        + (f"\n  - Changed: {code(result.change)}" if result.change else "")
         for result in (*failures, *others)
     ]
     source = f"Source: {code(words.source(summary.source))}" if summary.source else ""

@@ -109,11 +109,9 @@ def summary_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
             yield line("set", (each.release_set.metadata.name, "bold"), "created")
             yield line(("next:", "dim"), _set_command(each, "wait", cluster), indent=2)
     else:
-        changes = {outcome.record.metadata.uid: words.change_in_brief(outcome.record) for outcome in summary.outcomes}
         for result in members:
             if not is_failure(result.exit_code):
-                change = changes.get(result.member.uid or "")
-                yield _member_line(summary, result) + line(f"; changed {change}" if change else "")
+                yield _member_line(summary, result) + line(result.change and f"; changed: {result.change}")
         for outcome, result in of_records:
             if is_failure(outcome.exit_code):
                 yield from _record_lines(outcome, result, cluster)
@@ -159,8 +157,8 @@ def _record_lines(outcome: Outcome, result: MemberResult, cluster: Cluster) -> I
     yield line((verdict, _style(code)), *subject)
     if is_answered(record):
         yield line(record.status.message or "", indent=2)
-        if change := words.change_in_brief(record):
-            yield line(("changed:", "dim"), change, indent=2)
+        if result.change:
+            yield line(("changed:", "dim"), result.change, indent=2)
         for blocker in words.telling_blockers(record):
             yield line((words.gate(blocker.kind, blocker.name) + ":", "yellow"), blocker.message, indent=2)
             if blocker.hint:

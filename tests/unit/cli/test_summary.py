@@ -1,0 +1,134 @@
+"""When a wait ends, with which code, and how a release of many workloads is shown."""
+
+import io
+import json
+from datetime import timedelta
+
+import pytest
+from rich.console import Console
+
+from release_observer.api.release_set import SubmissionResult
+from release_observer.cli.views.progress import TerminalListener
+from release_observer.cli.views.results import report_summary
+from release_observer.client.connection import Cluster
+from release_observer.client.outcomes import ExitCodes, Outcome, Waiting
+from release_observer.client.summary import ReleaseSummary
+from tests.harness.made_records import at, made_record
+
+
+def member(name, phase="Succeeded", *, blocker=None, seen=1, stable=None, message="it keeps failing"):
+    status = {"replicas": {"desired": 3, "available": 1}}
+    if blocker:
+        times = {"firstSeenTime": at(0), "lastSeenTime": at(seen)}
+        status["blockers"] = [{"kind": blocker, "name": "app", "message": message, "active": True, **times}]
+    if stable:
+        status["conditions"] = [{"type": "Stable", "status": "Unknown", "reason": stable, "lastTransitionTime": at(0)}]
+    return made_record(name, phase, spec={"target": {"kind": "Deployment", "name": name}}, status=status)
+
+
+@pytest.mark.parametrize(
+    ("record", "flags", "code"),
+    [
+        (member("a", "Progressing", blocker="CrashLoop"), {}, None),
+        (member("a", "Progressing", blocker="CrashLoop"), {"fail_fast": 60}, 16),
+        (member("a", "Progressing", blocker="CrashLoop"), {"fail_fast": 61}, None),
+        (member("a", "Progressing", blocker="Unschedulable"), {"fail_fast": 0}, None),
+        (member("a", "Stalled", blocker="CrashLoop"), {"fail_fast": 0}, 3),
+        (member("a", "Paused"), {}, None),
+        (member("a", "Paused"), {"until_pause": True}, 17),
+        (member("a", "Paused", blocker="CrashLoop"), {"until_pause": True, "fail_fast": 600}, None),
+        (member("a", stable="Regressed"), {}, 0),
+        (member("a", stable="Regressed"), {"stable": True}, 15),
+        (member("a", stable="Watching"), {"stable": True}, None),
+        (member("a", stable="Held"), {"stable": True}, 0),
+        *(
+            (member("a", stable=each), {"stable": True}, 7)
+            for each in (None, "NotWatched", "Replaced", "FailingBefore")
+        ),
+    ],
+)
+def test_the_code_that_a_wait_ends_with(record, flags, code):
+    assert ExitCodes(Waiting(**flags)).of(record, at(2)) == code
+
+
+def test_a_blockers_time_runs_through_its_changes_and_starts_anew_after_a_break():
+    def codes(*versions):
+        judge = ExitCodes(Waiting(fail_fast=150))
+        return [
+            judge.of(member("a", "Progressing", blocker=kind, seen=minute), at(minute) + timedelta(seconds=1))
+            for minute, kind in enumerate(versions)
+        ]
+
+    assert codes(*["CrashLoop"] * 4) == [None, None, None, 16]
+    assert codes("CrashLoop", None, "CrashLoop", "CrashLoop") == [None] * 4
+
+
+@pytest.mark.parametrize(
+    ("members", "submission", "code"),
+    [
+        ({"Succeeded": 0}, {}, 0),
+        ({}, {}, 7),
+        ({}, {"exit_code": 1}, 14),
+        ({"Succeeded": 0}, {"exit_code": 1}, 14),
+        ({"Succeeded": 0}, {"unrecorded": ["Job/a"]}, 14),
+        ({"Succeeded": 0}, {"exit_code": 1, "refusal": "it is forbidden"}, 10),
+        ({"Progressing": None}, {"exit_code": 1}, 14),
+        ({"Progressing": 8}, {"exit_code": 1}, 14),
+        ({"Stalled": 3}, {"exit_code": 1}, 3),
+        ({"Stalled": 3, "Superseded": 4}, {}, 4),
+        ({"Paused": 17, "Progressing": 8}, {}, 8),
+        ({"Paused": 17, "Succeeded": 0}, {}, 17),
+    ],
+)
+def test_a_wrapped_commands_exit_code(members, submission, code):
+    outcomes = [Outcome(member(phase.lower(), phase), each) for phase, each in members.items()]
+    assert ReleaseSummary(outcomes=outcomes, submission=SubmissionResult(**submission)).exit_code == code
+
+
+@pytest.mark.parametrize(("stuck", "finished"), [(1, 0), (2, 30), (40, 0)])
+def test_forty_workloads_fit_one_screen_with_the_stuck_on_top(stuck, finished):
+    listener, screen = TerminalListener(), Console(file=io.StringIO(), width=80, height=24)
+    for number in range(40):
+        blocked = {"phase": "Progressing", "blocker": "ImagePull", "message": "not found " * 40}
+        state = blocked if number >= 40 - stuck else {"phase": "Succeeded" if number < finished else "Progressing"}
+        listener.progress(member(f"service-{number}", **state))
+
+    screen.print(listener.frame(screen))
+
+    lines = screen.file.getvalue().splitlines()
+    assert len(lines) < 24
+    assert f"{stuck} stuck" in lines[0]
+    assert (f"{finished} succeeded" in lines[0]) == bool(finished)
+    assert lines[1].startswith(f"Deployment/service-{40 - stuck} 1/3")
+    assert lines[2].startswith("  blocked by ImagePull app: not found")
+    assert not any("Succeeded" in line for line in lines)
+
+
+@pytest.mark.parametrize("failing", [1, 25])
+def test_a_logs_last_ten_lines_name_a_failure_and_its_cause(failing, capsys):
+    outcomes = [Outcome(member(f"bad-{number}", "Stalled", blocker="CrashLoop"), 3) for number in range(failing)]
+    outcomes += [Outcome(member(f"good-{number}"), 0) for number in range(40 - failing)]
+
+    assert report_summary(ReleaseSummary(outcomes=outcomes), Cluster(), "text") == 3
+
+    *_, failure, verdict = capsys.readouterr().out.splitlines()
+    assert failure == "Stalled Deployment/bad-0: CrashLoop app: it happened (it keeps failing)"
+    assert verdict.startswith("Stalled: 40 workloads:")
+    assert f"{failing} Stalled" in verdict
+
+
+def test_github_gets_the_cause_as_text_that_is_no_workflow_command(capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "absent" / "summary.md"))
+    cause = "100%0A::add-mask::x\n::stop-commands::y ##[error]z"
+    summary = ReleaseSummary(outcomes=[Outcome(member("web", "Stalled", blocker="CrashLoop", message=cause), 3)])
+
+    assert report_summary(summary, Cluster(), "json") == 3
+
+    out, err = capsys.readouterr()
+    annotation, warning = err.splitlines()
+    assert annotation.startswith("::error title=Deployment/web%3A Stalled::")
+    assert "100%250A::add-mask::x ::stop-commands::y" in annotation
+    assert "the step summary was not written" in warning
+    assert "##[" not in out + err
+    assert json.loads(out)["records"][0]["blockers"][0]["message"] == cause

@@ -7,9 +7,7 @@ from typing import NoReturn, TypeVar
 import click
 
 from release_observer.cli.views.progress import TerminalListener
-from release_observer.client.connection import Cluster as Cluster
-from release_observer.client.connection import Connection as Connection
-from release_observer.client.connection import connect
+from release_observer.client.connection import Cluster, Connection, connect
 from release_observer.client.outcomes import Waiting
 
 Result = TypeVar("Result")

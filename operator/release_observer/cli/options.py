@@ -158,16 +158,6 @@ def terms(*, owner_required: bool = True, named: str = "record") -> Decorator:
     )
 
 
-def _check_waiting(command: Command) -> Command:
-    @functools.wraps(command)
-    def checked(**values: Any) -> Any:
-        if values["timeout"] is not None and not values["wait"]:
-            raise click.UsageError("--timeout limits --wait. The record's own budget is --record-timeout.")
-        return command(**values)
-
-    return checked
-
-
 cluster = _stacked(
     click.option("-n", "--namespace", type=ObjectName(), help="The namespace.  [default: the context's]"),
     click.option("--context", help="The kubeconfig context."),
@@ -197,6 +187,3 @@ check = click.option("--check", type=CHECK, required=True, help="The check's nam
 by = click.option("--by", type=OWNER, help="Whom to name.  [default: your user in the cluster]")
 timeout = click.option("--timeout", type=Duration(0), help="Stop waiting after this long, with exit code 8.")
 wait_limits = _wait_options()
-waiting = _stacked(
-    click.option("--wait", is_flag=True, help="Wait for the verdict, and exit with its code."), timeout, _check_waiting
-)

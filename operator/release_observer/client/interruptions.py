@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from release_observer.cli.views.terminal import warn
 from release_observer.client.listener import Listener
 
 
@@ -25,7 +24,7 @@ def signals_handled(handler: Callable[[int, object], None], *numbers: int) -> It
 
 
 @contextmanager
-def interruption_deferred(listener: Listener | None = None) -> Iterator[None]:
+def interruption_deferred(listener: Listener) -> Iterator[None]:
     """The first Ctrl-C or SIGTERM takes effect when the block ends, and a second one at once."""
     loop = asyncio.get_running_loop()
     deferred: list[int] = []
@@ -33,9 +32,7 @@ def interruption_deferred(listener: Listener | None = None) -> Iterator[None]:
     def defer(number: int, _: object) -> None:
         handling.close()
         deferred.append(number)
-        loop.call_soon_threadsafe(
-            listener.notice if listener else warn, "stopping once this write is recorded; interrupt again to stop now"
-        )
+        loop.call_soon_threadsafe(listener.notice, "stopping once this write is recorded; interrupt again to stop now")
 
     with ExitStack() as handling:
         handling.enter_context(signals_handled(defer, signal.SIGINT, signal.SIGTERM))

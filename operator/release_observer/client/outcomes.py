@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 from release_observer.api.phases import (
     EXIT_BLOCKED,
@@ -120,9 +119,3 @@ def first_failure(codes: Iterable[int | None]) -> int:
 
 def exit_code_of(outcomes: Sequence[Outcome | SetOutcome]) -> int:
     return first_failure(outcome.exit_code for outcome in outcomes)
-
-
-async def outcomes_of(connection: Any, records: Sequence[Record], wait: bool, timeout: int | None) -> list[Outcome]:
-    from release_observer.client.waiting import await_release
-
-    return (await await_release(connection, records, (), Waiting(wait=wait, timeout=timeout)))[0]

@@ -81,9 +81,7 @@ async def read_record(client: Client, namespace: str, name: str) -> Record:
         raise _explained(error) from None
 
 
-async def list_records(
-    client: Client, namespace: str, target: Target, listener: Listener | None = None
-) -> list[Record]:
+async def list_records(client: Client, namespace: str, target: Target, listener: Listener) -> list[Record]:
     """One workload's records. One that cannot be read is left out, with a warning."""
     try:
         bodies = await client.items(RECORDS.path(namespace), {"fieldSelector": f"spec.target.name={target.name}"})
@@ -98,11 +96,11 @@ async def list_records(
             try:
                 records.append(parse_record(body))
             except ExplainedError as error:
-                (listener or Listener()).notice(str(error))
+                listener.notice(str(error))
     return records
 
 
-async def related_releases(client: Client, record: Record, listener: Listener | None = None) -> list[Release]:
+async def related_releases(client: Client, record: Record, listener: Listener) -> list[Release]:
     """The releases of the record's workload; none for a user who may not list records."""
     try:
         return releases_of(await list_records(client, record.metadata.namespace, record.spec.target, listener))

@@ -129,8 +129,7 @@ def test_judging_locally_says_what_it_cannot_do_before_it_writes(ns, relobs):
 
 
 def test_a_cluster_with_nothing_installed_and_then_with_the_released_crd():
-    with simulated_cluster(nodes=1, crd=False) as cluster:
-        ns = cluster.namespace().__enter__()
+    with simulated_cluster(nodes=1, crd=False) as cluster, cluster.namespace() as ns:
         admin = Commands(ns)
         viewer = admin.as_account("viewer", cluster_role="view")
         manifest = cluster.directory / "web.yaml"

@@ -10,7 +10,6 @@ from release_observer.cli.connection import run
 from release_observer.cli.parameters import TEXT
 from release_observer.cli.views.results import report
 from release_observer.client import amendments
-from release_observer.client.amendments import record_decision as record_decision
 from release_observer.client.connection import Cluster, Connection
 
 

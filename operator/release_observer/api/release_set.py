@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from release_observer.api.base import Count, Model, Name, Reason, Seconds, Time, Uid, rule, schema
+from release_observer.api.base import Count, Model, Name, Reason, Seconds, Text, Time, Uid, rule, schema
 from release_observer.api.names import API_VERSION, SET_KIND
 from release_observer.api.phases import FINAL_PHASES, Phase
 from release_observer.api.record import Metadata
-from release_observer.api.spec import CountOrPercentage, Intent, Owner, PausePolicy, Source, Target, immutable
+from release_observer.api.spec import CountOrPercentage, Intent, Owner, Source, Target, immutable
 from release_observer.api.status import Baseline, BaseStatus, Binding, Clocks, Pause, Summary
 
 MAX_MEMBERS = 500
@@ -74,6 +74,15 @@ class SubmissionResult(Model):
     """The API server's answer to a write that it refused, where no member's record could hold that."""
 
 
+class MemberPause(Model):
+    owner: Owner | None = None
+    """Who answers for a pause."""
+    reason: Text | None = None
+    """Why a member may be paused."""
+    max_seconds: Seconds | None = None
+    """How long a pause may last from its start."""
+
+
 _SPEC_RULES = [
     *(immutable(field, "set") for field in ("members", "selector", "submission", "source")),
     rule("!(has(self.members) && has(self.selector))", "spec takes members or a selector, not both"),
@@ -117,7 +126,7 @@ class SetSpec(Model):
     """The maxUnreachable of selected members."""
     follow_restarts: bool | None = None
     """The followRestarts of selected members."""
-    pause: PausePolicy | None = None
+    pause: MemberPause | None = None
     """Who answers for a pause of a selected member, and how long it may last."""
     ttl_seconds_after_finished: Count | None = None
     """Delete the set this long after its final verdict. Unset keeps it."""
@@ -138,9 +147,9 @@ class Tracking(Model):
 
 class Member(Model):
     name: Name | None = None
-    """The name of a record of the member's attempt."""
+    """The member's record or, if it is judged afresh, the record that its attempt already had."""
     uid: Uid | None = None
-    """That record's UID."""
+    """That record's UID. Unset if the member is judged afresh."""
     target: Target | None = None
     """The workload. Unset if the record was gone before it was seen."""
     phase: Phase | None = None

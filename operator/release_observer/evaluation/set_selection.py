@@ -1,13 +1,14 @@
 """Which of the workloads that a set's selector matches are part of its release."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 from release_observer.api.phases import Phase
 from release_observer.api.record import Record
 from release_observer.api.release_set import Member, ReleaseSet, SetReason
 from release_observer.api.spec import Target
-from release_observer.workloads.objects import Json
+from release_observer.evaluation.current import is_replaced
+from release_observer.workloads.objects import Json, Workload
 
 _ARGO_HOOK, _ARGO_WAVE, _HELM_HOOK = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave", "helm.sh/hook"
 # The hooks of Argo CD and Helm that run before the workloads are written.
@@ -46,6 +47,18 @@ def written_after(target: Target, written: datetime, release_set: ReleaseSet) ->
         return None
     message = f"its template was written {seconds:.0f} s after the set, so it may be another release's"
     return Member(target=target, phase=Phase.INCONCLUSIVE, reason=SetReason.WRITTEN_AFTER_SET, message=message)
+
+
+def first_record_of(workload: Workload, records: Iterable[Record]) -> Record | None:
+    """The oldest record of the attempt that the workload has now."""
+
+    def is_present(record: Record) -> bool:
+        binding, spec = record.status.binding, record.spec
+        pinned = None if record.status.final else (spec.target.uid, spec.intent.template_digest)
+        attempt = (binding.uid, binding.template_digest) if binding else pinned
+        return attempt == (workload.uid, workload.template.digest) and not is_replaced(record)
+
+    return min(filter(is_present, records), key=lambda record: record.metadata.creation_timestamp, default=None)
 
 
 def is_carried_over(written: datetime, record: Record | None, release_set: ReleaseSet) -> bool:

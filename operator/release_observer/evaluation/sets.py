@@ -98,6 +98,12 @@ def has_failed(member: Member) -> bool:
     return member.phase not in (None, Phase.SUCCEEDED, *WAITING_PHASES)
 
 
+def is_pruned(member: Member) -> bool:
+    """Whether it is left from an earlier release and its workload has been deleted, which is no failure of this one."""
+    deleted = member.reason == VerdictReason.DELETED or (member.phase == Phase.FAILED and member.current is False)
+    return bool(member.carried_over) and deleted
+
+
 def severity(member: Member) -> tuple[int, bool]:
     """Sorts the worst member first and, within a phase, one with a known cause."""
     return _SEVERITY.index(member.phase), member.blocker is None

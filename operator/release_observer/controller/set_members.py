@@ -1,0 +1,164 @@
+"""Finding a set's members, and keeping their verdicts up to date."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+
+from release_observer.api.names import CREATED_BY_LABEL
+from release_observer.api.phases import Phase
+from release_observer.api.reasons import StableReason
+from release_observer.api.record import Record
+from release_observer.api.release_set import MAX_MEMBERS, Member, ReleaseSet, SetReason, Tracking
+from release_observer.controller.writer import Writer
+from release_observer.engine.cache import Cache
+from release_observer.engine.cached_record import CachedRecord
+from release_observer.evaluation import set_selection
+from release_observer.evaluation.builder import pinned_record, target_of
+from release_observer.evaluation.intent import exact_intent
+from release_observer.evaluation.options import RecordOptions, resolve_options
+from release_observer.evaluation.set_tracking import member_options, tracked_member, tracked_record
+from release_observer.evaluation.sets import member_of, without_record
+from release_observer.evaluation.verdict import Verdict
+from release_observer.kube.client import ApiError, Client
+from release_observer.kube.resources import RECORDS
+from release_observer.workloads.kind import Kind
+from release_observer.workloads.kinds import KINDS
+from release_observer.workloads.kinds.common import selector_text
+from release_observer.workloads.objects import Json, Workload, WorkloadKey
+
+
+class SetMembers:
+    """The members of one set, for as long as this replica leads. `on_change` is called when one has news."""
+
+    def __init__(self, client: Client, cache: Cache, writer: Writer, on_change: Callable[[], None]) -> None:
+        self._client = client
+        self._cache = cache
+        self._writer = writer
+        self._on_change = on_change
+        # By UID, each member's record as last seen. It outlives a record that a short TTL deletes.
+        self._seen: dict[str, CachedRecord] = {}
+        self._parsed: dict[str, tuple[CachedRecord, Member]] = {}
+        # By their workloads' UIDs, the in-memory records of the members that are judged afresh.
+        self._tracked: dict[str, Record] = {}
+        self._found: tuple[list[Member], Verdict | None] | None = None
+
+    def see(self, record: CachedRecord) -> None:
+        self._seen[record.uid] = record
+
+    def close(self) -> None:
+        for record in self._tracked.values():
+            self._writer.memory.remove(record.metadata.uid)
+        self._tracked.clear()
+
+    async def find(self, release_set: ReleaseSet) -> tuple[list[Member], Verdict | None]:
+        """The members of a set that is seen for the first time or, for a selector that cannot be used, why not."""
+        # If the first status write fails, a second look would take this one's records for an earlier release's.
+        self._found = self._found or await self._find(release_set)
+        return self._found
+
+    async def _find(self, release_set: ReleaseSet) -> tuple[list[Member], Verdict | None]:
+        selector = release_set.spec.selector
+        if selector is None:
+            return [Member(name=each.name, uid=each.uid) for each in release_set.spec.members], None
+        try:
+            text = selector_text(selector.to_json())
+            lists = await asyncio.gather(*(self._list(kind, release_set, text) for kind in KINDS.values()))
+        except ApiError as error:
+            if error.code != 400:
+                raise
+            return [], Verdict(Phase.INCONCLUSIVE, SetReason.INVALID_SELECTOR, f"the selector is invalid: {error}")
+        found = [(kind, body) for kind, bodies in zip(KINDS.values(), lists, strict=True) for body in bodies]
+        if len(found) > MAX_MEMBERS:
+            message = f"the selector matches {len(found)} workloads and Jobs, and a set takes at most {MAX_MEMBERS}"
+            return [], Verdict(Phase.INCONCLUSIVE, SetReason.TOO_MANY_MEMBERS, message)
+        return [await self._admit(release_set, kind.project(body), body) for kind, body in found], None
+
+    async def refresh(self, release_set: ReleaseSet, member: Member) -> Member:
+        if member.tracking:
+            return self._refresh_tracked(release_set, member)
+        if member.name is None or member.uid is None:
+            return member
+        latest = await self._read_member(release_set.metadata.namespace, member)
+        return latest.model_copy(update={"carried_over": member.carried_over})
+
+    async def _list(self, kind: Kind, release_set: ReleaseSet, selector: str) -> list[Json]:
+        """Live: the tool wrote the workloads a moment ago, and the cache may still have their previous releases."""
+        try:
+            path = kind.resource.path(release_set.metadata.namespace)
+            bodies = await self._client.items(path, {"labelSelector": selector})
+        except ApiError as error:
+            if kind.optional and error.code == 404:
+                return []
+            raise
+        return [body for body in bodies if set_selection.is_selected(body, release_set)]
+
+    async def _admit(self, release_set: ReleaseSet, workload: Workload, body: Json) -> Member:
+        """Freezes the attempt that a workload has now. A new one gets a record, and any other is judged afresh."""
+        target, written = target_of(workload), set_selection.template_write_time(body)
+        if late := set_selection.written_after(target, written, release_set):
+            return late
+        awake = (cached.load() for cached in self._cache.records(workload.key) if not cached.dormant)
+        first = set_selection.first_record_of(workload, awake)
+        member = Member(target=target, carried_over=set_selection.is_carried_over(written, first, release_set) or None)
+        name = first.metadata.name if first else _record_name(workload)
+        if first is None and (uid := await self._create_record(release_set, workload, name)):
+            return member.model_copy(update={"name": name, "uid": uid})
+        tracking = Tracking(intent=exact_intent(workload.template, generation=workload.generation))
+        member = member.model_copy(update={"name": name, "tracking": tracking})
+        self._track(release_set, member, workload)
+        return member
+
+    async def _create_record(self, release_set: ReleaseSet, workload: Workload, name: str) -> str | None:
+        """Its UID; None if another set, or an earlier try, has just made it."""
+        options = replace(self._options(release_set, workload), record_name=name, labels={CREATED_BY_LABEL: "set"})
+        try:
+            return (await self._writer.create(pinned_record(workload, options))).uid
+        except ApiError as error:
+            if error.code != 409:
+                raise
+            return None
+
+    async def _read_member(self, namespace: str, member: Member) -> Member:
+        assert member.name and member.uid
+        if cached := self._writer.cached(namespace, member.uid):
+            known = self._parsed.get(member.uid)
+            if known is None or known[0] is not cached:
+                known = self._parsed[member.uid] = cached, member_of(cached.load())
+            return known[1]
+        if deleted := self._seen.get(member.uid):
+            return without_record(member_of(deleted.load()))
+        if member.final and member.stable != StableReason.WATCHING:
+            return member
+        # The watch on records may be behind the one on sets.
+        body = await self._client.find(RECORDS.path(namespace, member.name))
+        if body is None or body["metadata"]["uid"] != member.uid:
+            return without_record(member)
+        return member_of(Record.model_validate(body))
+
+    def _refresh_tracked(self, release_set: ReleaseSet, member: Member) -> Member:
+        assert member.target and member.target.uid
+        if member.target.uid not in self._tracked:
+            key = WorkloadKey(release_set.metadata.namespace, member.target.kind, member.target.name)
+            self._track(release_set, member, self._cache.workload(key))
+        return tracked_member(member, self._tracked[member.target.uid])
+
+    def _track(self, release_set: ReleaseSet, member: Member, workload: Workload | None) -> None:
+        def keep(record: Record) -> None:
+            self._tracked[str(record.spec.target.uid)] = record
+            self._on_change()
+
+        record = tracked_record(release_set, member, self._options(release_set, workload))
+        self._tracked[str(record.spec.target.uid)] = record
+        self._writer.memory.add(record, keep)
+
+    def _options(self, release_set: ReleaseSet, workload: Workload | None) -> RecordOptions:
+        given = member_options(release_set.spec)
+        namespace = self._cache.namespaces.get(release_set.metadata.namespace)
+        return resolve_options(given, workload, namespace) if workload else given
+
+
+def _record_name(workload: Workload) -> str:
+    """Two sets that find the same new attempt choose the same name, so that it gets one record."""
+    attempt = hashlib.sha256(f"{workload.uid}/{workload.generation}".encode()).hexdigest()[:8]
+    return f"{workload.key.name[:200].rstrip('.-')}-{attempt}"

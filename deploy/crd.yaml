@@ -115,27 +115,19 @@ spec:
               pause:
                 description: Who answers for a pause of a selected member, and how long it may last.
                 properties:
-                  expiryTime:
-                    description: When a pause runs out. It outranks maxSeconds, unless it is before the pause's start.
-                    format: date-time
-                    type: string
-                    x-kubernetes-validations:
-                    - message: must be a time between the years 2000 and 2999
-                      rule: self >= timestamp('2000-01-01T00:00:00Z') && self < timestamp('3000-01-01T00:00:00Z')
                   maxSeconds:
-                    description: How long a pause may last from its start. Else the workload's relobs.dev/pause-expiry annotation,
-                      else 3600.
+                    description: How long a pause may last from its start.
                     format: int32
                     maximum: 2147483647
                     minimum: 1
                     type: integer
                   owner:
-                    description: Who answers for a pause. Else the workload's relobs.dev/pause-owner annotation, else spec.owner.
+                    description: Who answers for a pause.
                     maxLength: 253
                     pattern: ^[^\x00-\x20\x7f][^\x00-\x1f\x7f]*$
                     type: string
                   reason:
-                    description: Why the release is paused. Else the workload's relobs.dev/pause-reason annotation.
+                    description: Why a member may be paused.
                     maxLength: 1024
                     type: string
                 type: object
@@ -356,7 +348,7 @@ spec:
                       maxLength: 320
                       type: string
                     name:
-                      description: The name of a record of the member's attempt.
+                      description: The member's record or, if it is judged afresh, the record that its attempt already had.
                       maxLength: 253
                       minLength: 1
                       type: string
@@ -698,7 +690,7 @@ spec:
                       - intent
                       type: object
                     uid:
-                      description: That record's UID.
+                      description: That record's UID. Unset if the member is judged afresh.
                       maxLength: 64
                       minLength: 1
                       type: string

@@ -239,28 +239,20 @@ spec:
                 description: Who answers for a pause of a selected member, and how long it may last.
                 properties:
                   owner:
-                    description: Who answers for a pause. Else the workload's relobs.dev/pause-owner annotation, else spec.owner.
+                    description: Who answers for a pause.
                     maxLength: 253
                     pattern: ^[^\x00-\x20\x7f][^\x00-\x1f\x7f]*$
                     type: string
                   reason:
-                    description: Why the release is paused. Else the workload's relobs.dev/pause-reason annotation.
+                    description: Why a member may be paused.
                     maxLength: 1024
                     type: string
                   maxSeconds:
-                    description: How long a pause may last from its start. Else the workload's relobs.dev/pause-expiry annotation,
-                      else 3600.
+                    description: How long a pause may last from its start.
                     maximum: 2147483647
                     minimum: 1
                     type: integer
                     format: int32
-                  expiryTime:
-                    description: When a pause runs out. It outranks maxSeconds, unless it is before the pause's start.
-                    format: date-time
-                    type: string
-                    x-kubernetes-validations:
-                    - message: must be a time between the years 2000 and 2999
-                      rule: self >= timestamp('2000-01-01T00:00:00Z') && self < timestamp('3000-01-01T00:00:00Z')
                 type: object
               ttlSecondsAfterFinished:
                 description: Delete the set this long after its final verdict. Unset keeps it.
@@ -377,12 +369,12 @@ spec:
                 items:
                   properties:
                     name:
-                      description: The name of a record of the member's attempt.
+                      description: The member's record or, if it is judged afresh, the record that its attempt already had.
                       maxLength: 253
                       minLength: 1
                       type: string
                     uid:
-                      description: That record's UID.
+                      description: That record's UID. Unset if the member is judged afresh.
                       maxLength: 64
                       minLength: 1
                       type: string

@@ -41,6 +41,11 @@ def crashing(code=1, message=None, *, name="app", **how):
     return waiting("CrashLoopBackOff", "back-off 10s restarting", after=ended(code, message, **how), name=name)
 
 
+def stable(status):
+    """The condition Stable of a status, or {}."""
+    return next((entry for entry in status.get("conditions", ()) if entry["type"] == "Stable"), {})
+
+
 def condition(kind, status, since=0, **more):
     return {"type": kind, "status": str(status), "lastTransitionTime": stamp(since), **more}
 

@@ -56,7 +56,7 @@ def regression_time(window: Window) -> datetime | None:
     if desired == 0:
         return None
     moments = list(_budget_spent(window, desired))
-    if window.restarts_until(window.snapshot.time) >= max(desired, _FEWEST_RESTARTS):
+    if window.restarts_until(window.snapshot.time) >= max(desired + 1, _FEWEST_RESTARTS):
         moments.append(max(pod.last_crash.time for pod in window.snapshot.pods if pod.last_crash))
     evictions = sorted(pod.trouble.since for pod in window.evicted if pod.trouble)
     needed = min(math.ceil(desired / 3), _MOST_EVICTIONS)

@@ -92,6 +92,9 @@ def _watch(record: Record, status: Status, snapshot: Snapshot, evidence: Evidenc
         causes = [blocker for blocker in blockers if blocker.active]
         if reason in _FAILED or causes:
             status = _with_blockers(status, blockers)
+        elif next_change is None:
+            # Restarts that were over too soon to be seen cost nothing, and are not worth the overtime.
+            due = None
         if causes and due and due <= now and reason != StableReason.REGRESSED:
             status = _claim(record, status, _failure(causes, stability), now)
     if _reason(status) == StableReason.WATCHING:

@@ -1,5 +1,7 @@
 """A real container that starts to crash after its rollout, from the kubelet to its owner's pager."""
 
+from release_observer.api.base import format_time
+from release_observer.workloads.pods import project_pod
 from tests.harness import images
 from tests.harness.monitoring import monitoring
 from tests.harness.scenes import stable
@@ -29,12 +31,19 @@ def test_a_crash_after_the_rollout_pages_its_owner_until_the_rollback(operator, 
         status = ns.wait_record("green", lambda status: stable(status)["status"] == "False")["status"]
         assert (status["phase"], status["summary"]["blocker"]) == ("Succeeded", "CrashLoop app")
         assert status["blockers"][0]["lastFailure"]["message"] == "poisoned"
+        # The projection takes no time from a real kubelet's status for skew.
+        (body,) = ns.pods("web", "green")
+        entry = body["status"]["containerStatuses"][0]
+        ends = [
+            state["terminated"]["finishedAt"] for state in (entry["state"], entry["lastState"]) if "terminated" in state
+        ]
+        assert format_time(project_pod(body).last_crash.time) == max(ends)
         labels = {"namespace": ns.name, "alertname": "ReleaseRegressed", "name": "green"}
         pages = eventually(lambda: stack.delivered("firing", **labels), "the page")
         assert {page["receiver"] for page in pages} == {"billing-pager"}
         assert not stack.delivered("resolved", **labels)
 
-        ns.relobs("rollback", "deployment/web", "--yes", "--wait")
+        ns.relobs("rollback", "green", "--to", "blue", "--yes", "--wait")
 
         eventually(lambda: stack.delivered("resolved", **labels), "the alert to resolve")
         assert ns.live("web")["spec"]["template"]["spec"]["containers"][0]["image"] == ns.image("blue")

@@ -1,6 +1,7 @@
 """Causes on real clusters: wrong clocks, granted time, newer Kubernetes, and whose fault a blocker is."""
 
-from datetime import timedelta
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -110,6 +111,12 @@ def test_a_network_failure_that_is_no_longer_reported_is_over():
     assert (stage.look(399), stage.look(400)) == (["Sandbox"], ["Unknown ContainerCreating"])
 
 
+def test_an_event_from_the_year_9999_is_only_recent():
+    stage = Stage().pod("a", CREATING).warn("a", "FailedCreatePodSandBox", NO_NETWORK)
+    stage.warnings = [replace(stage.warnings[0], last_time=datetime.max.replace(tzinfo=UTC))]
+    assert stage.look(5) == ["Sandbox"]
+
+
 def test_a_limit_of_the_whole_pod_is_the_one_to_raise():
     shared = {"resources": {"limits": {"memory": "1Gi"}}}
     stage = Stage().pod("a", crashing(137, reason="OOMKilled"), spec=shared)
@@ -153,11 +160,11 @@ def test_a_mutating_policy_s_error_names_the_policy():
     assert describe(from_refusal(denial + errors, at(0))) == "AdmissionPolicy add-labels"
 
 
-@pytest.mark.parametrize(("kind", "named"), [("DaemonSet", True), ("StatefulSet", True), ("Deployment", False)])
-def test_a_dead_node_s_hint_names_max_unreachable_where_no_pod_takes_the_place(kind, named):
+@pytest.mark.parametrize("kind", ["DaemonSet", "StatefulSet", "Deployment"])
+def test_a_dead_node_s_hint_names_max_unreachable(kind):
     stage = Stage(kind, unready_nodes={"node-1": ""}).pod("a", running())
     assert stage.look(1) == ["NodeNotReady node-1"]
-    assert ("maxUnreachable" in stage.first.hint) == named
+    assert "maxUnreachable" in stage.first.hint
 
 
 @pytest.mark.parametrize(

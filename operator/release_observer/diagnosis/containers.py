@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.context import Context
-from release_observer.diagnosis.findings import Finding, still
+from release_observer.diagnosis.findings import Finding, unchanged
 from release_observer.workloads.objects import WarningEvent
 from release_observer.workloads.pods import RESTARTING_ALL, ContainerStatus, Exit, Pod, Stage, Trouble
 
@@ -181,8 +181,8 @@ def _exit_code(last: Exit) -> str:
 def _killed_by_probe(context: Context, pod: Pod, container: ContainerStatus) -> Finding | None:
     failures = [entry for entry in _probe_failures(context, pod, container) if entry[0] != "Readiness"]
     if not failures:
-        before = context.resting_on_events(pod, BlockerKind.PROBE, container.name)
-        return still(before[0]) if before and before[0].last_failure else None
+        before = context.blockers_from_events(pod, BlockerKind.PROBE, container.name)
+        return unchanged(before[0]) if before and before[0].last_failure else None
     # The latest failure is often only the shutdown refusing connections, so the first one is told.
     probe, outcome = failures[0]
     remedy = "raise its failureThreshold" if probe == "Startup" else "add a startupProbe"
@@ -197,21 +197,21 @@ def _killed_by_probe(context: Context, pod: Pod, container: ContainerStatus) -> 
 
 
 def _unready(context: Context, pod: Pod, trouble: Trouble, container: ContainerStatus) -> Iterator[Finding]:
-    """A probe that fails while an application starts is normal, for as long as the probe's own settings allow."""
+    """A running container that is not ready, once it has had the time that its probes allow."""
     started, patience = container.running_since or trouble.since, timedelta(seconds=container.patience)
     subject = f"{container.role} {container.name}"
     hint = (
         "Check the probe's port and path, and what the application is waiting for. "
         f"Read its log: {context.log_command(container.name)}"
     )
-    known = context.resting_on_events(pod, BlockerKind.PROBE, container.name)
+    known = context.blockers_from_events(pod, BlockerKind.PROBE, container.name)
     # A later write of the Pod's status can lengthen the patience, which must not clear a blocker of this very Pod.
     overdue = trouble.lost_readiness(container) or any(blocker.object == f"Pod/{pod.name}" for blocker in known)
     if not overdue and not context.clock.reached(started + patience):
         return
     if container.exits and known and known[0].last_failure:
         # It is on its way to the next restart.
-        yield still(known[0])
+        yield unchanged(known[0])
         return
     failures = _probe_failures(context, pod, container)
     for probe, outcome in [entry for entry in failures if entry[0] == "Readiness"] or failures:

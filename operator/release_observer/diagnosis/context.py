@@ -29,10 +29,10 @@ class Context:
         return by_uid
 
     def events(self, pod: Pod) -> Sequence[WarningEvent]:
-        """By UID: a StatefulSet gives a new Pod the name of the one before."""
+        """The Pod's Events, matched by UID: a StatefulSet gives a new Pod the name of the one before."""
         return self._events.get(pod.uid, ())
 
-    def resting_on_events(self, pod: Pod, kind: str, name: str | None = None) -> list[Blocker]:
+    def blockers_from_events(self, pod: Pod, kind: str, name: str | None = None) -> list[Blocker]:
         """The active blockers that this Pod's Events may have given before they expired."""
         return [
             blocker
@@ -41,7 +41,7 @@ class Context:
         ]
 
     def log_command(self, container: str) -> str:
-        """Names no Pod, so that it still works after that Pod is replaced."""
+        """The command that prints a container's log. It names no Pod, so that it works after one is replaced."""
         current, key = self.snapshot.current, self.snapshot.workload.key
         target = f"{key.kind.lower()}/{key.name}"
         if current and self.kind.has_replica_sets:

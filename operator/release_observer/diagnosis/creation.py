@@ -13,7 +13,7 @@ from functools import lru_cache
 from release_observer.api.base import whole_second
 from release_observer.api.phases import BlockerKind
 from release_observer.api.status import Blocker
-from release_observer.diagnosis.findings import Clock, Finding, still
+from release_observer.diagnosis.findings import Clock, Finding, unchanged
 from release_observer.diagnosis.observations import Observations
 from release_observer.diagnosis.quota.hints import is_exceeded, quota_hint
 from release_observer.diagnosis.refusals import classify_refusal
@@ -31,7 +31,7 @@ _classify = lru_cache(maxsize=512)(classify_refusal)
 
 
 def find_refusal(observations: Observations, previous: Sequence[Blocker], clock: Clock) -> Finding | None:
-    """The gate that refused last. One request only ever meets one."""
+    """The gate that last refused this attempt's Pod or ReplicaSet. The server reports only one at a time."""
     snapshot, current = observations.snapshot, observations.snapshot.current
     source = f"{snapshot.workload.key.kind}/{snapshot.workload.key.name}"
     # The revision that creates the Pods, unless the workload itself does.
@@ -51,7 +51,7 @@ def find_refusal(observations: Observations, previous: Sequence[Blocker], clock:
     if evidence is None:
         return None
     if isinstance(evidence, Blocker):
-        finding = replace(still(evidence), vague=False)
+        finding = replace(unchanged(evidence), vague=False)
     else:
         prefix = creator.name if creator else snapshot.workload.key.name
         finding = replace(_classify(_without_random_names(evidence, prefix)), object=source)
@@ -64,7 +64,7 @@ def find_refusal(observations: Observations, previous: Sequence[Blocker], clock:
 
 
 def attempt_start(observations: Observations, revision: Revision) -> datetime:
-    """A revision's creation dates the attempt, unless the revision may have been used before."""
+    """When the attempt began: at its revision's creation, unless the revision may have been used before."""
     others = [other for other in observations.snapshot.revisions if other is not revision]
     fresh = revision.number == 1 or (
         any(other.number == revision.number - 1 for other in others)
@@ -80,7 +80,7 @@ def _is_refusal(blocker: Blocker, source: str) -> bool:
 
 
 def _without_random_names(text: str, prefix: str) -> str:
-    """Webhooks quote the Pod's name, which is new at every retry."""
+    """Masks the Pod's name, which webhooks quote and which is new at every retry."""
     return re.sub(rf"({re.escape((prefix + '-')[:58])})[bcdfghjklmnpqrstvwxz2456789]{{5}}(?![\w-])", r"\1*", text)
 
 

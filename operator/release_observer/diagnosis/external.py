@@ -40,7 +40,7 @@ def controller_findings(context: Context) -> Iterator[Finding]:
 
 
 def _is_idle(context: Context) -> bool:
-    """With Recreate, the last old Pod's exit wakes the controller only if no Pod at all is left, even a failed one."""
+    """Whether a Recreate has stopped half-way. Any leftover Pod keeps the controller from noticing the last exit."""
     snapshot, observations = context.snapshot, context.observations
     workload, current = snapshot.workload, snapshot.current
     if workload.strategy != "Recreate" or not workload.observed or workload.paused or workload.deleting:
@@ -80,13 +80,13 @@ def node_finding(context: Context, node: str) -> Finding:
     if reason is not None:
         message = f"node {node} is not Ready: {reason}" if reason else f"node {node} is not Ready"
     hint = f"Bring the node back or, if the machine is gone for good, remove it: kubectl delete node {node}"
-    if context.kind.replaces_in_place:
+    if not context.kind.runs_to_completion:
         hint += " To let a release succeed without such nodes, set maxUnreachable (--max-unreachable)."
     return Finding(BlockerKind.NODE_NOT_READY, node, message, hint)
 
 
 def _waits_for_old_pods(snapshot: Snapshot) -> bool:
-    """A rolling update does not. Once it is complete, acceptance checks do."""
+    """Whether terminating Pods hold the release up: under Recreate, or before the acceptance checks."""
     draining = snapshot.workload.strategy == "Recreate" and not snapshot.pods and snapshot.hold is None
     return draining or snapshot.complete
 

@@ -1,4 +1,4 @@
-"""One sighting of a gate, before sightings are grouped into blockers."""
+"""What each part of the diagnosis returns, and the clock that they share."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,18 +9,20 @@ from release_observer.workloads.pods import Exit
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One object's reason for being stuck. Findings of one kind and name are merged into one blocker."""
+
     kind: str
     name: str | None
     message: str
     hint: str | None = None
     object: str | None = None
-    # It only shows that the gate still holds, so what is already on record says more.
+    # It shows only that the cause persists, so a stored blocker's message is kept.
     vague: bool = False
     # A container's known exits, oldest first.
     exits: tuple[Exit, ...] = ()
 
 
-def still(blocker: Blocker) -> Finding:
+def unchanged(blocker: Blocker) -> Finding:
     """The finding that leaves a blocker as it is."""
     return Finding(blocker.kind, blocker.name, blocker.message, blocker.hint, blocker.object, vague=True)
 

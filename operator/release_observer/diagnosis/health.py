@@ -84,6 +84,6 @@ def _container_faults(context: Context) -> Iterator[Finding]:
 
 
 def _is_between_crashes(pod: Pod, now: datetime) -> bool:
-    """Without a readiness probe, a container in a crash loop is ready for as long as it runs."""
+    """Whether a Pod in a crash loop is briefly ready, as it is after each restart without a readiness probe."""
     looping = pod.last_crash is not None and pod.restarts > 1 and now - pod.last_crash.time <= _LONGEST_BACK_OFF
     return looping and pod.ready_since is not None and now - pod.ready_since < _BRIEFLY

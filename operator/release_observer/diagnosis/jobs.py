@@ -6,7 +6,7 @@ from dataclasses import replace
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.containers import RECOVERY, container_findings
 from release_observer.diagnosis.context import Context
-from release_observer.diagnosis.findings import Finding, still
+from release_observer.diagnosis.findings import Finding, unchanged
 from release_observer.workloads.pods import Pod, Stage
 
 
@@ -24,7 +24,7 @@ def last_known_causes(context: Context) -> Iterator[Finding]:
     latest = max((blocker.last_seen_time for blocker in context.previous), default=None)
     for blocker in context.active or [blocker for blocker in context.previous if blocker.last_seen_time == latest]:
         if blocker.active or context.snapshot.time - blocker.last_seen_time <= RECOVERY * 2:
-            yield still(blocker)
+            yield unchanged(blocker)
 
 
 def _cause(context: Context, pod: Pod) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from release_observer.diagnosis.findings import Finding
 
 
 class Level(StrEnum):
-    """The worst first."""
+    """The result of one of preflight's checks, the worst first."""
 
     REFUSED = "Refused"
     UNCHECKED = "Unchecked"
@@ -16,6 +16,8 @@ class Level(StrEnum):
 
 
 class Note(NamedTuple):
+    """One line of preflight's report."""
+
     level: Level
     # What was tried: object, record, pod, claim, quota or resources.
     check: str

@@ -10,7 +10,7 @@ from release_observer.workloads.snapshot import Snapshot
 
 @dataclass(frozen=True, slots=True)
 class Observations:
-    """The snapshot's present template is the record's own release, and `snapshot.time` is now."""
+    """The inputs of a diagnosis. The snapshot's present template is the record's release, and its time is now."""
 
     snapshot: Snapshot
     # When the record was bound. The release itself can be older than that.

@@ -9,7 +9,7 @@ from release_observer.diagnosis.containers import RECOVERY, container_findings
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.creation import attempt_start
 from release_observer.diagnosis.external import node_finding
-from release_observer.diagnosis.findings import Finding, still
+from release_observer.diagnosis.findings import Finding, unchanged
 from release_observer.diagnosis.preparation import preparation_findings
 from release_observer.diagnosis.scheduling import scheduling_findings
 from release_observer.workloads.pods import Pod, Stage, Trouble
@@ -32,7 +32,7 @@ def own_pod_findings(context: Context) -> Iterator[Finding]:
 
 
 def stale_pod_findings(context: Context) -> Iterator[Finding]:
-    """What is wrong with that Pod is the earlier revision's fault. That it stands in the way is this one's problem."""
+    """A broken Pod of an earlier revision that the controller waits for. Its own fault is not this release's."""
     pod = context.snapshot.stale_pod
     if pod is None or pod.trouble is None or pod.node in context.observations.unready_nodes:
         return
@@ -79,14 +79,14 @@ def _readiness_gates(context: Context, trouble: Trouble) -> Iterator[Finding]:
 
 
 def between_crashes(context: Context, pod: Pod) -> Iterator[Finding]:
-    """Without a readiness probe, a crashing container is ready for as long as it runs."""
+    """Keeps a crash active while its Pod is briefly ready, as it is between restarts without a readiness probe."""
     crashes = [blocker for blocker in context.active if blocker.last_failure]
     if crashes and pod.ready_since and not context.clock.reached(pod.ready_since + RECOVERY):
-        yield from map(still, crashes)
+        yield from map(unchanged, crashes)
 
 
 def _evictions(context: Context) -> Iterator[Finding]:
-    """A Pod that its node evicted or rejected is replaced. It matters until a replacement is ready."""
+    """Pods that their node evicted or rejected. Each is a blocker until a replacement is ready."""
     snapshot = context.snapshot
     failed = [(pod, pod.trouble) for pod in snapshot.pods if pod.trouble and pod.trouble.stage is Stage.FAILED]
     known = [blocker for blocker in context.active if blocker.kind == BlockerKind.EVICTED]
@@ -103,7 +103,7 @@ def _evictions(context: Context) -> Iterator[Finding]:
             yield eviction_finding(context, pod, trouble)
     if not failed:
         # StatefulSets and DaemonSets delete a failed Pod at once.
-        yield from (still(blocker) for blocker in known if made_good is None or made_good < blocker.last_seen_time)
+        yield from (unchanged(blocker) for blocker in known if made_good is None or made_good < blocker.last_seen_time)
 
 
 def eviction_finding(context: Context, pod: Pod, trouble: Trouble) -> Finding:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.containers import MISSING_OBJECT, missing_object_hint, slow_start
 from release_observer.diagnosis.context import Context
-from release_observer.diagnosis.findings import Finding, still
+from release_observer.diagnosis.findings import Finding, unchanged
 from release_observer.workloads.pods import Pod, Trouble
 
 # The one Normal Event that the diagnosis reads: a pull shows that the volumes and the sandbox are ready.
@@ -26,10 +26,12 @@ _SANDBOX_ID = re.compile(r' "[0-9a-f]{64}"|rpc error: code = \w+ desc = ')
 def preparation_findings(context: Context, pod: Pod, trouble: Trouble) -> Iterator[Finding]:
     events = [event for event in context.events(pod) if event.reason in (*_VOLUME_REASONS, *_SANDBOX_REASONS, PULLING)]
     if not events:
-        known = context.resting_on_events(pod, BlockerKind.VOLUME) + context.resting_on_events(pod, BlockerKind.SANDBOX)
+        known = context.blockers_from_events(pod, BlockerKind.VOLUME) + context.blockers_from_events(
+            pod, BlockerKind.SANDBOX
+        )
         # What the scheduler said of a claim ended when the Pod got its node.
         known = [blocker for blocker in known if not re.match(r"0/\d+ nodes |persistentvolumeclaim ", blocker.message)]
-        yield from map(still, known) if known else slow_start(context, trouble)
+        yield from map(unchanged, known) if known else slow_start(context, trouble)
         return
     events.sort(key=lambda event: (event.last_time, event.sequence))
     # Before Kubernetes 1.36 a Pod's status shows its sandbox only once the images are pulled.
@@ -39,8 +41,9 @@ def preparation_findings(context: Context, pod: Pod, trouble: Trouble) -> Iterat
     events = [event for event in events if event.reason != PULLING]
     # The kubelet turns to the sandbox only once every volume is mounted.
     if events[-1].reason in _SANDBOX_REASONS:
-        last_report = max(events[-1].last_time - pod.clock_skew, pod.created)
-        if context.clock.reached(last_report + _SANDBOX_SILENCE):
+        now = context.clock.now
+        silent_for = min(max(now - events[-1].last_time + pod.clock_skew, timedelta()), now - pod.created)
+        if context.clock.reached(now - silent_for + _SANDBOX_SILENCE):
             yield from slow_start(context, trouble)
         else:
             yield _sandbox(events[-1].message.removeprefix(_COMBINED))

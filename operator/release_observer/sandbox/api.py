@@ -16,7 +16,7 @@ _FIELD_MANAGER = "sandbox"
 
 
 class Api:
-    """Safe to share between threads. A refusal raises ApiError."""
+    """A client for one cluster. Safe to share between threads. A refusal raises ApiError."""
 
     def __init__(self, kubeconfig: Path) -> None:
         credentials = load_credentials(str(kubeconfig))

@@ -17,7 +17,7 @@ from release_observer.workloads.objects import find_condition
 
 
 class Sandbox:
-    """Use as `with Sandbox() as sandbox`. Nothing of it is left afterwards but the cached programs."""
+    """A local cluster, used as `with Sandbox() as sandbox`. Only the cached programs are left afterwards."""
 
     def __init__(
         self,

@@ -25,6 +25,8 @@ _PORT_ATTEMPTS = 3
 
 
 class ControlPlane:
+    """The control plane's four programs, each of which can be stopped and started again."""
+
     def __init__(
         self,
         group: ProcessGroup,

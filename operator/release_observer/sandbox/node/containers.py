@@ -14,6 +14,8 @@ _PULL_ERROR_SECONDS = 2
 
 @dataclass(frozen=True, slots=True)
 class WarningEvent:
+    """An Event that the node is to post about a Pod."""
+
     reason: str
     message: str
     field_path: str | None = None
@@ -50,6 +52,8 @@ def timestamp(time: float) -> str:
 
 
 class Container:
+    """Works out one container's next status from its previous one."""
+
     def __init__(self, moment: Moment, spec: Json, previous: Json, behaviour: Behaviour, *, init: bool) -> None:
         self._moment = moment
         self._previous = previous
@@ -105,13 +109,13 @@ class Container:
             self._restarts, state = max(self._behaviour.restarts, self._restarts + 1), {}
         running = {"running": state.get("running") or {"startedAt": timestamp(self._moment.now)}}
         warm = self._moment.is_older_than(self._behaviour.slow_seconds)
-        if self._has_startup_probe and not warm:
+        done = warm and not self._behaviour.held
+        if self._has_startup_probe and not done and not (state.get("running") and self._previous.get("started")):
             self._fail_probe("Startup")
             return self._created(running)
         if "unready" in self._words:
             self._fail_probe("Readiness")
             return self._created(running, started=True)
-        done = warm and not self._behaviour.held
         if not self._runs_to_completion:
             return self._created(running, started=True, ready=done)
         if not done or self._words != self._behaviour.words:

@@ -1,6 +1,7 @@
 """The objects that the benchmark puts in the cluster."""
 
 import asyncio
+import hashlib
 import uuid
 
 from release_observer.api.record import manifest
@@ -10,6 +11,7 @@ from release_observer.kube.client import MERGE_PATCH, ApiError
 from release_observer.kube.resources import NAMESPACES, PODS, RECORDS, WORKLOADS
 from release_observer.workloads.templates import project_template
 
+DEPLOYMENTS = WORKLOADS["Deployment"]
 WORKLOADS_PER_NAMESPACE = 20
 
 
@@ -23,14 +25,54 @@ async def each(jobs, at_once=8):
     return await asyncio.gather(*map(run, jobs))
 
 
-def pod_spec(tag):
-    container = {
-        "name": "app",
-        "image": f"registry.example/app:{tag}",
-        "ports": [{"containerPort": 8080}],
-        "env": [{"name": f"SETTING_{index}", "value": f"value-{index}"} for index in range(8)],
+def deployment(name, replicas, tag):
+    """An application and a proxy, in a template of about 5 KB as the API server stores it."""
+    labels = {"app": name, "app.kubernetes.io/name": name, "app.kubernetes.io/version": tag, "team": "payments"}
+    annotations = {
+        "checksum/config": hashlib.sha256(f"config {tag}".encode()).hexdigest(),
+        "checksum/secret": hashlib.sha256(f"secret {tag}".encode()).hexdigest(),
+        "prometheus.io/scrape": "true",
+        "prometheus.io/port": "9090",
+        "example.com/release": f"{name}-{tag}",
     }
-    return {"containers": [container], "terminationGracePeriodSeconds": 1}
+    app = _container(name, "app", f"registry.example/payments/{name}:{tag}", settings=22, mounts=4)
+    app["env"] += [
+        {"name": f"SECRET_{index}", "valueFrom": {"secretKeyRef": {"name": f"{name}-secrets", "key": f"key{index}"}}}
+        for index in range(6)
+    ]
+    app |= {
+        "ports": [{"containerPort": 8080, "name": "http"}],
+        "livenessProbe": {"httpGet": {"path": "/live", "port": 8080}},
+        "startupProbe": {"httpGet": {"path": "/start", "port": 8080}},
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+    }
+    pod = {
+        "containers": [app, _container(name, "proxy", "registry.example/proxy:1.31.2", settings=6, mounts=1)],
+        "volumes": [{"name": f"v{index}", "configMap": {"name": f"{name}-conf{index}"}} for index in range(4)],
+        "terminationGracePeriodSeconds": 1,
+    }
+    spec = {
+        "replicas": replicas,
+        # Far beyond the run, so that the controller's deadline cannot fall into the idle minute.
+        "progressDeadlineSeconds": 86400,
+        "selector": {"matchLabels": {"app": name}},
+        "template": {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod},
+    }
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+
+
+def _container(workload, name, image, *, settings, mounts):
+    return {
+        "name": name,
+        "image": image,
+        "env": [
+            {"name": f"SETTING_NUMBER_{index}", "value": f"https://{workload}-dep{index}.internal.example:8443/v1"}
+            for index in range(settings)
+        ],
+        "resources": {"requests": {"cpu": "1m", "memory": "1Mi"}, "limits": {"memory": "512Mi"}},
+        "readinessProbe": {"httpGet": {"path": "/ready", "port": 8080}},
+        "volumeMounts": [{"name": f"v{index}", "mountPath": f"/etc/conf{index}"} for index in range(mounts)],
+    }
 
 
 class Load:
@@ -47,10 +89,10 @@ class Load:
         await each(self.namespace(name) for name in {namespace for namespace, _ in places})
         return await each(self._deployment(namespace, name, replicas, tag) for namespace, name in places)
 
-    async def edit(self, deployment, tag=None, **spec):
+    async def edit(self, body, tag=None, **spec):
         if tag:
-            spec["template"] = {"spec": pod_spec(tag)}
-        path = WORKLOADS["Deployment"].path(*place(deployment))
+            spec["template"] = deployment(place(body)[1], 0, tag)["spec"]["template"]
+        path = DEPLOYMENTS.path(*place(body))
         return await self.client.request("PATCH", path, body={"spec": spec}, content_type=MERGE_PATCH, timeout=120)
 
     async def record(self, deployment, **terms):
@@ -82,15 +124,8 @@ class Load:
         await each(create(index) for index in range(count))
 
     async def _deployment(self, namespace, name, replicas, tag):
-        spec = {
-            "replicas": replicas,
-            # Far beyond the run, so that the controller's deadline cannot fall into the idle minute.
-            "progressDeadlineSeconds": 86400,
-            "selector": {"matchLabels": {"app": name}},
-            "template": {"metadata": {"labels": {"app": name}}, "spec": pod_spec(tag)},
-        }
-        body = {"metadata": {"name": name}, "spec": spec}
-        return await self.client.request("POST", WORKLOADS["Deployment"].path(namespace), body=body, timeout=120)
+        body = deployment(name, replicas, tag)
+        return await self.client.request("POST", DEPLOYMENTS.path(namespace), body=body, timeout=120)
 
 
 def place(body):

@@ -134,13 +134,15 @@ def test_retention_spares_open_and_declared_records_and_the_latest_success(ns, c
         ns.record("declared", ns.deployment())
         wait_history(ns, "blue:Succeeded")
         ns.set_image("web", "green")
-        wait_history(ns, "green:Succeeded")
+        wait_history(ns, "blue:Succeeded green:Succeeded")
+        ns.set_image("web", "teal")
+        wait_history(ns, good := "green:Succeeded teal:Succeeded")
         for image in ("amber-nopull", "red-nopull"):
             ns.set_image("web", image)
-            wait_history(ns, f"green:Succeeded {image}:Progressing")
+            wait_history(ns, f"{good} {image}:Progressing")
         for record in history(ns):
             ns.patch_record(record["metadata"]["name"], {"spec": {"ttlSecondsAfterFinished": 0}})
-        consistently(lambda: len(history(ns)) == 2)
+        consistently(lambda: len(history(ns)) == 3)
 
         ns.delete("web")
         wait_history(ns, "")

@@ -31,6 +31,12 @@ retention:
 # Quote a crashed container's termination message, redacted, in its blocker. With false, none is ever stored.
 terminationMessages: true
 
+# Put the commit, and from Argo CD who synced, on automatic records. It grants get on Applications, Kustomizations and
+# HelmReleases in every namespace, and their specs can hold inline values.
+gitopsSource:
+  enabled: false
+  argocdNamespace: argocd
+
 log:
   # debug, info, warning or error.
   level: info

@@ -52,6 +52,10 @@ spec:
             {{- if .Values.retention.commands }}
             - --retain-commands
             {{- end }}
+            {{- if (.Values.gitopsSource).enabled }}
+            - --gitops-source
+            - --argocd-namespace={{ .Values.gitopsSource.argocdNamespace | default "argocd" }}
+            {{- end }}
             {{- if eq (toString .Values.terminationMessages) "false" }}
             - --no-termination-messages
             {{- end }}

@@ -42,6 +42,23 @@ rules:
 ---
 {{ include "release-observer.binding" $role }}
 {{- end }}
+{{- if (.Values.gitopsSource).enabled }}
+{{- $role := dict "root" . "name" (printf "%s-gitops-source" $name) "namespace" "" }}
+---
+{{ include "release-observer.rbacHeader" $role }}
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [get]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: [kustomizations]
+    verbs: [get]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [get]
+---
+{{ include "release-observer.binding" $role }}
+{{- end }}
 {{- if .Values.leaderElection.enabled }}
 {{- $role := dict "root" . "name" (printf "%s-leader-election" $name) "namespace" .Release.Namespace }}
 ---

@@ -16,8 +16,11 @@ from release_observer.controller.automatic_records import AutomaticRecords
 from release_observer.controller.event_recorder import EventRecorder
 from release_observer.controller.kopf_watches import report_loop_error
 from release_observer.controller.metrics import Metrics
+from release_observer.controller.provenance import find_source
 from release_observer.controller.rbac_check import check_access
 from release_observer.controller.server import serve
+from release_observer.controller.set_cache import CachedSet
+from release_observer.controller.sets import SetController
 from release_observer.controller.watches import Watches
 from release_observer.controller.writer import Writer
 from release_observer.engine.cached_record import CachedRecord
@@ -28,7 +31,7 @@ from release_observer.history.retention import Retention
 from release_observer.kube.client import Client
 from release_observer.kube.credentials import Credentials
 from release_observer.kube.lease import Elector
-from release_observer.kube.resources import NAMESPACES, RECORDS, Resource
+from release_observer.kube.resources import NAMESPACES, RECORDS, SETS, Resource
 from release_observer.kube.tasks import cancel
 from release_observer.workloads.objects import Workload, WorkloadKey
 
@@ -50,6 +53,8 @@ class Options:
     lease: tuple[str, str] | None
     retention: Retention
     termination_messages: bool = True
+    # Argo CD's namespace, or None to ask no GitOps tool for a release's commit.
+    gitops_source: str | None = None
 
 
 async def run_operator(credentials: Credentials, options: Options) -> None:
@@ -79,8 +84,17 @@ class Operator:
             termination_messages=options.termination_messages,
         )
         self._cache, self._writer = self._engine.cache, self._engine.store
+        self._sets = SetController(
+            client,
+            self._cache,
+            self._writer,
+            self._event_recorder,
+            self._metrics,
+            options.retention,
+            self._engine.may_act,
+        )
         identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
-        self._elector = Elector(client, *options.lease, identity, self._engine.on_leadership) if options.lease else None
+        self._elector = Elector(client, *options.lease, identity, self._on_leadership) if options.lease else None
 
     async def run(self) -> None:
         options, engine = self._options, self._engine
@@ -88,11 +102,15 @@ class Operator:
         denied = await check_access(self._client, options.namespaces)
         log.info("release-observer %s observes %s", __version__, ", ".join(options.namespaces) or "all namespaces")
         self._add_watches(denied)
-        automatic = AutomaticRecords(self._cache, self._writer, engine.status_updater, options.retention)
+        source = functools.partial(find_source, self._client, options.gitops_source) if options.gitops_source else None
+        automatic = AutomaticRecords(self._cache, self._writer, engine.status_updater, options.retention, source)
         steps = [automatic.record_next_attempt, automatic.delete_expired]
         probes = {"health": self._watches.stuck, "readiness": self._unready_reasons}
         async with serve(options.host, options.port, metrics=self._metrics.scrape, **probes):
-            workers = [asyncio.create_task(engine.run(steps, self._on_reconciled))]
+            workers = [
+                asyncio.create_task(engine.run(steps, self._on_reconciled)),
+                asyncio.create_task(self._sets.run()),
+            ]
             services = [
                 asyncio.create_task(self._stop.wait()),
                 asyncio.create_task(self._watches.run(self._take_signals)),
@@ -124,8 +142,8 @@ class Operator:
     def records_by_workload(self) -> Iterable[tuple[WorkloadKey, Collection[CachedRecord]]]:
         return self._cache.records_by_workload()
 
-    def sets(self) -> tuple[()]:
-        return ()
+    def sets(self) -> Iterable[CachedSet]:
+        return self._sets.sets()
 
     def workload(self, key: WorkloadKey) -> Workload | None:
         return self._cache.workload(key)
@@ -145,8 +163,10 @@ class Operator:
             informers: Informers = {RECORDS: self._writer.informers[scope]}
             informers |= self._engine.informers(on_invalid)
             informers |= {} if scope else cluster_informers(self._cache, on_invalid)
+            on_listed = functools.partial(self._on_listed, scope)
+            sets = self._sets.new_informer(scope, functools.partial(on_invalid, SETS.plural))
+            self._watches.add(SETS, scope, sets, functools.partial(self._sets.resume, scope), optional=True)
             for resource, informer in informers.items():
-                on_listed = functools.partial(self._on_listed, scope)
                 watch = self._watches.add(resource, scope, informer, on_listed, optional=resource in denied)
                 if resource not in denied:
                     self._engine.require(watch)
@@ -160,6 +180,14 @@ class Operator:
             self._started = True
             gc_tuning.prepare_for_events()
         self._engine.resume(scope)
+        self._sets.resume(scope)
+
+    def _on_leadership(self, leading: bool) -> None:
+        self._engine.on_leadership(leading)
+        if leading:
+            self._sets.resume()
+        else:
+            self._sets.suspend()
 
     def _on_reconciled(self, seconds: float, error: Exception | None) -> None:
         self._metrics.reconciled(seconds)

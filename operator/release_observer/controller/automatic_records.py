@@ -4,6 +4,7 @@ import logging
 from datetime import datetime, timedelta
 
 from release_observer.api.spec import Intent
+from release_observer.controller.provenance import FindSource
 from release_observer.controller.writer import Writer
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
@@ -33,7 +34,10 @@ _CRD_RETRY = timedelta(minutes=10)
 
 
 class AutomaticRecords:
-    def __init__(self, cache: Cache, writer: Writer, updater: StatusUpdater, retention: Retention) -> None:
+    def __init__(
+        self, cache: Cache, writer: Writer, updater: StatusUpdater, retention: Retention, find_source: FindSource | None
+    ) -> None:
+        self._find_source = find_source
         self._cache = cache
         self._writer = writer
         self._updater = updater
@@ -91,6 +95,8 @@ class AutomaticRecords:
         history = self._history(sync.key, workload.uid)
         number = history[-1].attempt + 1 if history else 1
         body = automatic_record(workload, self._cache.namespaces.get(sync.key.namespace), intent, number)
+        if self._find_source and (source := await self._find_source(sync, workload, history)):
+            body["spec"]["source"] = source.to_json()
         try:
             await self._writer.create(body)
         except ApiError as error:

@@ -64,6 +64,8 @@ def _address(_context: click.Context, _parameter: click.Parameter, text: str) ->
     default=True,
     help="Whether to quote a crashed container's termination message, redacted, in its blocker.",
 )
+@click.option("--gitops-source", is_flag=True, help="Ask Argo CD and Flux for the commit of each automatic record.")
+@click.option("--argocd-namespace", type=ObjectName(), default="argocd", help="Where --gitops-source finds Argo CD.")
 @click.option(
     "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", help="What to log."
 )
@@ -90,5 +92,6 @@ def operator(**flags: Any) -> None:
         lease=lease if flags["leader_elect"] else None,
         retention=Retention(flags["retain_count"], timedelta(days=flags["retain_days"]), flags["retain_commands"]),
         termination_messages=flags["termination_messages"],
+        gitops_source=flags["argocd_namespace"] if flags["gitops_source"] else None,
     )
     asyncio.run(run_operator(credentials, options))

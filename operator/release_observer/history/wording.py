@@ -30,8 +30,12 @@ def change_in_brief(change: Change | None) -> str:
 
 
 def shipped_by(release: Release) -> str:
+    return source_in_brief(release.source, release.change)
+
+
+def source_in_brief(source: Source | None, change: Change | None = None) -> str:
     """As in "commit 3f9c2ab by alice with helm". Empty if nothing is known."""
-    source, change = release.source or Source(), release.change or Change()
+    source, change = source or Source(), change or Change()
     commit, tool = source.commit or change.commit, source.tool or change.manager
     parts = {"commit": commit and _LONG_HASH.sub(r"\1", commit), "by": source.actor, "with": tool}
     return " ".join(f"{word} {cap(text, 2 * _LONGEST_VALUE)}" for word, text in parts.items() if text)

@@ -1,8 +1,6 @@
 """`relobs history`."""
 
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import click
 
@@ -10,38 +8,17 @@ from release_observer.api.spec import Target
 from release_observer.cli import options
 from release_observer.cli.completion import complete_workloads
 from release_observer.cli.connection import run
-from release_observer.cli.parameters import Duration, WorkloadName
+from release_observer.cli.parameters import Duration, PastTime, WorkloadName
 from release_observer.cli.views.history import HistoryPage, history_json, history_lines
 from release_observer.cli.views.terminal import show, show_json
 from release_observer.client.connection import Cluster, Connection
 from release_observer.client.live_workload import read_if_allowed
 from release_observer.client.records import list_records
 from release_observer.evaluation.current import departure
-from release_observer.evaluation.durations import parse_duration
 from release_observer.history.figures import figures_of
 from release_observer.history.releases import Release, last_good, releases_of
 from release_observer.history.timeline import running_at
 from release_observer.workloads.objects import WorkloadKey
-
-
-class PastTime(click.ParamType[datetime]):
-    """A time with its zone, or a duration that counts back from now."""
-
-    name = "time"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
-        now = datetime.now(UTC)
-        with suppress(ValueError):
-            return now - timedelta(seconds=parse_duration(value, 0))
-        try:
-            moment = datetime.fromisoformat(value)
-        except ValueError:
-            self.fail(f"{value!r} is neither a time such as 2030-01-31T18:00:00Z nor a duration such as 2h", param, ctx)
-        if moment.tzinfo is None:
-            self.fail(f"{value!r} has no time zone; end it with Z or an offset such as +01:00", param, ctx)
-        if moment.year < 2000 or moment > now:
-            self.fail(f"{value!r} is not between the year 2000 and now", param, ctx)
-        return moment
 
 
 @click.command()

@@ -54,9 +54,10 @@ def expect_pages(stack, status, ns, expected):
 def dashboard_shows(stack, ns):
     # The filter hides kinds of outcome and error that have not happened.
     results = [(title, stack.query(query.removesuffix(" > 0"))) for title, query in dashboard_queries(ns.name)]
-    assert [title for title, result in results if not result] == []
-    figures = {title: result[0]["value"][1] for title, result in results}
+    assert [title for title, result in results if not result] == ["Release sets"]
+    figures = {title: result[0]["value"][1] for title, result in results if result}
     expected = {"Operator": 1, "In flight": 0, "Stuck": 4, "Paused": 0, "Paused too long": 1, "Rejected or refused": 1}
+    expected |= {"Failed": 0, "Regressed": 0}
     assert {title: float(figures[title]) for title in expected} == expected
     return True
 

@@ -258,7 +258,8 @@ def test_a_regression_has_a_series_while_it_lasts_whatever_a_declared_success_sa
 
 
 def test_a_failure_names_its_cause_after_its_workload_is_gone():
-    cache = Cache(record("gate", "9 Failed", current=False, status={"blockers": [blocker("CrashLoop", 5, False)]}))
+    failed = record("gate", "9 Failed", current=False, status={"blockers": [blocker("CrashLoop", 5, False)]})
+    cache = Cache(record("earlier", "1 Refused", revision=0), failed)
     cache.live = None
     assert list(values(page_of(cache), ATTEMPT, "blocker")) == ["CrashLoop"]
 

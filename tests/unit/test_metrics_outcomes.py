@@ -152,3 +152,11 @@ def test_a_sets_verdict_is_counted_once():
     metrics.set_status_written(after, after)
     page = metrics.render().decode()
     assert total(page, "set_outcomes_total") == total(page, "set_outcomes_total", phase="Failed") == 1
+
+
+def test_a_rollback_counts_as_soon_as_it_has_a_revision():
+    history = [record(f"v{number}", f"{number} Succeeded", revision=number, template=number) for number in (1, 2)]
+    steps = (("30 Progressing",), ("30 Progressing", "40 Succeeded"))
+    for written in (steps[:1], steps):
+        page = after_writing(*(record("back", *each, revision=3, template=1) for each in written), history=history)
+        assert (total(page, "failures_total"), total(page, "rollbacks_total")) == (1, 1)

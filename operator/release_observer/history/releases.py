@@ -199,13 +199,14 @@ def release_of(record: Record, releases: Sequence[Release]) -> Release:
     return next(found, None) or Release((record,))
 
 
-def latest_release(releases: Iterable[Release]) -> Release:
-    """The last one submitted. A record that comes late, for a release that is already replaced, does not count."""
+def latest_release(releases: Sequence[Release]) -> Release:
+    """The last one submitted. A late record of a replaced release does not put that after the current one."""
+    has_current = any(release.reached_workload and not release.replaced for release in releases)
 
     def recency(record: Record) -> tuple[bool, datetime, int]:
         # Creation times are whole seconds, so the resource version breaks ties.
         over = is_replaced(record) or record.status.phase in (Phase.SUPERSEDED, Phase.TARGET_LOST)
-        return not over, record.metadata.creation_timestamp, int(record.metadata.resource_version)
+        return not (over and has_current), record.metadata.creation_timestamp, int(record.metadata.resource_version)
 
     return max(releases, key=lambda release: max(map(recency, release.records)))
 

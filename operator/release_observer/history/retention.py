@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import TypeVar
 
@@ -11,7 +11,6 @@ from release_observer.api.record import Record
 from release_observer.history.releases import Release, releases_of, restorable, rollback_target
 from release_observer.history.stored import Stored, StoredRecord, age_order, load_recent
 
-_END_OF_TIME = datetime.max.replace(tzinfo=UTC)
 AnyRecord = TypeVar("AnyRecord", bound=StoredRecord)
 
 
@@ -35,7 +34,7 @@ class Retention:
 
 
 def expiries(
-    records: Iterable[AnyRecord], policy: Retention, *, live: bool, now: datetime = _END_OF_TIME
+    records: Iterable[AnyRecord], policy: Retention, *, live: bool, now: datetime
 ) -> list[tuple[datetime, AnyRecord]]:
     """When each of a workload's records falls due. `live` says whether the workload exists.
 

@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.harness.commands import Commands
+from tests.harness.deploy_tools import deploy, migration, script
 from tests.harness.monitoring import dashboard_queries, monitoring, samples
 from tests.harness.waiting import consistently, eventually
 
@@ -148,3 +150,37 @@ def test_an_alert_survives_a_renamed_namespace_label_and_an_outage(operator, ns)
 
         ns.heal("green-crash")
         expect_pages(stack, "resolved", ns, expected)
+
+
+def test_a_failed_release_pages_once_however_its_members_or_its_command_failed(operator, ns, tmp_path):
+    def release(name, bodies, *then):
+        command = script(deploy("kubectl", tmp_path, bodies, "-n", ns.name), *then)
+        flags = ("--name", name, "--owner", BILLING, "--stall", "2s", "--commit", "3f9c2ab", "--no-wait")
+        ns.relobs("run", *flags, "--", *command, check=False)
+
+    def services(image):
+        return [ns.manifest(name=name, image=image, replicas=1) for name in ("api", "web")]
+
+    def alerts(status):
+        return [alert for alert, _, _ in pages(stack, status, ns)]
+
+    with monitoring(operator) as stack:
+        release("first", [migration(ns, "green-crash"), *services("green-nopull")])
+        eventually(
+            lambda: len(stack.query(f'relobs_attempt_covered{{namespace="{ns.name}"}}')) == 2, "two to be covered"
+        )
+        eventually(lambda: len(ns.records(fields="status.phase=Stalled")) == 2, "both services to stall")
+        eventually(lambda: alerts("firing"), "the page")
+        consistently(lambda: len(alerts("firing")) == 1, "one page", seconds=4)
+        description = stack.delivered("firing", namespace=ns.name)[0]["annotations"]["description"]
+        assert "commit 3f9c2ab" in description
+        assert "more of release set first" in description
+        assert stack.query(dict(dashboard_queries(ns.name))["Release sets"])
+
+        ns.api.delete("Job", "migrate", ns.name)
+        release("second", services("blue"))
+        Commands(ns)("wait", "releaseset/second")
+        eventually(lambda: alerts("resolved") == alerts("firing"), "the successful release to end the alert")
+
+        release("third", services("amber"), "exit 1")
+        eventually(lambda: ("ReleaseSetFailed", "third", "billing-chat") in pages(stack, "firing", ns), "the warning")

@@ -48,10 +48,11 @@ def change_of(earlier: Status, binding: Binding | None, snapshot: Snapshot | Non
     """The change of the bound release. It is found once, at binding, and then kept."""
     if binding is None or snapshot is None or snapshot.workload.uid != binding.uid or not snapshot.bodies:
         return earlier.change
-    # Until it has a revision, a record can follow an edit to another template.
-    if earlier.binding and (earlier.binding.revision or earlier.binding.template_digest == binding.template_digest):
+    # Until it has a revision, a record can follow an edit to another template. A restart is no such edit.
+    bound = earlier.binding
+    if bound and (bound.revision or binding.restarts_followed or bound.template_digest == binding.template_digest):
         return earlier.change
-    if snapshot.workload.template.digest == binding.template_digest and binding.revision in (None, _number(snapshot)):
+    if snapshot.workload.template.has_digest(binding.template_digest) and binding.revision in (None, _number(snapshot)):
         return _Edit(snapshot, snapshot.previous).change
     # The release was replaced before anyone looked. The workload's marks are its successor's now.
     own = _revision_of(binding, snapshot)
@@ -168,7 +169,7 @@ class _Edit:
 
 def _revision_of(binding: Binding, snapshot: Snapshot) -> Revision | None:
     for revision in reversed(snapshot.revisions):
-        if revision.uid == binding.revision_uid or revision.template.digest == binding.template_digest:
+        if revision.uid == binding.revision_uid or revision.template.has_digest(binding.template_digest):
             return revision
     return None
 

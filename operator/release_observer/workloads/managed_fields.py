@@ -51,8 +51,7 @@ def value_at(value: Any, path: FieldPath) -> Any:
         if step.startswith("f:"):
             value = value.get(step[2:], ABSENT) if isinstance(value, dict) else ABSENT
         else:
-            items = value if isinstance(value, list) else ()
-            value = next((item for item in items if _is_item(item, step)), ABSENT)
+            value = _item(value, step) if isinstance(value, list) else ABSENT
     return value
 
 
@@ -70,12 +69,15 @@ def _members(tree: Json, path: FieldPath) -> Iterator[FieldPath]:
             yield from _members(children, (*path, step))
 
 
-def _is_item(item: Any, step: str) -> bool:
+def _item(items: list[Any], step: str) -> Any:
     wanted = json.loads(step[2:])
     if not step.startswith("k:"):
-        return bool(item == wanted)
-    # A manifest may leave out a key that has a default, such as a port's protocol.
-    return isinstance(item, dict) and all(item.get(key) in (value, None) for key, value in wanted.items())
+        return wanted if wanted in items else ABSENT
+    for item in items:
+        # A manifest may leave out a key that has a default, such as a port's protocol.
+        if isinstance(item, dict) and all(item.get(key) in (value, None) for key, value in wanted.items()):
+            return item
+    return ABSENT
 
 
 def _item_name(step: str) -> str:

@@ -194,6 +194,9 @@ def test_folders_are_read_in_order_and_what_is_skipped_is_said(tmp_path):
     assert [each.name for each in read_manifests([str(tmp_path)], warnings.append)] == ["a.yaml", "b.yml", "c.JSON"]
     assert "only -R reads subfolders" in warnings[0]
     assert read_manifests([str(tmp_path)], warnings.append, recursive=True)[-1].name == "d.yaml"
+    (tmp_path / ".e.yaml").write_text(SECOND)
+    assert len(read_manifests([str(tmp_path)], warnings.append)) == 3
+    assert f"{tmp_path}/.e.yaml: skipped, as it is hidden" in warnings
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from typing import Any
 
 from rich.text import Text
 
-from release_observer.cli.views import words
 from release_observer.cli.views.refusals import gate_json, object_json
 from release_observer.cli.views.terminal import line
+from release_observer.client import words
 from release_observer.client.manifests.reading import Manifest
 from release_observer.diagnosis.notes import Level, Note, worst
 

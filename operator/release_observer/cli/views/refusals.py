@@ -6,9 +6,9 @@ from typing import Any
 from rich.text import Text
 
 from release_observer.api.record import Record
-from release_observer.cli.views import words
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import line, show, tell
+from release_observer.client import words
 from release_observer.client.manifests.reading import Manifest
 from release_observer.client.outcomes import Outcome
 from release_observer.client.submission.refusals import RefusedObject

@@ -92,8 +92,9 @@ def _files(folder: Path, warn: Warn, recursive: bool) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         # Editors and macOS leave hidden companions, and a mounted ConfigMap holds each file twice.
         if path.name.startswith("."):
-            continue
-        if not path.is_dir():
+            if path.suffix in _SUFFIXES and not path.name.startswith(("._", ".#")):
+                warn(f"{path}: skipped, as it is hidden")
+        elif not path.is_dir():
             if path.suffix.lower() in _SUFFIXES:
                 yield path
         elif recursive and not path.is_symlink():

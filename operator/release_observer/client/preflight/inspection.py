@@ -46,7 +46,7 @@ async def inspect(
     """Each object with its notes. With `user`, the objects and their records are tried as that user."""
     identity = [("Impersonate-User", user), *(("Impersonate-Group", group) for group in groups)] if user else []
     async with Client(connection.client.credentials, headers=identity) as client:
-        submitter = replace(connection, client=client, records=ClusterBackend(client))
+        submitter = replace(connection, client=client, records=ClusterBackend(client, connection.listener))
         items = await resolve(submitter, manifests)
         results = await Applier(client, items, force=force).dry_run_all(items)
         inspection = _Inspection(RecordMaker(submitter, RecordOptions(), "preflight"), connection.client, results)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from release_observer.client.drafts import dig
 from release_observer.client.submission.applier import ApplyResult
-from release_observer.client.submission.ownership import REPLICAS, takeover
+from release_observer.client.submission.ownership import REPLICAS, is_ours, takeover
 from release_observer.workloads.managed_fields import (
     ABSENT,
     TEMPLATE,
@@ -15,19 +15,20 @@ from release_observer.workloads.managed_fields import (
     spelled,
     value_at,
 )
+from release_observer.workloads.stamps import split_stamps
 
 _HOOKS = {
     "helm.sh/hook": "a Helm hook ({}), but is applied like any other object, whatever it was meant for; to have Helm"
     " run it, use `relobs run -- helm upgrade --install`, or leave it out with `helm template --no-hooks`",
     "argocd.argoproj.io/hook": "an Argo CD hook ({}), but is applied like any other object, whatever it was meant for",
 }
-# Whoever creates an object owns its defaults too, and a restart stamp is meant to stay.
+# Whoever creates an object owns its defaults too. Annotations are named one by one.
 _EXPECTED = frozenset(
     f"f:{name}"
     for name in """
-    apiVersion creationTimestamp defaultMode dnsPolicy failureThreshold imagePullPolicy periodSeconds protocol
-    restartPolicy schedulerName scheme serviceAccount successThreshold terminationGracePeriodSeconds
-    terminationMessagePath terminationMessagePolicy timeoutSeconds kubectl.kubernetes.io/restartedAt
+    annotations apiVersion creationTimestamp defaultMode dnsPolicy failureThreshold imagePullPolicy periodSeconds
+    protocol restartPolicy schedulerName scheme serviceAccount successThreshold terminationGracePeriodSeconds
+    terminationMessagePath terminationMessagePolicy timeoutSeconds
     """.split()  # noqa: SIM905
 )
 _MOST_NAMED = 5
@@ -49,8 +50,7 @@ def surprises(result: ApplyResult) -> Iterator[str]:
         )
     entries = takeover(body, live) or live["metadata"].get("managedFields")
     for entry in entries_of({"metadata": {"managedFields": entries}}):
-        is_ours = (entry.get("manager"), entry["operation"]) == ("kubectl", "Apply")
-        if not is_ours and (names := sorted(map(spelled, _leftovers(owned_paths(entry), result)))):
+        if not is_ours(entry) and (names := sorted(map(spelled, _leftovers(owned_paths(entry), result)))):
             more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
             yield (
                 f"its Pod template keeps what {entry.get('manager')} set and the manifest does not have:"
@@ -59,18 +59,17 @@ def surprises(result: ApplyResult) -> Iterator[str]:
 
 
 def _leftovers(paths: set[FieldPath], result: ApplyResult) -> set[FieldPath]:
-    """The outermost of those template fields that stay although the manifest lacks them, from the template down."""
+    """The outermost template fields that stay although the manifest lacks them. Restart stamps are meant to stay."""
     # A list that the manifest lacks says less than the items in it.
     lists = {path[:-1] for path in paths if not path[-1].startswith("f:")}
+    _, stamps = split_stamps(value_at(result.before, TEMPLATE))
     extra = {
         path
         for path in paths - lists
         if TEMPLATE in lineage(path[:-1])
         and path[-1] not in _EXPECTED
-        and path[-1] != "f:annotations"
         and value_at(result.item.manifest.body, path) is ABSENT
         and value_at(result.before, path) not in (ABSENT, None, {}, [])
-        and "controller-uid" not in path[-1]
-        and "job-name" not in path[-1]
+        and not any(stamp in step for stamp, _ in stamps for step in path)
     }
     return {path[len(TEMPLATE) :] for path in extra if not extra & lineage(path[:-1])}

@@ -268,3 +268,13 @@ def test_the_command_reads_the_terminal_and_gets_ctrl_c_once(ns, tmp_path):
 def test_commands_that_release_nothing(relobs, command, code, message):
     done = relobs("run", *command, code=code)
     assert message in done.out + done.err
+
+
+def test_no_folder_for_the_kubeconfig(relobs, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    assert "set TMPDIR" in relobs("run", "true", code=1).err
+
+
+def test_the_command_inherits_open_descriptors(ns):
+    relobs = shlex.join([*RELOBS, "run", "-n", ns.name, "cat"])
+    assert ns.cluster.run("bash", "-c", f"{relobs} <(echo piped)", check=False).stdout.startswith("piped\n")

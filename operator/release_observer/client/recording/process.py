@@ -4,11 +4,11 @@ import asyncio
 import json
 import os
 import signal
-import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from release_observer.client.interruptions import signals_handled
 from release_observer.client.recording.proxy import HOST
@@ -46,11 +46,11 @@ async def run_command(command: Sequence[str], kubeconfig: Json, *, stdout_to_std
                 (os.killpg if own_group else os.kill)(child.pid, number)
 
     stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-    with signals_handled(relay, *stopping), tempfile.TemporaryDirectory(prefix="relobs-run-") as directory:
+    with signals_handled(relay, *stopping), _temporary_kubeconfig(kubeconfig) as path:
         try:
             child = await asyncio.create_subprocess_exec(
                 *command,
-                env=_environment(Path(directory), kubeconfig),
+                env=_environment(path),
                 stdout=_STANDARD_ERROR if stdout_to_stderr else None,
                 # For `-f <(...)`. Our own descriptors are not inheritable.
                 close_fds=False,
@@ -75,13 +75,24 @@ def _foreground_group() -> int | None:
         return None
 
 
-def _environment(directory: Path, kubeconfig: Json) -> dict[str, str]:
-    path = directory / "kubeconfig"
-    # Helm warns of a kubeconfig that others could read.
-    path.touch(mode=0o600)
-    path.write_text(json.dumps(kubeconfig))
+@contextmanager
+def _temporary_kubeconfig(kubeconfig: Json) -> Iterator[Path]:
+    with ExitStack() as cleanup:
+        try:
+            # A process that the command left running may still be writing there.
+            folder = cleanup.enter_context(TemporaryDirectory(prefix="relobs-run-", ignore_cleanup_errors=True))
+            path = Path(folder, "kubeconfig").absolute()
+            # Helm warns of a kubeconfig that others could read.
+            path.touch(mode=0o600)
+            path.write_text(json.dumps(kubeconfig))
+        except OSError as error:
+            raise ExplainedError(f"cannot write the command's kubeconfig: {error.strerror}; set TMPDIR") from error
+        yield path
+
+
+def _environment(kubeconfig: Path) -> dict[str, str]:
     # kubectl keeps a cache for each host and port, so every run would leave another one in the user's home.
-    environment = {**os.environ, "KUBECONFIG": str(path), "KUBECACHEDIR": str(directory / "cache")}
+    environment = {**os.environ, "KUBECONFIG": str(kubeconfig), "KUBECACHEDIR": str(kubeconfig.with_name("cache"))}
     if any(name.lower() in ("https_proxy", "all_proxy") for name in environment):
         # Go never uses a proxy for loopback, but other languages do.
         for name, other in (("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")):

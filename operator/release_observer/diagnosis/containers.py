@@ -7,8 +7,9 @@ from datetime import timedelta
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.findings import Finding, unchanged
+from release_observer.workloads.containers import RESTARTING_ALL, ContainerStatus, Exit
 from release_observer.workloads.objects import WarningEvent
-from release_observer.workloads.pods import RESTARTING_ALL, ContainerStatus, Exit, Pod, Stage, Trouble
+from release_observer.workloads.pods import Pod, Stage, Trouble
 
 # A crashed container runs again between its back-offs. It has recovered only once it has stayed up this long.
 RECOVERY = timedelta(seconds=30)

@@ -7,7 +7,9 @@ from release_observer.api.phases import BlockerKind
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.containers import is_passing_pull_error
 from release_observer.diagnosis.quota.hints import may_free_itself
-from release_observer.workloads.pods import ContainerStatus, Pod, Stage, is_own_use
+from release_observer.workloads.containers import ContainerStatus
+from release_observer.workloads.disruptions import is_own_use
+from release_observer.workloads.pods import Pod, Stage
 
 # The template, or what runs in it, must change, or someone must provide what it names.
 _OWN_KINDS = frozenset(

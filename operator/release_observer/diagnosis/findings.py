@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from release_observer.api.status import Blocker
-from release_observer.workloads.pods import Exit
+from release_observer.workloads.containers import Exit
 
 
 @dataclass(frozen=True, slots=True)

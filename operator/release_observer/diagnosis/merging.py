@@ -12,7 +12,7 @@ from release_observer.api.phases import BlockerKind
 from release_observer.api.status import MAX_BLOCKERS, Blocker, Failure
 from release_observer.diagnosis.findings import Finding
 from release_observer.text import cap, clean
-from release_observer.workloads.pods import Exit
+from release_observer.workloads.containers import Exit
 
 MAX_BYTES = 9 * 1024
 # Fifty dead nodes must not crowd out the one other thing that is wrong.

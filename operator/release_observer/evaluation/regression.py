@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 
 from release_observer.diagnosis.faults import unready_containers
 from release_observer.evaluation.verdict import Evidence
-from release_observer.workloads.pods import ContainerStatus, Pod, Trouble
+from release_observer.workloads.containers import ContainerStatus
+from release_observer.workloads.pods import Pod, Trouble
 from release_observer.workloads.snapshot import Snapshot, belongs_to
 
 # For how many seconds all the Pods may be out. A third of them may be out for three times as long.

@@ -43,7 +43,7 @@ def test_a_crash_after_the_rollout_pages_its_owner_until_the_rollback(operator, 
         assert {page["receiver"] for page in pages} == {"billing-pager"}
         assert not stack.delivered("resolved", **labels)
 
-        ns.relobs("rollback", "green", "--to", "blue", "--yes", "--wait")
+        ns.relobs("rollback", "green", "--to", "blue", "--reason", "it crashes", "--yes", "--wait")
 
         eventually(lambda: stack.delivered("resolved", **labels), "the alert to resolve")
         assert ns.live("web")["spec"]["template"]["spec"]["containers"][0]["image"] == ns.image("blue")

@@ -68,9 +68,18 @@ def test_a_missing_extra_and_then_a_missing_temporary_directory_are_explained(mo
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
     with pytest.raises(SandboxError, match="set TMPDIR"):
         Sandbox()
-    monkeypatch.setitem(sys.modules, "cryptography", None)
+    monkeypatch.setitem(sys.modules, "rattler", None)
     with pytest.raises(SandboxError, match="needs the `sandbox` extra"):
         Sandbox()
+
+
+@pytest.mark.parametrize(("system", "machine"), [("Linux", "aarch64"), ("Darwin", "arm64"), ("Darwin", "x86_64")])
+def test_a_platform_without_etcd_is_told_so_before_anything_is_fetched(cache, monkeypatch, system, machine):
+    monkeypatch.setattr("platform.system", lambda: system)
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    with pytest.raises(SandboxError, match=f"runs only on Linux x86_64, .* no etcd for {system} {machine}"):
+        Sandbox()
+    assert list(cache.iterdir()) == []
 
 
 def test_a_port_that_is_in_use_or_reserved_is_not_handed_out(monkeypatch):

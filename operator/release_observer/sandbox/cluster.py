@@ -29,7 +29,7 @@ class Sandbox:
         address: str = "127.0.0.1",
     ) -> None:
         require_supported_platform()
-        sandbox_dependency("cryptography")
+        sandbox_dependency("rattler")
         self._node_count = nodes
         self._with_crd = crd
         self.group = ProcessGroup()

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from release_observer.sandbox.api import Api
+from release_observer.sandbox.certificates import Authority
 from release_observer.sandbox.processes import Process, ProcessGroup, reserve_port
 from release_observer.sandbox.programs import SandboxError, kubernetes_version, program
 
@@ -36,9 +37,6 @@ class ControlPlane:
         address: str = _LOOPBACK,
     ) -> None:
         """`address` is for a node in a private network namespace, whose Pods cannot reach loopback."""
-        # Imported here because it needs the `sandbox` extra, which Sandbox has looked for by now.
-        from release_observer.sandbox.certificates import Authority
-
         self.version = version or kubernetes_version()
         self.address = address
         self.apiserver_flags = list(apiserver_flags)
@@ -134,7 +132,6 @@ class ControlPlane:
             self.controller_manager.send(signal.SIGCONT)
 
     def write_kubeconfig(self, name: str, token: str, namespace: str = "default") -> Path:
-        # By path: the Python client copies inline data to a temporary file, which a killed process leaves behind.
         cluster = {"server": self.server, "certificate-authority": str(self.authority.path)}
         context = {"cluster": "sandbox", "user": name, "namespace": namespace}
         config = {

@@ -192,3 +192,15 @@ def test_a_recreate_that_a_leftover_pod_left_idle_is_named_and_its_hint_wakes_it
     hint = wait_blocker(ns, "green", "ControllerIdle")["hint"]
     ns.cluster.kubectl(*hint.partition("kubectl ")[2].replace("$(date +%s)", "1").split())
     ns.wait_phase("green", "Succeeded")
+
+
+def test_a_pull_ends_a_network_failure_that_the_pod_s_status_still_shows(ns):
+    ns.record("blue", ns.deployment(image="nosandbox", replicas=1))
+    wait_blocker(ns, "blue", "Sandbox")
+    pod = ns.pods()[0]["metadata"]
+    about = {"kind": "Pod", **{key: pod[key] for key in ("namespace", "name", "uid")}}
+    pulling = {"type": "Normal", "reason": "Pulling", "message": 'Pulling image "app"', "involvedObject": about}
+
+    ns.create({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "pulling"}, **pulling})
+
+    ns.wait_record("blue", lambda status: not active(status), "the blocker to clear")

@@ -87,3 +87,13 @@ def test_a_job_keeps_its_verdict_when_it_is_deleted_at_its_end_but_not_before(ns
     assert not find_condition(ns.get("Job", "cut"), "Complete")
     ns.delete(jobs["held"])
     ns.wait_phase("cut", "TargetLost")
+
+
+def test_a_job_that_runs_no_pod_is_judged_by_its_spec_and_conditions(ns):
+    start(ns, "empty", completions=0)
+    start(ns, "stopped", parallelism=0)
+    start(ns, "foreign", managedBy="example.com/nobody")
+
+    ns.wait_phase("empty", "Succeeded")
+    ns.wait_phase("stopped", "Paused", "Suspended")
+    wait_blocker(ns, "foreign", "ControllerSilent")

@@ -1,6 +1,7 @@
 """History from records and sets that are stored compactly: a few plain fields, and a model that is costly to load."""
 
-from collections.abc import Hashable, Iterable
+import heapq
+from collections.abc import Collection, Hashable, Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import Protocol
@@ -39,6 +40,10 @@ class StoredRecord(Stored, Protocol):
         """An automatic record's place in its workload's history."""
 
     @property
+    def dormant(self) -> bool:
+        """Whether no change to the workload can change its status any more."""
+
+    @property
     def template(self) -> Hashable | None:
         """Equal for records of the same Pod template."""
 
@@ -61,6 +66,15 @@ def load_all(records: Iterable[StoredRecord]) -> list[Record]:
         with suppress(ValueError):
             loaded.append(stored.load())
     return loaded
+
+
+def load_present(records: Collection[StoredRecord]) -> list[Record]:
+    """The records of a workload's present and latest attempts. Most of the rest is history, and is not loaded."""
+    history = heapq.nlargest(_FIRST_BATCH, (each for each in records if each.dormant), key=age_order)
+    live = [each for each in records if not each.dormant]
+    # What was over before every live record began cannot be later than they are.
+    oldest = min((each.created for each in live), default=None)
+    return load_all(live + [each for each in history if oldest is None or each.created >= oldest])
 
 
 def load_recent(records: Iterable[StoredRecord]) -> list[Record]:

@@ -4,19 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from release_observer.api.names import SET_LABEL
 from release_observer.api.phases import Phase
-from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet
 from release_observer.controller.metrics.gauges import Gauge, Line
 from release_observer.controller.metrics.source import Source
+from release_observer.history.attention import FAILURE_LIFE, owner_of, phase_since
 from release_observer.history.failures import regression_in
 from release_observer.history.releases import Release
 
-# As in monitoring/rules.yaml, where the alerts about a failure or a refusal end by themselves.
-_ALERT_LIFE = timedelta(days=1)
 # The critical alerts, then the warnings in the order of how surely they fire. Succeeded stands for a regression.
 _ALERT_ORDER = {
     **dict.fromkeys((Phase.STALLED, Phase.PAUSE_EXPIRED, Phase.REJECTED, Phase.FAILED, Phase.SUCCEEDED), 0),
@@ -55,17 +53,7 @@ class _SetSeries:
     line: Line
 
 
-def phase_since(record: Record) -> datetime:
-    status = record.status
-    since = status.finish_time
-    for step in reversed(status.timeline):
-        if step.phase != status.phase:
-            break
-        since = step.time
-    return since or record.metadata.creation_timestamp
-
-
-def trouble_of(release: Release, owner: str, description: str) -> Trouble | None:
+def trouble_of(release: Release, description: str) -> Trouble | None:
     record = release.record
     metadata, status = record.metadata, record.status
     time: datetime | None = phase_since(record)
@@ -79,7 +67,7 @@ def trouble_of(release: Release, owner: str, description: str) -> Trouble | None
         return None
     uids = tuple(each.metadata.uid for each in release.records)
     label = next(filter(None, (each.metadata.labels.get(SET_LABEL) for each in release.records)), None)
-    return Trouble(metadata.namespace, metadata.name, owner, status.phase, time, description, uids, label)
+    return Trouble(metadata.namespace, metadata.name, owner_of(record), status.phase, time, description, uids, label)
 
 
 class SetMetrics:
@@ -89,7 +77,7 @@ class SetMetrics:
 
     def lines(self, troubles: Sequence[Trouble]) -> Iterator[Line]:
         """The sets' own lines, and those of the attempts in trouble that depend on them."""
-        horizon = self._source.now() - _ALERT_LIFE
+        horizon = self._source.now() - FAILURE_LIFE
         sets = self._recent_sets(horizon)
         followed, repaired = _followed(sets), _followed(sets, by_success=True)
         yield from (series.line for series in sets if series not in followed)

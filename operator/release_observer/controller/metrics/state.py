@@ -5,28 +5,26 @@ to format them. So each workload's lines are formatted here, and kept until it o
 """
 
 import asyncio
-import heapq
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from release_observer.api.phases import PAUSE_PHASES, BlockerKind, Phase
+from release_observer.api.phases import BlockerKind, Phase
 from release_observer.api.record import Record
 from release_observer.controller.metrics.gauges import Gauge, Line
-from release_observer.controller.metrics.sets import SetMetrics, Trouble, phase_since, trouble_of
+from release_observer.controller.metrics.sets import SetMetrics, Trouble, trouble_of
 from release_observer.controller.metrics.source import Source
 from release_observer.engine.cached_record import CachedRecord
 from release_observer.evaluation.deadlines import stored_deadlines
+from release_observer.history.attention import owner_of, phase_since, telling_blockers
 from release_observer.history.failures import regression_in
 from release_observer.history.releases import Release, latest_release, releases_of
-from release_observer.history.stored import age_order, load_all
+from release_observer.history.stored import load_present
 from release_observer.history.wording import change_in_brief, shipped_by
 from release_observer.text import clean
 from release_observer.workloads.objects import Workload, WorkloadKey
 
-# Enough for all the records of one attempt.
-_HISTORY_LOADED = 4
 _WORKLOADS_PER_YIELD = 10
 
 
@@ -80,7 +78,7 @@ class StateMetrics:
         known = self._by_workload.get(key)
         if known is not None and known.inputs == inputs:
             return known
-        releases = releases_of(load_all(_relevant(records)))
+        releases = releases_of(load_present(records))
         latest = latest_release(releases) if releases else None
         lines: list[Line] = []
         troubles = []
@@ -89,22 +87,11 @@ class StateMetrics:
             lines += _lines(
                 release, is_latest=release is latest and _has_subject(release, workload), needs_owner=needs_owner
             )
-            if needs_owner and (trouble := trouble_of(release, _owner(release.record), _description(release))):
+            if needs_owner and (trouble := trouble_of(release, _description(release))):
                 troubles.append(trouble)
         speakers = (release.record for release in releases if not release.record.status.final)
         kinds = tuple(kind for record in speakers for kind in _blockers(record))
         return _WorkloadSeries(inputs, tuple(lines), kinds, tuple(troubles))
-
-
-def _relevant(records: Collection[CachedRecord]) -> list[CachedRecord]:
-    """History is most of the cache, and only its end is loaded: that may be the latest attempt."""
-    history = heapq.nlargest(_HISTORY_LOADED, (item for item in records if item.dormant), key=age_order)
-    live = [item for item in records if not item.dormant]
-    if not live:
-        return history
-    # What was over before every live record began cannot be later than they are.
-    oldest = min(item.created for item in live)
-    return live + [item for item in history if item.created >= oldest]
 
 
 def _lines(release: Release, *, is_latest: bool, needs_owner: bool) -> Iterator[Line]:
@@ -139,17 +126,12 @@ def _time_line(gauge: Gauge, record: Record, time: datetime | None, **labels: st
 
 def _workload_line(gauge: Gauge, record: Record, value: float, **labels: str) -> Line:
     metadata, target = record.metadata, record.spec.target
-    workload = {"kind": target.kind, "target": target.name, "owner": _owner(record)}
+    workload = {"kind": target.kind, "target": target.name, "owner": owner_of(record)}
     return gauge.line(value, namespace=metadata.namespace, name=metadata.name, **workload, **labels)
 
 
 def _phase_line(gauge: Gauge, record: Record, value: float, **labels: str) -> Line:
     return _workload_line(gauge, record, value, phase=record.status.phase or Phase.PENDING, **labels)
-
-
-def _owner(record: Record) -> str:
-    status = record.status
-    return status.pause.owner if status.pause and status.phase in PAUSE_PHASES else record.spec.owner
 
 
 def _description(release: Release) -> str:
@@ -159,14 +141,9 @@ def _description(release: Release) -> str:
 
 def _blockers(record: Record) -> dict[str, datetime]:
     """Each kind that is active and when it was first seen, the foremost first."""
-    # Their blockers ended with the verdict, and are still its cause.
-    ended = record.status.phase in (Phase.REFUSED, Phase.FAILED)
     first_seen: dict[str, datetime] = {}
-    for blocker in record.status.blockers:
-        if blocker.active or ended:
-            first_seen[blocker.kind] = min(
-                blocker.first_seen_time, first_seen.get(blocker.kind, blocker.first_seen_time)
-            )
+    for blocker in telling_blockers(record):
+        first_seen[blocker.kind] = min(blocker.first_seen_time, first_seen.get(blocker.kind, blocker.first_seen_time))
     return first_seen
 
 

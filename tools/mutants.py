@@ -146,6 +146,7 @@ _SETS = (
         "all(member.phase !=",
         "any(member.phase !=",
     ),
+    Mutant("A template that is newer than its set proves nothing", "evaluation/set_selection:written_after"),
     Mutant("A failed command fails its set", "evaluation/sets:submission_failed"),
     Mutant("A set with no member does not succeed", "evaluation/sets:no_members"),
     Mutant("A set that lost an open member fails", "evaluation/sets:without_record", "member"),

@@ -60,7 +60,8 @@ CASES = {
     ],
     "another source for a volume": [
         web(pod="volumes: [{name: v, configMap: {name: a}}]"),
-        web(pod="volumes: [{name: v, emptyDir: {}}]"),
+        web(pod="volumes: [{name: v, emptyDir: }]"),
+        web(pod="volumes: [{name: v, secret: {secretName: a}}]"),
     ],
     "back to kubectl": [
         MAP % "a" + "data: {A: x, B: y1}",

@@ -8,8 +8,10 @@ from typing import Any
 
 from release_observer.evaluation.change import ROLLBACK_MANAGER
 from release_observer.kube.client import JSON_PATCH, ApiError, Client, Json
+from release_observer.workloads.kinds import kind_of
 from release_observer.workloads.managed_fields import (
     ABSENT,
+    TEMPLATE,
     FieldPath,
     entries_of,
     lineage,
@@ -32,6 +34,11 @@ _REWRITES = 20
 def applicable(body: Json, live: Json | None) -> Json:
     """The manifest as it is sent. As in `kubectl apply`, a null is no value, and a new object gets a new identity."""
     sent: Json = without_nulls(body)
+    volumes = value_at(sent, (*TEMPLATE, "f:spec", "f:volumes")) if kind_of(sent) else None
+    for volume in volumes if isinstance(volumes, list) else ():
+        if isinstance(volume, dict) and volume.keys() == {"name"}:
+            # Left to the server, this default would have no owner, and would stand in the way of any other source.
+            volume["emptyDir"] = {}
     exported = ("managedFields",) if live else ("managedFields", "uid", "resourceVersion")
     metadata = {key: value for key, value in sent["metadata"].items() if key not in exported}
     if isinstance(annotations := metadata.get("annotations", {}), dict):

@@ -12,8 +12,7 @@ def conditions(status):
     return {condition["type"]: condition["status"] for condition in status.get("conditions", ())}
 
 
-def check_status(record, upgraded=False):
-    """`upgraded`: an upgrade of Kubernetes has given the release a second digest and number."""
+def check_status(record):
     status, spec = record.get("status", {}), record["spec"]
     phase = status.get("phase")
     if phase is None:
@@ -38,7 +37,7 @@ def check_status(record, upgraded=False):
     if status["observedGeneration"] == record["metadata"]["generation"]:
         _check_conditions(spec, status)
         if phase == "Succeeded":
-            _check_success(spec, status, upgraded)
+            _check_success(spec, status)
 
 
 def check_transition(before, after):
@@ -68,12 +67,12 @@ def _check_conditions(spec, status):
     assert [kind for kind in ("Ready", "Reconciling", "Stalled") if held[kind] == "True"] == [expected], status
 
 
-def _check_success(spec, status, upgraded):
+def _check_success(spec, status):
     binding, replicas, held = status["binding"], status["replicas"], conditions(status)
     assert binding["revisionUid"] and binding["revisionName"], status
     if "restartsFollowed" in binding:
         assert spec["followRestarts"], status
-    elif not upgraded:
+    else:
         assert spec["intent"].get("revision") in (None, binding["revision"]), status
         assert spec["intent"].get("templateDigest") in (None, binding["templateDigest"]), status
     assert spec["intent"].get("generation", 0) <= binding["generation"], status

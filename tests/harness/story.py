@@ -16,7 +16,11 @@ REVISION = "deployment.kubernetes.io/revision"
 
 
 def template(tag):
-    return {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "app", "image": f"app:{tag}"}]}}
+    """`green+1` is green with a restart stamp."""
+    tag, _, restart = tag.partition("+")
+    stamps = {"annotations": {"kubectl.kubernetes.io/restartedAt": restart}} if restart else {}
+    containers = [{"name": "app", "image": f"app:{tag}"}]
+    return {"metadata": {"labels": {"app": "web"}, **stamps}, "spec": {"containers": containers}}
 
 
 def owned_by(kind, name, uid):

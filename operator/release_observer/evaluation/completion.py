@@ -32,7 +32,9 @@ def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Containe
     """None if the rollout lacks more than can be put down to nodes. `cohort` is None if newcomers must be ready too."""
     workload = snapshot.workload
     if snapshot.complete:
-        return Shortfall()
+        # A DaemonSet is complete without the nodes that it has stopped counting, but they still lack the release.
+        left = (*snapshot.pods, *snapshot.old_pods) if workload.kind.one_pod_per_node else ()
+        return Shortfall(_places(snapshot, [pod for pod in left if pod.node in unready_nodes and not pod.ready_since]))
     if workload.kind.runs_to_completion or not _old_pods_are_replaced(snapshot, unready_nodes):
         return None
     waiting = [pod for pod in snapshot.pods if pod.active and not snapshot.is_available(pod)]
@@ -51,9 +53,11 @@ def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Containe
     return Shortfall(unreachable, len(waiting) - len(expected))
 
 
-def allowed_unreachable(spec: Spec, snapshot: Snapshot) -> int:
+def is_allowed(lacking: Shortfall | None, spec: Spec, snapshot: Snapshot) -> bool:
+    """Whether spec.maxUnreachable covers the shortfall."""
     workload = snapshot.workload
-    return pod_count(spec.max_unreachable or 0, workload.desired + workload.misscheduled, round_up=False)
+    allowed = pod_count(spec.max_unreachable or 0, workload.desired + workload.misscheduled, round_up=False)
+    return lacking is not None and len(lacking.unreachable) <= allowed
 
 
 def _old_pods_are_replaced(snapshot: Snapshot, unready_nodes: Container[str]) -> bool:

@@ -26,7 +26,7 @@ from release_observer.diagnosis.observations import Observations
 from release_observer.evaluation import clocks, pauses
 from release_observer.evaluation.acceptance import track_verification
 from release_observer.evaluation.artifact import verify_artifact
-from release_observer.evaluation.completion import Shortfall, allowed_unreachable, shortfall, track_cohort
+from release_observer.evaluation.completion import Shortfall, is_allowed, shortfall, track_cohort
 from release_observer.evaluation.deadlines import Deadlines, compute_deadlines
 from release_observer.evaluation.verdict import Claim, Evidence
 from release_observer.workloads.pods import Pod
@@ -46,6 +46,8 @@ class Rollout:
     artifact: Claim
     # What it lacks, if only nodes are to blame for that. The record may not allow it.
     shortfall: Shortfall | None
+    # Complete, or lacking no more than the record allows.
+    done: bool
     # Done, with enough Pods and the right images.
     rolled_out: bool
     # The deliberate pause that keeps it from finishing, as the reason of the phase Paused.
@@ -96,11 +98,7 @@ def examine(
 
     cohort = track_cohort(earlier.cohort, snapshot, evidence.unready_nodes)
     lacking = shortfall(snapshot, None if _newcomer_may_be_broken(blockers) else cohort, evidence.unready_nodes)
-    done = (
-        binding.revision is not None
-        and lacking is not None
-        and len(lacking.unreachable) <= allowed_unreachable(spec, snapshot)
-    )
+    done = complete or (binding.revision is not None and is_allowed(lacking, spec, snapshot))
     proof = workload.desired if complete else replicas.available
     enough = proof >= spec.min_available_replicas or workload.kind.runs_to_completion
     sound = artifact.holds is not False
@@ -133,6 +131,7 @@ def examine(
         replicas=replicas,
         artifact=artifact,
         shortfall=lacking,
+        done=done,
         rolled_out=rolled_out,
         hold=hold,
         pause=pause,

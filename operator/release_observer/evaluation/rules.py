@@ -15,7 +15,7 @@ from release_observer.diagnosis.blockers import describe
 from release_observer.diagnosis.faults import will_not_clear
 from release_observer.evaluation.acceptance import counted_attestations
 from release_observer.evaluation.clocks import waiting_since
-from release_observer.evaluation.completion import allowed_unreachable
+from release_observer.evaluation.completion import is_allowed
 from release_observer.evaluation.deadlines import stall_seconds
 from release_observer.evaluation.pauses import has_unreadable_expiry
 from release_observer.evaluation.rollout import Rollout, is_blocked
@@ -67,7 +67,7 @@ def succeeded(rollout: Rollout) -> Verdict | None:
     message = f"{_name(rollout)} {'had already ' if already else ''}{verb}"
     if has_checks:
         message += " and passed its checks"
-    if lacking and 0 < len(lacking.unreachable) <= allowed_unreachable(rollout.record.spec, rollout.snapshot):
+    if lacking and lacking.unreachable and is_allowed(lacking, rollout.record.spec, rollout.snapshot):
         reason = VerdictReason.ROLLED_OUT_EXCEPT_UNREACHABLE
         message += f", except for {_unreachable(lacking.unreachable)}"
     if lacking and lacking.newcomers:
@@ -126,13 +126,12 @@ def no_replicas(rollout: Rollout) -> Verdict | None:
 
 
 def too_few_replicas(rollout: Rollout) -> Verdict | None:
-    lacking, spec = rollout.shortfall, rollout.record.spec
-    if lacking is None or lacking.newcomers or len(lacking.unreachable) > allowed_unreachable(spec, rollout.snapshot):
+    snapshot, needed = rollout.snapshot, rollout.record.spec.min_available_replicas
+    proof = rollout.replicas.desired if snapshot.complete else rollout.replicas.available
+    more_may_come = rollout.shortfall is not None and rollout.shortfall.newcomers > 0
+    if not rollout.done or more_may_come or proof >= needed or snapshot.workload.kind.runs_to_completion:
         return None
-    desired = rollout.replicas.desired if rollout.snapshot.complete else rollout.replicas.available
-    if desired >= (needed := spec.min_available_replicas) or rollout.snapshot.workload.kind.runs_to_completion:
-        return None
-    message = f"{_name(rollout)} rolled out to {plural(desired, 'Pod')}, but the record needs {needed}"
+    message = f"{_name(rollout)} rolled out to {plural(proof, 'Pod')}, but the record needs {needed}"
     message += f": to accept that, lower {_MIN_AVAILABLE}"
     return Verdict(Phase.INCONCLUSIVE, VerdictReason.TOO_FEW_REPLICAS, message)
 
@@ -266,7 +265,7 @@ def _unreachable(nodes: tuple[str, ...]) -> str:
 
 
 def _unreachable_advice(rollout: Rollout) -> str:
-    nodes = rollout.shortfall.unreachable if rollout.shortfall and not rollout.rolled_out else ()
+    nodes = rollout.shortfall.unreachable if rollout.shortfall and not rollout.done else ()
     return f": it lacks only {_unreachable(nodes)}, which {_MAX_UNREACHABLE} can leave out" if nodes else ""
 
 

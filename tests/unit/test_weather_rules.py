@@ -1,0 +1,264 @@
+"""What the cluster does to a release's Pods is not held against the release, nor credited to it."""
+
+from dataclasses import dataclass, field
+
+import pytest
+
+from release_observer.evaluation.deadlines import deadline_time
+from release_observer.evaluation.verdict import Evidence
+from release_observer.workloads.kinds import project_revision, project_workload, take_snapshot
+from release_observer.workloads.pods import project_pod
+from tests.harness.scenes import Stage, at, condition, crashing, running, stamp, waiting
+from tests.harness.story import Observed, Story
+from tests.invariants import conditions
+
+IMAGES = {"images": [{"container": "app", "image": "registry.example/app:new"}]}
+SLOW_START = {"startupProbe": {"periodSeconds": 10, "failureThreshold": 90}}
+
+
+@dataclass
+class Fleet(Stage):
+    """A StatefulSet or DaemonSet whose counters follow its Pods. Pod `web-N` runs on `node-N`."""
+
+    kind: str = "DaemonSet"
+    counters: dict = field(default_factory=dict)
+
+    def put(self, index, *containers, gone_at=None, **more):
+        metadata = {"deletionTimestamp": stamp(gone_at)} if gone_at is not None else None
+        return self.pod(f"web-{index}", *containers, spec={"nodeName": f"node-{index}"}, metadata=metadata, **more)
+
+    def healthy(self, count=2, **more):
+        for index in range(count):
+            self.put(index, **more)
+        return self
+
+    def record(self, created=0, intent=None, **spec):
+        intent = intent or {**IMAGES, "generation": self.generation}
+        return Observed(stamp(created), {"target": {"kind": self.kind, "uid": "uid-web"}, "intent": intent, **spec})
+
+    def verdict(self, record, time):
+        pods = list(map(project_pod, self.pods.values()))
+        new = sum(pod.revision_label.endswith("new") for pod in pods)
+        ready = sum(pod.active and pod.ready_since is not None for pod in pods)
+        self.status = {
+            **dict.fromkeys(("replicas", "currentNumberScheduled"), len(pods)),
+            **dict.fromkeys(("updatedReplicas", "updatedNumberScheduled"), new),
+            **dict.fromkeys(("availableReplicas", "numberAvailable"), ready),
+            **self.counters,
+        }
+        revisions = [project_revision(self.revision(name, *facts)) for name, facts in self.revisions.items()]
+        snapshot = take_snapshot(project_workload(self.kind, self.workload()), revisions, pods, at(time))
+        return record.look(Evidence(snapshot, unready_nodes=self.unready_nodes), at(time))
+
+
+@pytest.mark.parametrize("kind", ["StatefulSet", "DaemonSet"])
+@pytest.mark.parametrize(
+    ("second_pod", "verdict"),
+    [
+        (lambda fleet: fleet.put(1, created=499), "Pending/AmbiguousIntent"),
+        (lambda fleet: fleet.put(1, running(499), created=499), "Pending/AmbiguousIntent"),
+        (lambda fleet: fleet.put(1, gone_at=520), "Pending/AmbiguousIntent"),
+        (lambda fleet: fleet.put(1, ready_since=800), "Pending/AmbiguousIntent"),
+        (lambda fleet: fleet.put(1, running(1), ready_since=499), "Pending/AmbiguousIntent"),
+        (lambda fleet: fleet.put(1, crashing(time=499)), "Pending/AmbiguousIntent"),
+        (lambda fleet: fleet.put(1, of="old"), "Progressing/RollingOut"),
+        (lambda fleet: fleet.put(1, of="old", gone_at=520), "Progressing/RollingOut"),
+        (lambda fleet: fleet.put(1, waiting("ErrImagePull")), "Progressing/RollingOut"),
+        (lambda fleet: fleet.put(1, of="old").unready_nodes.update({"node-1": ""}), "Pending/AmbiguousIntent"),
+    ],
+)
+def test_images_alone_bind_to_an_old_revision_only_on_proof_that_it_is_unfinished(kind, second_pod, verdict):
+    fleet = Fleet(kind=kind).put(0)
+    second_pod(fleet)
+    assert fleet.verdict(fleet.record(500, IMAGES, maxUnreachable=1), 500) == verdict
+
+
+def test_a_statefulset_says_that_its_last_pod_is_still_the_rollout():
+    fleet = Fleet(kind="StatefulSet", counters={"currentRevision": "web-old"}).put(0).put(1, running(499), created=499)
+    assert fleet.verdict(fleet.record(500, IMAGES), 500) == "Progressing/RollingOut"
+
+
+@pytest.mark.parametrize(("number", "current"), [(3, "True"), (4, "False")])
+def test_only_the_very_next_revision_can_be_an_upgrades_twin(number, current):
+    fleet = Fleet().healthy()
+    record = fleet.record()
+    fleet.verdict(record, 1)
+    twin, plain = fleet.revision("twin", number, 900), fleet.revision
+    twin["data"] = plain("new", 2, 0)["data"]
+    fleet.revisions["twin"], fleet.revision = (), lambda name, *facts: plain(name, *facts) if facts else twin
+    fleet.verdict(record, 901)
+    assert conditions(record.status)["Current"] == current
+
+
+@pytest.mark.parametrize(
+    ("container", "spec", "at_660", "at_916"),
+    [
+        (running(), {}, "Progressing", "Stalled"),
+        (running(), {"stallSeconds": 300}, "Stalled", "Stalled"),
+        (crashing(time=650), {}, "Stalled", "Stalled"),
+    ],
+)
+def test_a_startup_probes_window_is_no_stall(container, spec, at_660, at_916):
+    fleet = Fleet(replicas=1, container=SLOW_START).put(0, running())
+    record = fleet.record(**spec)
+    fleet.verdict(record, 0)
+    assert record.status["deadlineTime"] == stamp(spec.get("stallSeconds", 915))
+    assert fleet.put(0, container).verdict(record, 660).startswith(at_660)
+    assert fleet.verdict(record, 916).startswith(at_916)
+
+
+@pytest.mark.parametrize("of", ["old", "new"])
+def test_a_pod_may_take_its_grace_period_to_stop(of):
+    fleet = Fleet(kind="StatefulSet", replicas=1).put(0, of=of, gone_at=1200)
+    record = fleet.record()
+    fleet.verdict(record, 0)
+    assert fleet.verdict(record, 659) == "Progressing/RollingOut"
+    assert f"waits for Pod web-0 to stop, which its template allows until {stamp(1200)}" in record.status["message"]
+    fleet.pods.clear()
+    assert fleet.verdict(record, 660) == "Progressing/RollingOut"
+    assert fleet.put(0, waiting("ContainerCreating"), created=661).verdict(record, 661) == "Progressing/RollingOut"
+    assert record.status["deadlineTime"] == stamp(1261)
+
+
+def test_an_evicted_pods_replacement_gets_its_own_time_but_lifts_no_stall():
+    fleet = Fleet(replicas=1).put(0, waiting("ContainerCreating"))
+    record = fleet.record(stallSeconds=4)
+    fleet.verdict(record, 0)
+    assert fleet.put(0, waiting("ContainerCreating"), created=3).verdict(record, 6) == "Progressing/RollingOut"
+    assert fleet.verdict(record, 7) == "Stalled/NoProgress"
+    assert fleet.put(0, waiting("ContainerCreating"), created=8).verdict(record, 8) == "Stalled/NoProgress"
+
+
+@pytest.mark.parametrize(
+    ("original", "newcomer", "verdict"),
+    [
+        ((), running(9), "Succeeded/RolledOut"),
+        ((), crashing(time=9), "Progressing/RollingOut"),
+        ((running(),), running(9, ready=True), "Progressing/RollingOut"),
+    ],
+)
+def test_a_node_that_joined_counts_only_if_its_pod_fails(original, newcomer, verdict):
+    fleet = Fleet().put(0).put(1, running())
+    record = fleet.record()
+    fleet.verdict(record, 1)
+    fleet.replicas = 3
+    assert fleet.put(1, *original).put(2, newcomer, created=8).verdict(record, 10) == verdict
+
+
+def test_an_evicted_pods_replacement_is_no_newcomer():
+    fleet = Fleet().put(0).put(1, running())
+    record = fleet.record()
+    fleet.verdict(record, 1)
+    assert fleet.put(1, running(8), created=8).verdict(record, 9) == "Progressing/RollingOut"
+
+
+@pytest.mark.parametrize("kind", ["StatefulSet", "DaemonSet"])
+@pytest.mark.parametrize(
+    ("dead", "spec", "verdict"),
+    [
+        ([3], {}, "Progressing/RollingOut"),
+        ([3], {"maxUnreachable": 1}, "Succeeded/RolledOutExceptUnreachable"),
+        ([3], {"maxUnreachable": "25%"}, "Succeeded/RolledOutExceptUnreachable"),
+        ([3], {"maxUnreachable": "24%"}, "Progressing/RollingOut"),
+        ([3], {"maxUnreachable": 1, "minAvailableReplicas": 4}, "Inconclusive/TooFewReplicas"),
+        ([], {"maxUnreachable": 1}, "Progressing/RollingOut"),
+        ([0, 1, 2, 3], {"maxUnreachable": "100%", "minAvailableReplicas": 0}, "Progressing/RollingOut"),
+    ],
+)
+def test_success_leaves_out_only_what_the_record_allows(kind, dead, spec, verdict):
+    fleet = Fleet(kind=kind, replicas=4, unready_nodes={f"node-{index}": "" for index in dead}).healthy(4)
+    for index in dead or [3]:
+        fleet.put(index, running(), of="old")
+    assert fleet.verdict(fleet.record(**spec), 1) == verdict
+
+
+def test_a_dead_node_that_is_no_longer_desired_does_not_stand_in_for_a_live_one():
+    fleet = Fleet(replicas=3, unready_nodes={"node-3": ""}, counters={"numberMisscheduled": 1})
+    record = fleet.healthy(2).put(3, running(), of="old").record(maxUnreachable=1)
+    assert fleet.verdict(record, 1) == "Progressing/RollingOut"
+    assert fleet.put(2).verdict(record, 2) == "Succeeded/RolledOutExceptUnreachable"
+
+
+def _evicted(fleet, message):
+    conditions = [condition("DisruptionTarget", True, 20, reason="TerminationByKubelet")]
+    fleet.put(1, running(), phase="Failed", reason="Evicted", message=message, conditions=conditions)
+
+
+@pytest.mark.parametrize(
+    ("event", "settles"),
+    [
+        (lambda fleet: fleet.put(1, gone_at=50), True),
+        (lambda fleet: fleet.put(1, running(29), created=29), True),
+        (lambda fleet: fleet.put(1, created=19, ready_since=20), True),
+        (lambda fleet: fleet.put(1, running(), ready_since=20).unready_nodes.update({"node-1": ""}), True),
+        (lambda fleet: _evicted(fleet, "The node had condition: [DiskPressure]."), True),
+        (
+            lambda fleet: _evicted(
+                fleet, "Pod ephemeral local storage usage exceeds the total limit of containers 1Mi."
+            ),
+            False,
+        ),
+        (lambda fleet: fleet.put(1, running(), ready_since=20), False),
+        (lambda fleet: fleet.put(1, crashing(time=20), created=19), False),
+        (lambda fleet: fleet.healthy(created=19), False),
+    ],
+)
+def test_only_the_releases_own_faults_or_the_loss_of_every_pod_restart_the_settle_clock(event, settles):
+    fleet = Fleet(kind="StatefulSet").healthy()
+    record = fleet.record(settleSeconds=30)
+    assert fleet.verdict(record, 1) == "Progressing/Settling"
+    event(fleet)
+    assert fleet.verdict(record, 31).startswith("Succeeded") == settles
+
+
+def test_losing_the_only_pod_late_in_a_settle_time_is_no_stall():
+    fleet = Fleet(replicas=1).healthy(1)
+    record = fleet.record(settleSeconds=1500)
+    fleet.verdict(record, 1)
+    fleet.pods.clear()
+    assert fleet.verdict(record, 1000) == "Progressing/RollingOut"
+
+
+@pytest.mark.parametrize(
+    ("ready", "time", "verdict"),
+    [
+        (False, 29, "Progressing/OldPodsTerminating"),
+        (False, 30, "Verifying/ChecksOpen"),
+        (True, 31, "Progressing/OldPodsTerminating"),
+    ],
+)
+def test_checks_wait_for_an_old_pod_only_while_it_can_serve(ready, time, verdict):
+    fleet = Fleet(counters={"currentNumberScheduled": 2}).healthy().put(2, running(ready=ready), of="old", gone_at=30)
+    assert fleet.verdict(fleet.record(acceptance={"checks": [{"name": "smoke"}]}), time) == verdict
+
+
+@pytest.mark.parametrize(
+    ("spec", "event", "deadline", "without_the_field"),
+    [
+        ({}, lambda story: None, 615, 1800),
+        ({"timeoutSeconds": 100}, lambda story: None, 100, 100),
+        ({"timeoutSeconds": 5}, lambda story: None, 615, None),
+        ({"timeoutSeconds": 15, "settleSeconds": 335}, Story.finish, 345, 345),
+        ({"timeoutSeconds": 5, "acceptance": {"checks": [{"name": "smoke"}]}}, Story.finish, 15, 15),
+        ({"pause": {"maxSeconds": 7200}}, lambda story: story.edit(paused=True), 7210, 7210),
+        ({"intent": {"generation": 9}}, lambda story: None, 1800, 1800),
+        ({}, lambda story: story.edit(replicas=0), None, None),
+        ({}, Story.finish, None, None),
+    ],
+)
+def test_the_deadline_is_when_the_phase_changes(spec, event, deadline, without_the_field):
+    story = Story().begin("green")
+    record = story.pinned(**spec)
+    event(story)
+    before = story.look(record, 10)
+    assert record.status.pop("deadlineTime", None) == (deadline and stamp(deadline))
+    assert deadline_time(record.record) == (without_the_field and at(without_the_field))
+    assert story.look(record, (deadline or 9999) - 1) == before
+    assert deadline is None or story.look(record, deadline).partition("/")[0] != before.partition("/")[0]
+
+
+def test_a_workload_without_pods_names_the_way_out():
+    story = Story().begin("green").edit(replicas=0)
+    record = story.pinned()
+    story.look(record, 0)
+    assert "relobs.dev/min-available" in record.status["message"]

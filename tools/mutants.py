@@ -113,7 +113,7 @@ _WEATHER = (
     Mutant("Time that the template grants is no stall", "evaluation/rollout:_grace"),
     Mutant("Nodes that join do not hold up a DaemonSet", "evaluation/completion:track_cohort"),
     Mutant("A newcomer's fault holds up a DaemonSet", "evaluation/rollout:_newcomer_may_be_broken", "False"),
-    Mutant("Success leaves out no more than maxUnreachable", "evaluation/completion:allowed_unreachable", "1000"),
+    Mutant("Success leaves out no more than maxUnreachable", "evaluation/completion:is_allowed", "lacking is not None"),
     Mutant("Scaling does not restart the settle time", "evaluation/clocks:continue_settling"),
     Mutant("A fault of its own restarts the settle time", "evaluation/clocks:is_upset", "False"),
     Mutant("followRestarts follows no other edit", "evaluation/restarts:_only_restarted", "True"),

@@ -13,7 +13,7 @@ _SEEDS_SHOWN = 12
 
 def parse_options():
     parser = argparse.ArgumentParser(prog="python -m tests.harness.chaos.hunt", description=__doc__)
-    parser.add_argument("seeds", type=int, help="how many stories of each kind")
+    parser.add_argument("seeds", type=int, nargs="?", default=2000, help="stories of each kind (default: 2000)")
     parser.add_argument("--first", type=int, default=0, help="the first seed (default: 0)")
     parser.add_argument("--kind", choices=SUBJECTS, action="append", help="only this kind; repeatable")
     parser.add_argument("--calm", action="store_true", help="with no weather")

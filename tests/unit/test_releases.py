@@ -266,7 +266,6 @@ def test_figures_over_workloads_pool_their_releases_and_keep_their_recoveries_ap
     figures = figures_of([broken, fine, busy], until=at(10 * DAY))
     assert (figures.releases, figures.failure_rate, figures.recoveries) == (5, 1 / 5, 0)
     assert figures.per_day == pytest.approx(3 / 10 + 2 / 2, rel=0.01)
-    assert figures_of([broken, fine], until=at(DAY), only=lambda release: release.failed).releases == 1
 
 
 @pytest.mark.parametrize(

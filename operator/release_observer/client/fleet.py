@@ -25,7 +25,9 @@ from release_observer.engine.one_shot import judge_snapshot
 from release_observer.engine.warning_events import ONLY_WARNINGS, WarningIndex
 from release_observer.errors import ExplainedError
 from release_observer.history.attention import Concern, leftover_concern, owner_of, present_concern
+from release_observer.history.figures import Tally, tallies_of
 from release_observer.history.releases import Release, latest_release, releases_of
+from release_observer.history.report import ClusterHistory, Grouping, Report
 from release_observer.history.stored import load_all, load_present
 from release_observer.kube.client import ApiError, Params
 from release_observer.kube.informer import Delta, Informer
@@ -191,6 +193,7 @@ class ClusterModel:
         self._failure: str | None = "it has not answered yet"
         self._loaded = False
         self._states: dict[WorkloadKey, WorkloadState] = {}
+        self._tallies: dict[WorkloadKey, list[Tally]] = {}
         self._releases: dict[WorkloadKey, list[Release]] = {}
 
     def now(self) -> datetime:
@@ -213,13 +216,17 @@ class ClusterModel:
         return self._failure
 
     @property
+    def records_problem(self) -> str | None:
+        """Why it has no records: the CRD is missing, or the user may not read them."""
+        feed = self._feeds.get(RECORDS)
+        return _explained(RECORDS, feed.refusal) if feed and feed.refusal else None
+
+    @property
     def notes(self) -> list[str]:
         """What limits an answer that is otherwise true."""
         notes = []
-        if (feed := self._feeds.get(RECORDS)) and feed.refusal and not feed.required:
-            notes.append(
-                f"{_explained(RECORDS, feed.refusal)}; workloads are judged as they stand, and nothing is stored"
-            )
+        if self.records_problem:
+            notes.append(f"{self.records_problem}, so workloads are judged as they stand, and nothing is stored")
         if any(state.overdue for state in self.workloads()):
             notes.append("no operator has answered lately, so some verdicts may be out of date")
         return notes
@@ -245,9 +252,11 @@ class ClusterModel:
             self._releases[key] = releases_of(load_all(self.records[key].values()))
         return self._releases.get(key, [])
 
-    def histories(self) -> list[list[Release]]:
-        """Each workload's releases, for `figures_of` and `grouped_figures`."""
-        return [self.releases(key) for key in self.records]
+    def tallies(self) -> list[list[Tally]]:
+        """What each workload adds to the figures."""
+        for key in self.records.keys() - self._tallies.keys():
+            self._tallies[key] = tallies_of(self.releases(key))
+        return list(self._tallies.values())
 
     def record(self, namespace: str, name: str) -> Record | None:
         mine = (records for key, records in self.records.items() if key.namespace == namespace)
@@ -347,6 +356,7 @@ class ClusterModel:
             self.records.setdefault(new.workload, {})[new.uid] = new
         for stored in filter(None, (old, new)):
             self._releases.pop(stored.workload, None)
+            self._tallies.pop(stored.workload, None)
             self._changed(stored.workload)
 
     def _changed(self, key: WorkloadKey | None) -> None:
@@ -369,6 +379,16 @@ class Fleet:
         states = (state for cluster in self.clusters if not cluster.problem for state in cluster.workloads())
         ranked = [(state.concern.urgency, state) for state in states if state.concern]
         return [state for _, state in sorted(ranked, key=lambda pair: pair[0])]
+
+    def report(self, by: Grouping, *, since: datetime, until: datetime | None = None) -> Report:
+        """Until now, if not otherwise. A cluster whose records cannot be read is unknown."""
+        clusters = []
+        for cluster in self.clusters:
+            problem = cluster.problem or cluster.records_problem
+            clusters.append(ClusterHistory(cluster.name, problem, [] if problem else cluster.tallies()))
+        # A cluster's clock is known to within a second, and its newest release must not fall outside.
+        now = max(cluster.now() for cluster in self.clusters) + timedelta(seconds=1)
+        return Report(clusters, by, since, until or now)
 
     async def wait_for_change(self, version: int, seconds: float) -> None:
         """Returns once `version` is out of date, or after `seconds`: a watch can go silent, and ages move on."""

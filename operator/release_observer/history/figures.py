@@ -1,10 +1,11 @@
 """Delivery figures for any number of workloads, by DORA's definitions where records can give them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 from statistics import median
+from typing import NamedTuple
 
 from release_observer.api.names import ATTEMPT_LABEL
 from release_observer.api.phases import FINAL_PHASES, PAUSE_PHASES, ConditionType, Phase
@@ -58,40 +59,69 @@ class Gap:
     pruned: bool
 
 
-def figures_of(
-    histories: Iterable[Sequence[Release]],
-    *,
-    until: datetime,
-    since: datetime | None = None,
-    only: Callable[[Release], bool] = lambda _: True,
-) -> Figures:
+class Tally(NamedTuple):
+    """What one release adds to the figures."""
+
+    release: Release
+    start: datetime
+    made: bool
+    good: bool
+    failed: bool
+    rolled_back: bool
+    refused: bool
+    adopted: bool
+    rollout_seconds: float | None
+    recovery_seconds: float | None
+    gap: Gap | None
+
+
+def tallies_of(releases: Sequence[Release]) -> list[Tally]:
+    """Of all the releases of one workload. Keep them to sum them up in several ways."""
+    recoveries = {recovery.release: recovery.seconds for recovery in recoveries_in(releases)}
+    gaps = {gap.before: gap for gap in gaps_in(releases)}
+    return [
+        Tally(
+            release=release,
+            start=release.start,
+            made=release.reached_workload,
+            good=release.good,
+            failed=release.failed,
+            rolled_back=release.rolled_back,
+            refused=release.record.spec.refusal is not None,
+            adopted=all(map(is_adoption, release.records)),
+            rollout_seconds=release_rollout_seconds(release),
+            recovery_seconds=recoveries.get(release),
+            gap=gaps.get(release),
+        )
+        for release in releases
+    ]
+
+
+def figures_of(histories: Iterable[Sequence[Release]], *, until: datetime, since: datetime | None = None) -> Figures:
     """Sums up the releases that began in a period. Each of `histories` is all the releases of one workload."""
+    return sum_up(map(tallies_of, histories), until=until, since=since)
 
-    def counts(release: Release) -> bool:
-        return (since is None or since <= release.start) and release.start <= until and only(release)
 
-    chosen: list[Release] = []
-    recoveries: list[float] = []
-    gaps: list[Gap] = []
+def sum_up(workloads: Iterable[Sequence[Tally]], *, until: datetime, since: datetime | None = None) -> Figures:
+    chosen: list[Tally] = []
     periods: list[_Period] = []
-    for releases in histories:
-        own = list(filter(counts, releases))
-        own_gaps = [gap for gap in gaps_in(releases) if counts(gap.before)]
+    for tallies in workloads:
+        own = [each for each in tallies if each.start <= until and (since is None or since <= each.start)]
         chosen += own
-        gaps += own_gaps
-        recoveries += (recovery.seconds for recovery in recoveries_in(releases) if counts(recovery.release))
-        if period := _period(releases, own, own_gaps, since):
+        if period := _period(tallies, own, since):
             periods.append(period)
-    made = [release for release in chosen if release.reached_workload]
-    succeeded, failed = sum(release.good for release in made), sum(release.failed for release in made)
-    rollouts = [seconds for release in made if (seconds := release_rollout_seconds(release)) is not None]
+    made = [each for each in chosen if each.made]
+    succeeded, failed = sum(each.good for each in made), sum(each.failed for each in made)
+    rollouts = [each.rollout_seconds for each in made if each.rollout_seconds is not None]
+    recoveries = [each.recovery_seconds for each in made if each.recovery_seconds is not None]
+    gaps = [each.gap for each in chosen if each.gap]
     return Figures(
         releases=len(made),
         succeeded=succeeded,
         failed=failed,
-        rolled_back=sum(release.rolled_back for release in made),
-        refused=sum(release.record.spec.refusal is not None for release in chosen),
-        adopted=sum(all(map(is_adoption, release.records)) for release in made),
+        rolled_back=sum(each.rolled_back for each in made),
+        refused=sum(each.refused for each in chosen),
+        adopted=sum(each.adopted for each in made),
         per_day=_per_day(periods, until),
         failure_rate=failed / (failed + succeeded) if failed + succeeded else None,
         median_rollout_seconds=median(rollouts) if rollouts else None,
@@ -173,8 +203,7 @@ def gaps_in(releases: Sequence[Release]) -> Iterator[Gap]:
         revisions[uid] = max(revisions.get(uid, 0), release.revision or 0)
 
 
-@dataclass(frozen=True, slots=True)
-class _Period:
+class _Period(NamedTuple):
     """The time for which one workload's releases are all on record, and how many it holds."""
 
     start: datetime
@@ -182,13 +211,12 @@ class _Period:
     cut_by_retention: bool
 
 
-def _period(
-    releases: Sequence[Release], chosen: Sequence[Release], gaps: Sequence[Gap], since: datetime | None
-) -> _Period | None:
-    starts = [release.start for release in chosen if release.reached_workload]
-    if cut := max((gap.before.start for gap in gaps if gap.pruned), default=None):
+def _period(tallies: Sequence[Tally], chosen: Sequence[Tally], since: datetime | None) -> _Period | None:
+    starts = [each.start for each in chosen if each.made]
+    if cuts := [each.start for each in chosen if each.gap and each.gap.pruned]:
+        cut = max(cuts)
         return _Period(cut, sum(start >= cut for start in starts), cut_by_retention=True)
-    if since and any(release.reached_workload and release.start < since for release in releases):
+    if since and any(each.made and each.start < since for each in tallies):
         return _Period(since, len(starts), cut_by_retention=False)
     return _Period(min(starts), len(starts), cut_by_retention=False) if starts else None
 

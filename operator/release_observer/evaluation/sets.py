@@ -1,5 +1,6 @@
 """A release set's verdict, which follows from those of its members."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -31,6 +32,8 @@ _MEMBER_GRACE = timedelta(seconds=3)
 # Tools prune just after they apply, so what is left from an earlier release may be about to go.
 _PRUNE_GRACE = timedelta(seconds=10)
 
+# What is serving changes with every Pod, and the set need not be written for that.
+_SERVING = re.compile(r"; [^;]* available$")
 # The worst first. A cause comes before what it leads to, and a pause shows only once nothing else is under way.
 _SEVERITY = (
     *(Phase.REFUSED, Phase.FAILED, Phase.REJECTED, Phase.SUPERSEDED, Phase.TARGET_LOST),
@@ -65,7 +68,9 @@ def member_of(record: Record) -> Member:
     # A final record has no active blocker, but one that failed still has its cause.
     failed = status.final and status.phase != Phase.SUCCEEDED
     blocker = next((each for each in status.blockers if each.active or failed), None)
-    verdict = (status.message or "").partition("; ")[0]
+    verdict = _SERVING.sub("", status.message or "")
+    if blocker and blocker.message not in verdict:
+        verdict += f" ({blocker.message})"
     stable = status.condition(ConditionType.STABLE)
     stuck = (each.last_seen_time for each in status.blockers if each.active and will_not_clear(each))
     return Member(
@@ -74,7 +79,7 @@ def member_of(record: Record) -> Member:
         target=record.spec.target,
         phase=status.phase,
         reason=status.reason,
-        message=cap(f"{verdict} ({blocker.message})" if blocker else verdict, MAX_MEMBER_TEXT) or None,
+        message=cap(verdict, MAX_MEMBER_TEXT) or None,
         blocker=blocker and cap(describe(blocker), MAX_MEMBER_TEXT),
         stuck_time=min(stuck, default=None),
         current=status.holds(ConditionType.CURRENT),

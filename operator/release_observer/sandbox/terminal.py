@@ -1,12 +1,12 @@
 """Commands run against the sandbox and shown as someone would type them."""
 
 import itertools
+import os
 import select
 import shlex
 import subprocess
+import sys
 import textwrap
-
-import click
 
 from release_observer.sandbox.cluster import Sandbox
 from release_observer.sandbox.operator_process import RELOBS
@@ -15,18 +15,24 @@ from release_observer.sandbox.programs import SandboxError
 
 _WIDTH = 100
 _INDENT = "  "
+# ANSI styles.
+_BOLD, _HEADING, _GREEN, _YELLOW = "1", "1;36", "32", "33"
 
 
 class Terminal:
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
-        self._programs = {"kubectl": (str(sandbox.kubectl),), "relobs": RELOBS}
+        path = os.pathsep.join([str(sandbox.kubectl.parent), *os.get_exec_path()])
+        self._environment = child_environment(sandbox.environment | {"PATH": path})
+        # The story's failures are not those of the CI job that may be playing it.
+        self._environment.pop("GITHUB_ACTIONS", None)
+        self._environment.pop("GITHUB_STEP_SUMMARY", None)
 
     def heading(self, text: str) -> None:
-        click.secho(f"\n{text}", bold=True, fg="cyan")
+        _show(f"\n{text}", _HEADING)
 
     def say(self, text: str) -> None:
-        click.echo("\n" + textwrap.fill(text, _WIDTH))
+        _show("\n" + textwrap.fill(text, _WIDTH))
 
     def run(self, line: str, *, expect: int = 0, show: bool = True) -> None:
         self.finish(self._start(line), line, expect=expect, show=show)
@@ -41,9 +47,9 @@ class Terminal:
     def _start(self, line: str) -> subprocess.Popen[str]:
         name, *arguments = shlex.split(line)
         return subprocess.Popen(
-            [*self._programs[name], *arguments],
+            [*(RELOBS if name == "relobs" else [name]), *arguments],
             cwd=self._sandbox.group.directory,
-            env=child_environment(self._sandbox.environment),
+            env=self._environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -54,19 +60,23 @@ class Terminal:
     def finish(self, command: subprocess.Popen[str], line: str, *, expect: int = 0, show: bool = True) -> None:
         """Show a started command's output as it comes. Another exit code than `expect` is an error."""
         if show:
-            click.secho(f"\n{_INDENT}$ {line}", bold=True)
+            _show(f"\n{_INDENT}$ {line}", _BOLD)
         last = ""
         with command:
             try:
                 # kubectl repeats itself on every change to the object.
                 for last, _ in itertools.groupby(command.stdout or ()):
                     if show:
-                        click.echo(f"{_INDENT}{last}".rstrip())
+                        _show(f"{_INDENT}{last}".rstrip())
             except BaseException:
                 # It is not in the terminal's process group, so Ctrl-C has not reached it.
                 command.kill()
                 raise
         if command.returncode != expect:
             raise SandboxError(f"`{line}` exited with {command.returncode}, not {expect}: {last.strip()}")
-        if show and ("wait" in line or "rollout status" in line):
-            click.secho(f"{_INDENT}(exit code {expect})", fg="yellow" if expect else "green")
+        if show and any(words in line for words in ("wait", "relobs run", "rollout status")):
+            _show(f"{_INDENT}(exit code {expect})", _YELLOW if expect else _GREEN)
+
+
+def _show(text: str, style: str | None = None) -> None:
+    print(f"\x1b[{style}m{text}\x1b[0m" if style and sys.stdout.isatty() else text, flush=True)

@@ -9,6 +9,7 @@ import time
 import click
 
 from release_observer.sandbox.cluster import Sandbox
+from release_observer.sandbox.fleet import fill
 from release_observer.sandbox.operator_process import OperatorProcess
 from release_observer.sandbox.programs import DEFAULT_KUBERNETES_VERSION
 
@@ -43,7 +44,8 @@ kubernetes_version = click.option(
 @click.command()
 @kubernetes_version
 @click.option("--nodes", type=click.IntRange(1, 100), default=3, show_default=True, help="How many simulated nodes.")
-def sandbox(kubernetes_version: str | None, nodes: int) -> None:
+@click.option("--fleet", is_flag=True, help="Fill it with five teams' workloads, their histories and their troubles.")
+def sandbox(kubernetes_version: str | None, nodes: int, fleet: bool) -> None:
     """Keep a local control plane and the operator running.
 
     It needs no root and no Docker, and leaves your own kubeconfig alone. Only the nodes are simulated.
@@ -52,6 +54,9 @@ def sandbox(kubernetes_version: str | None, nodes: int) -> None:
     with contextlib.suppress(KeyboardInterrupt), Sandbox(version=kubernetes_version, nodes=nodes) as running:
         operator = OperatorProcess(running.group, running.kubeconfig)
         operator.start()
+        if fleet:
+            click.echo("Releasing a fleet's workloads, which can take a minute...")
+            fill(running)
         click.echo(
             _WELCOME.format(
                 description=running.description,

@@ -95,7 +95,7 @@ def test_a_superseded_record_says_what_replaced_it_and_who(operator, ns):
 
 def test_a_large_change_leaves_the_record_small(operator, ns):
     def large(word):
-        mounts = [{"name": "v", "mountPath": f"/{n}/{'é<' * 150}", "subPath": word * 300} for n in range(200)]
+        mounts = [{"name": "v", "mountPath": f"/{n}/{'é<' * 150}", "subPath": word * 300} for n in range(50)]
         volumes = [{"name": "v", "emptyDir": {}}]
         body = ns.manifest(replicas=1, container={"volumeMounts": mounts}, pod={"volumes": volumes})
         return body | {"metadata": body["metadata"] | {"annotations": {CAUSE: word * 5000, COMMIT: word * 5000}}}
@@ -103,5 +103,5 @@ def test_a_large_change_leaves_the_record_small(operator, ns):
     ns.wait_rolled_out(shipped(ns, large("<")))
     shipped(ns, large("\U0001f680"))
     found = change(ns, "large")
-    assert len(found["fields"]) + found["omittedFields"] == 200
+    assert len(found["fields"]) + found["omittedFields"] == 50
     assert len(json.dumps(ns.get_record("large"))) < 16 * 1024

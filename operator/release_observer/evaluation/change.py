@@ -35,7 +35,7 @@ _MAX_FIELDS_BYTES = 5000
 _MAX_REPLACING_FIELDS = 3
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 # `kubectl --record` stores the command line, and these commands have values on theirs.
-_COMMAND_WITH_VALUES = re.compile(r"(.*?kubectl\b.*? (?:set env|patch|annotate|create|run)) .*", re.DOTALL)
+_COMMAND_WITH_VALUES = re.compile(r"\A((?>.*?kubectl\b).*? (?:set env|patch|annotate|create|run)) .*", re.DOTALL)
 _APPLICATION_MARKS = (
     "helm.toolkit.fluxcd.io/name",
     "kustomize.toolkit.fluxcd.io/name",

@@ -105,7 +105,7 @@ def test_a_role_without_jobs_and_sets_works_and_termination_messages_can_be_kept
     eventually(lambda: Api(kubeconfig).answers(ns.api.path("Pod", None, ns.name)), "its rights")
 
     with cluster.new_operator("-n", ns.name, "--no-termination-messages", kubeconfig=kubeconfig) as operator:
-        assert "records of a Job get no verdict" in operator.log()
+        assert f"doing without jobs in {ns}" in operator.log()
         ns.record("red", ns.deployment(image="red-crash"))
         record = ns.wait_record("red", lambda status: status["blockers"][0]["kind"] == "CrashLoop")
         assert "simulated crash" in json.dumps(ns.pods("web"))

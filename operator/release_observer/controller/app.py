@@ -31,7 +31,7 @@ from release_observer.history.retention import Retention
 from release_observer.kube.client import Client
 from release_observer.kube.credentials import Credentials
 from release_observer.kube.lease import Elector
-from release_observer.kube.resources import NAMESPACES, RECORDS, SETS, Resource
+from release_observer.kube.resources import NAMESPACES, RECORDS, SETS
 from release_observer.kube.tasks import cancel
 from release_observer.workloads.objects import Workload, WorkloadKey
 
@@ -99,9 +99,9 @@ class Operator:
     async def run(self) -> None:
         options, engine = self._options, self._engine
         self._take_signals()
-        denied = await check_access(self._client, options.namespaces)
+        await check_access(self._client, options.namespaces)
         log.info("release-observer %s observes %s", __version__, ", ".join(options.namespaces) or "all namespaces")
-        self._add_watches(denied)
+        self._add_watches()
         source = functools.partial(find_source, self._client, options.gitops_source) if options.gitops_source else None
         automatic = AutomaticRecords(self._cache, self._writer, engine.status_updater, options.retention, source)
         steps = [automatic.record_next_attempt, automatic.delete_expired]
@@ -157,7 +157,7 @@ class Operator:
     def cache_sizes(self) -> Mapping[str, int]:
         return self._watches.sizes()
 
-    def _add_watches(self, denied: Collection[Resource]) -> None:
+    def _add_watches(self) -> None:
         on_invalid = self._metrics.invalid_object
         for scope in self._scopes:
             informers: Informers = {RECORDS: self._writer.informers[scope]}
@@ -165,11 +165,9 @@ class Operator:
             informers |= {} if scope else cluster_informers(self._cache, on_invalid)
             on_listed = functools.partial(self._on_listed, scope)
             sets = self._sets.new_informer(scope, functools.partial(on_invalid, SETS.plural))
-            self._watches.add(SETS, scope, sets, functools.partial(self._sets.resume, scope), optional=True)
+            self._watches.add(SETS, scope, sets, on_listed)
             for resource, informer in informers.items():
-                watch = self._watches.add(resource, scope, informer, on_listed, optional=resource in denied)
-                if resource not in denied:
-                    self._engine.require(watch)
+                self._engine.require(self._watches.add(resource, scope, informer, on_listed))
 
     def _unready_reasons(self) -> list[str]:
         lease_error = self._elector.last_error if self._elector else None

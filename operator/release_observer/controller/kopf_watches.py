@@ -17,6 +17,7 @@ from yarl import URL
 
 from release_observer.api.names import GROUP
 from release_observer.kube.client import ApiError, Client, raise_for_status
+from release_observer.kube.discovery import is_served
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.tasks import cancel
 from release_observer.text import clean
@@ -36,11 +37,30 @@ async def run_with_kopf(client: Client, watches: Sequence[ListWatch], after_spaw
     Kopf takes over the signals whenever it starts, and `after_spawn` takes them back.
     """
     while True:
+        if watches[0].optional:
+            await _until_served(client, watches)
         cause = await _KopfRun(client, watches).run(after_spawn)
         log.warning("restarting the watch of %s: %s", watches[0].resource.plural, clean(repr(cause), 300))
         for watch in watches:
             watch.listed.clear()
         await asyncio.sleep(_RESTART_SECONDS)
+
+
+async def _until_served(client: Client, watches: Sequence[ListWatch]) -> None:
+    """Kopf looks for a resource only when it starts."""
+    resource = watches[0].resource
+
+    async def look() -> None:
+        if not await is_served(client, resource):
+            absent = ApiError(404, f"the {resource.kind} CRD is not installed")
+            for watch in watches:
+                watch.mark_unavailable(absent)
+            raise absent
+
+    await watches[0].retrying(look)
+    for watch in watches:
+        watch.unavailable = None
+        watch.listed.clear()
 
 
 class _KopfRun:

@@ -1,28 +1,27 @@
 """The checks at start-up that turn a missing CRD or permission into one line."""
 
-import logging
 from collections.abc import Sequence
 
 from release_observer.errors import ExplainedError
 from release_observer.kube import resources
 from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.discovery import is_served
 from release_observer.kube.resources import Resource
-from release_observer.workloads.kinds import KINDS
-
-log = logging.getLogger(__name__)
 
 _INSTALL_CRD = "the ReleaseObservation CRD is not installed; run `kubectl apply -f crds/`, or install the chart"
 _GRANT = "grant the operator the role in deploy/operator.yaml"
 _REVIEWS = "/apis/authorization.k8s.io/v1"
-# A role that was written for an earlier version lacks these, and must keep working.
-_DISPENSABLE = {kind.resource for kind in KINDS.values() if kind.resource.group != "apps"}
 
 # (resource, subresource, verbs)
 _Need = tuple[Resource, str, tuple[str, ...]]
 _EVERYWHERE: list[_Need] = [
     (resources.RECORDS, "", ("get", "list", "watch", "create", "delete")),
     (resources.RECORDS, "status", ("update",)),
-    *((resource, "", ("get", "list", "watch")) for resource in resources.WORKLOADS.values()),
+    *(
+        (resource, "", ("get", "list", "watch"))
+        for resource in resources.WORKLOADS.values()
+        if resource not in resources.OPTIONAL
+    ),
     *((resource, "", ("list", "watch")) for resource in dict.fromkeys(resources.REVISIONS.values())),
     (resources.PODS, "", ("list", "watch")),
     (resources.EVENTS, "", ("list", "watch", "create")),
@@ -42,22 +41,21 @@ def explain_refusal(error: ExplainedError) -> str:
     return _INSTALL_CRD if error.code == 404 else error.message
 
 
-async def check_access(client: Client, namespaces: Sequence[str]) -> set[Resource]:
-    """Raises unless the operator can work. Returns the kinds of workload that it must do without."""
+async def check_access(client: Client, namespaces: Sequence[str]) -> None:
     try:
-        served = await client.request("GET", f"/apis/{resources.RECORDS.api_version}")
-        if not any(entry["name"] == resources.RECORDS.plural for entry in served["resources"]):
+        if not await is_served(client, resources.RECORDS):
             raise ExplainedError(_INSTALL_CRD)
-        return {resource for namespace in namespaces or [""] for resource in await _check_namespace(client, namespace)}
+        for namespace in namespaces or [""]:
+            await _check_namespace(client, namespace)
     except ApiError as error:
         remedy = "; check the kubeconfig and that the cluster is up" if error.transient else ""
         raise ExplainedError(explain_refusal(error) + remedy) from error
 
 
-async def _check_namespace(client: Client, namespace: str) -> list[Resource]:
+async def _check_namespace(client: Client, namespace: str) -> None:
     """One request at a time, since a tight priority level refuses a burst."""
     rules = await _granted_rules(client, namespace) if namespace else []
-    missing, denied = [], []
+    missing = []
     for resource, subresource, verbs in _EVERYWHERE + (_NAMESPACED if namespace else _CLUSTER_WIDE):
         name = "" if resource.namespaced else namespace
         plural = f"{resource.plural}/{subresource}".rstrip("/")
@@ -68,18 +66,12 @@ async def _check_namespace(client: Client, namespace: str) -> list[Resource]:
             if not any(_grants(rule, resource.group, plural, name, verb) for rule in rules)
             and not await _is_allowed(client, {**attributes, "subresource": subresource, "verb": verb})
         ]
-        if lacking and resource in _DISPENSABLE:
-            log.warning(
-                "records of a %s get no verdict without %s %s; %s", resource.kind, "/".join(lacking), plural, _GRANT
-            )
-            denied.append(resource)
-        elif lacking:
+        if lacking:
             missing.append(f"{'/'.join(lacking)} {plural}")
     if missing:
         where = f"in namespace {namespace}" if namespace else "cluster-wide"
         narrower = "" if namespace else ", or limit it with --namespace"
         raise ExplainedError(f"missing permission {where} to {', '.join(missing)}; {_GRANT}{narrower}")
-    return denied
 
 
 async def _granted_rules(client: Client, namespace: str) -> list[Json]:

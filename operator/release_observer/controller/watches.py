@@ -1,10 +1,9 @@
 """All of the operator's watches, and their health."""
 
 import asyncio
-import functools
 import logging
 from collections import Counter
-from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from release_observer.controller.kopf_watches import run_with_kopf
@@ -13,7 +12,7 @@ from release_observer.errors import ExplainedError
 from release_observer.kube.client import Client
 from release_observer.kube.informer import Informer
 from release_observer.kube.list_watch import WATCH_SECONDS, ListWatch
-from release_observer.kube.resources import RECORDS, SETS, WORKLOADS, Resource
+from release_observer.kube.resources import OPTIONAL, RECORDS, SETS, WORKLOADS, Resource
 from release_observer.kube.tasks import race
 
 log = logging.getLogger(__name__)
@@ -23,7 +22,6 @@ _WATCHED_BY_KOPF = frozenset({RECORDS, SETS, *WORKLOADS.values()})
 # Each namespace has about ten watches, and their renewals are nearly all that an idle operator sends.
 _WATCH_SECONDS_PER_NAMESPACE = 5
 _STUCK_SECONDS = 600
-_OPTIONAL_POLL_SECONDS = 5
 
 
 class Watches:
@@ -31,63 +29,58 @@ class Watches:
         self._client = client
         self._watch_seconds = max(WATCH_SECONDS, len(namespaces) * _WATCH_SECONDS_PER_NAMESPACE)
         self._informers: dict[ListWatch, Informer[Any]] = {}
-        self._required: dict[Resource, list[ListWatch]] = {}
-        self._optional: dict[Resource, list[ListWatch]] = {}
+        self._by_resource: dict[Resource, list[ListWatch]] = {}
 
     def add(
-        self,
-        resource: Resource,
-        namespace: str | None,
-        informer: Informer[Any],
-        on_listed: Callable[[], None],
-        *,
-        optional: bool = False,
+        self, resource: Resource, namespace: str | None, informer: Informer[Any], on_listed: Callable[[], None]
     ) -> ListWatch:
-        """An optional watch starts once its resource can be listed, and has no say in readiness."""
+        def listed() -> None:
+            if watch.unavailable and watch.unavailable.code == 403:
+                log.warning("doing without %s: %s", watch, explain_refusal(watch.unavailable))
+            on_listed()
+
         watch: ListWatch = ListWatch(
             self._client,
             resource,
             namespace,
             informer,
             persistent=True,
+            optional=resource in OPTIONAL,
             on_problem=lambda problem: _log_problem(watch, problem),
-            on_listed=on_listed,
+            on_listed=listed,
             watch_seconds=self._watch_seconds,
         )
         self._informers[watch] = informer
-        (self._optional if optional else self._required).setdefault(resource, []).append(watch)
+        self._by_resource.setdefault(resource, []).append(watch)
         return watch
 
     async def run(self, after_spawn: Callable[[], None]) -> None:
         """`after_spawn` is called whenever Kopf has taken over the signals."""
-        start = functools.partial(self._run_resource, after_spawn=after_spawn)
-        await race(
-            *map(start, self._required.values()),
-            *(self._once_available(watches, start) for watches in self._optional.values()),
-        )
+        await race(*(self._run_resource(watches, after_spawn) for watches in self._by_resource.values()))
 
     @property
     def listed(self) -> bool:
-        return all(watch.listed.is_set() for watch in self._all())
+        return all(watch.listed.is_set() for watch in self._informers)
 
     def troubles(self) -> list[str]:
         return [
             f"{watch}: {explain_refusal(watch.problem) if watch.problem else watch.trouble}"
-            for watch in self._all()
+            for watch in self._informers
             if watch.trouble
         ]
 
     def stuck(self) -> list[str]:
         """Watches that are not even retrying. Unlike an outage, a restart cures this."""
         limit = asyncio.get_running_loop().time() - self._watch_seconds - _STUCK_SECONDS
-        return [f"{watch}: no request is being made" for watch in self._all() if 0 < watch.last_attempt < limit]
+        return [f"{watch}: no request is being made" for watch in self._informers if 0 < watch.last_attempt < limit]
 
     def states(self, unix_time: float) -> Iterable[tuple[str, bool, float]]:
-        """For each resource: its plural, whether it is healthy, and the Unix time of its last contact."""
+        """For each available resource: its plural, whether it is healthy, and the Unix time of its last contact."""
         offset = unix_time - asyncio.get_running_loop().time()
-        for resource, watches in self._required.items():
-            contact = min(watch.last_contact for watch in watches)
-            yield resource.plural, not any(watch.trouble for watch in watches), contact and contact + offset
+        for resource, watches in self._by_resource.items():
+            if contacts := [watch.last_contact for watch in watches if not watch.unavailable]:
+                contact = min(contacts)
+                yield resource.plural, not any(watch.trouble for watch in watches), contact and contact + offset
 
     def sizes(self) -> Mapping[str, int]:
         sizes: Counter[str] = Counter()
@@ -95,30 +88,11 @@ class Watches:
             sizes[watch.resource.plural] += len(informer)
         return sizes
 
-    def _all(self) -> Iterable[ListWatch]:
-        return (watch for watches in self._required.values() for watch in watches)
-
     async def _run_resource(self, watches: list[ListWatch], after_spawn: Callable[[], None]) -> None:
         if watches[0].resource in _WATCHED_BY_KOPF:
             await run_with_kopf(self._client, watches, after_spawn)
         else:
             await race(*(watch.run() for watch in watches))
-
-    async def _once_available(
-        self, watches: list[ListWatch], start: Callable[[list[ListWatch]], Coroutine[Any, Any, None]]
-    ) -> None:
-        """Kopf looks for a resource only when it starts."""
-        said = None
-        while True:
-            try:
-                await self._client.request("GET", watches[0].path, params={"limit": "1"})
-                break
-            except ExplainedError as error:
-                if said != str(error):
-                    log.info("%s are left alone until they can be listed: %s", watches[0].resource.plural, error)
-                said = str(error)
-            await asyncio.sleep(_OPTIONAL_POLL_SECONDS)
-        await start(watches)
 
 
 def _log_problem(watch: ListWatch, problem: ExplainedError | None) -> None:

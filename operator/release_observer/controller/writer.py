@@ -40,7 +40,8 @@ class RecordInformer(Informer[CachedRecord]):
         old = self.get(new.workload.namespace, new.uid)
         # If it is missing, its deletion overtook this answer.
         if (old and old.resource_version <= new.resource_version) or (old is None and may_be_new):
-            self._set(new.workload.namespace, new.uid, new, watched=False)
+            # A new record must be queued: the watch's report of it will be no news.
+            self._set(new.workload.namespace, new.uid, new, watched=old is None)
         return new
 
     def forget(self, record: CachedRecord) -> None:

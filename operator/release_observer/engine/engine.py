@@ -127,7 +127,7 @@ class Engine(Generic[Store]):
     def _begin(self, key: WorkloadKey, loop_time: float) -> Reconciliation:
         watches = self._watches_of(key.namespace)
         since = max([self._leading_since, *(watch.unbroken_since for watch in watches if watch.resource == PODS)])
-        blind = any(watch.trouble for watch in watches)
+        blind = any(watch.trouble or (watch.unavailable and watch.resource.kind == key.kind) for watch in watches)
         return Reconciliation(key, self._reader, blind, self._clock() - timedelta(seconds=loop_time - since))
 
     async def _reconcile(self, sync: Reconciliation, steps: Sequence[Step]) -> None:

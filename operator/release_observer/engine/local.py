@@ -13,7 +13,7 @@ from release_observer.engine.store import MemoryStore, as_created
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client, Json
 from release_observer.kube.list_watch import ListWatch
-from release_observer.kube.resources import NODES
+from release_observer.kube.resources import NODES, OPTIONAL
 from release_observer.kube.tasks import cancel, race
 
 T = TypeVar("T")
@@ -55,7 +55,15 @@ class LocalEngine:
         if namespace not in self._watches:
             resume = functools.partial(self._engine.resume, namespace)
             self._watches[namespace] = [
-                ListWatch(self._client, resource, namespace, informer, on_problem=self._report, on_listed=resume)
+                ListWatch(
+                    self._client,
+                    resource,
+                    namespace,
+                    informer,
+                    optional=resource in OPTIONAL,
+                    on_problem=self._report,
+                    on_listed=resume,
+                )
                 for resource, informer in self._engine.informers().items()
             ]
             for watch in self._watches[namespace]:
@@ -68,6 +76,9 @@ class LocalEngine:
     def create(self, draft: Json) -> Record:
         """Start judging a record, in a namespace that is being watched."""
         record = as_created(draft, self._client.now())
+        for watch in self._watches[record.metadata.namespace]:
+            if watch.resource.kind == record.spec.target.kind and watch.unavailable and watch.unavailable.code == 403:
+                raise watch.unavailable
         self._engine.store.add(record, self._on_change)
         return record
 

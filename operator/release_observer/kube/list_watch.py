@@ -23,6 +23,7 @@ WATCH_SECONDS = 15
 _SILENCE_MARGIN_SECONDS = 10
 _FIRST_RETRY_SECONDS = 0.2
 _RETRIES_PER_WATCH = 15
+_POLLS_PER_WATCH = 3
 _LONGEST_RETRY_SECONDS = 15
 _ITEMS_PER_YIELD = 20
 
@@ -45,6 +46,9 @@ class ListWatch:
 
     Transient errors are retried for ever, and a watch resumes where it broke off. Any other error ends `run`, unless
     it is `persistent`. `on_problem` is told of each new error that will be retried, and of None once it is over.
+
+    An `optional` resource may be absent, or forbidden from the start. It then counts as listed and empty, and is
+    tried again now and then.
     """
 
     def __init__(
@@ -56,6 +60,7 @@ class ListWatch:
         *,
         params: Params | None = None,
         persistent: bool = False,
+        optional: bool = False,
         on_problem: Callable[[ExplainedError | None], None] = lambda _: None,
         on_listed: Callable[[], None] = lambda: None,
         watch_seconds: int = WATCH_SECONDS,
@@ -66,6 +71,9 @@ class ListWatch:
         # Cleared while the resource is being listed again.
         self.listed = asyncio.Event()
         self.problem: ExplainedError | None = None
+        self.optional = optional
+        # Why an optional resource is not being watched.
+        self.unavailable: ApiError | None = None
         # On the event loop's clock, and 0 before the first.
         self.last_attempt = self.last_contact = self.unbroken_since = 0.0
         # Spread by path, so that many watches do not all reconnect at once.
@@ -87,6 +95,8 @@ class ListWatch:
     @property
     def trouble(self) -> str | None:
         """Why the handler may be out of date."""
+        if self.unavailable:
+            return None
         if self.problem:
             return str(self.problem)
         if not self.listed.is_set():
@@ -119,6 +129,7 @@ class ListWatch:
         """Read the first page. Events may be delivered from then on."""
         self.listed.clear()
         page = await self.retrying(lambda: self._read_page(None))
+        self.listed.clear()
         self.list_version, self._reported = int(page["metadata"]["resourceVersion"]), set()
         return page
 
@@ -161,14 +172,26 @@ class ListWatch:
             try:
                 answer = await request()
             except ExplainedError as error:
+                if isinstance(error, ApiError) and self._means_unavailable(error):
+                    self.mark_unavailable(error)
+                    await asyncio.sleep(self.watch_seconds / _POLLS_PER_WATCH)
+                    continue
                 if is_expired(error) or not self._may_pass(error):
                     raise
                 self._set_problem(error)
                 await asyncio.sleep(max(delay, _retry_after(error)))
             else:
+                self.unavailable = None
                 self._set_problem(None)
                 return answer
             delay = min(delay * 2, max(self.watch_seconds / _RETRIES_PER_WATCH, 1), _LONGEST_RETRY_SECONDS)
+
+    def mark_unavailable(self, error: ApiError) -> None:
+        before, self.unavailable, self.last_attempt = self.unavailable, error, _loop_time()
+        self._set_problem(None)
+        if before is None or not self.listed.is_set():
+            self.listed.set()
+            self._on_listed()
 
     def note_contact(self) -> None:
         self.last_contact = _loop_time()
@@ -207,7 +230,7 @@ class ListWatch:
             nonlocal version
             # After a failure, a watch that ends on time is the proof that watching works again.
             events = self._client.watch(
-                self.path, version, self._params, seconds=1 if self.problem else self.watch_seconds
+                self.path, version, self._params, seconds=1 if self.problem or self.unavailable else self.watch_seconds
             )
             async with contextlib.aclosing(events):  # type: ignore[type-var]
                 async for change, body in events:
@@ -224,6 +247,10 @@ class ListWatch:
         except ApiError as error:
             if not is_expired(error):
                 raise
+
+    def _means_unavailable(self, error: ApiError) -> bool:
+        # A right that is lost later is a fault.
+        return self.optional and (error.code == 404 or (error.code == 403 and not self.list_version))
 
     def _may_pass(self, error: ExplainedError) -> bool:
         if self._persistent or not isinstance(error, ApiError):

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from release_observer.kube.client import ApiError, Client, Json, Params
-from release_observer.kube.resources import PODS, REVISIONS, WORKLOADS, Resource
+from release_observer.kube.discovery import is_served
+from release_observer.kube.resources import OPTIONAL, PODS, REVISIONS, WORKLOADS, Resource
 from release_observer.workloads.kinds import project_revision, project_workload, take_snapshot
 from release_observer.workloads.objects import WorkloadKey
 from release_observer.workloads.pods import Pod, project_pod
@@ -74,7 +75,13 @@ class LiveReader:
         return _with_bodies(snapshot, [body, *(item for items in lists for item in items)])
 
     async def _workload(self, key: WorkloadKey) -> Json | None:
-        return await self.client.find(WORKLOADS[key.kind].path(key.namespace, key.name), timeout=self.timeout)
+        resource = WORKLOADS[key.kind]
+        try:
+            return await self.client.find(resource.path(key.namespace, key.name), timeout=self.timeout)
+        except ApiError as error:
+            if error.code == 404 and resource in OPTIONAL and not await is_served(self.client, resource):
+                return None
+            raise
 
     async def _list(self, resource: Resource | None, key: WorkloadKey, selector: Params) -> list[Json]:
         return await self.client.items(resource.path(key.namespace), selector, timeout=self.timeout) if resource else []

@@ -30,7 +30,7 @@ class SimulatedOperator:
         """Runs a coroutine function on virtual time, in which the operator may be started and killed."""
         with (
             mock.patch.object(watches, "run_with_kopf", _run_without_kopf),
-            mock.patch.object(app, "check_access", mock.AsyncMock(return_value=())),
+            mock.patch.object(app, "check_access", mock.AsyncMock()),
             mock.patch.object(app, "serve", lambda *_, **__: contextlib.nullcontext()),
             mock.patch.object(app, "gc_tuning"),
             mock.patch.object(logging.getLogger("release_observer"), "handlers", [_Complaints(self.crashes)]),

@@ -18,11 +18,13 @@ _CLEAN_UP = timedelta(seconds=10)
 def controller_findings(context: Context) -> Iterator[Finding]:
     since, key = context.observations.unobserved_since, context.snapshot.workload.key
     if since and context.clock.reached(since + _CONTROLLER_PATIENCE):
+        custom = context.kind.optional
+        controller = f"the controller for {context.kind.resource.plural}" if custom else "kube-controller-manager"
         yield Finding(
             BlockerKind.CONTROLLER_SILENT,
             None,
             f"the {key.kind} controller has not observed the change",
-            "Check that kube-controller-manager is running and has a leader, and read its log for this workload: "
+            f"Check that {controller} is running and has a leader, and read its log for this workload: "
             "a refused update of a revision is reported nowhere else.",
             f"{key.kind}/{key.name}",
         )

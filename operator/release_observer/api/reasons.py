@@ -30,6 +30,7 @@ class VerdictReason(StrEnum):
     TOO_FEW_REPLICAS = "TooFewReplicas"
     ARTIFACT_MISMATCH = "ArtifactMismatch"
     GENERATION_PASSED = "GenerationPassed"
+    PROGRESSIVE_DELIVERY = "ProgressiveDelivery"
     # TimedOut
     TIMEOUT_EXCEEDED = "TimeoutExceeded"
     CHECKS_MISSING = "ChecksMissing"
@@ -39,6 +40,7 @@ class VerdictReason(StrEnum):
     ROLLED_OUT_EXCEPT_UNREACHABLE = "RolledOutExceptUnreachable"
     # Failed
     JOB_FAILED = "JobFailed"
+    ROLLOUT_ABORTED = "RolloutAborted"
     # Superseded
     TEMPLATE_CHANGED = "TemplateChanged"
     REVISION_PASSED = "RevisionPassed"
@@ -74,6 +76,7 @@ class ConditionReason(StrEnum):
     # Current
     TEMPLATE_UNCHANGED = "TemplateUnchanged"
     REPLACED = "Replaced"
+    RETRIED = "Retried"
     TARGET_LOST = "TargetLost"
 
 

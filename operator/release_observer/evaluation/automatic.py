@@ -20,7 +20,8 @@ def is_observed(workload: Workload, namespace: Settings | None) -> bool:
     """Whether the workload gets automatic records."""
     inherited = namespace.labels.get(names.OBSERVE_LABEL, "") if namespace else ""
     wanted = workload.labels.get(names.OBSERVE_LABEL, inherited).lower() == "true"
-    return wanted and not workload.deleting and not workload.recurring
+    # Without images, it has yet to find the workload that holds its template.
+    return wanted and not workload.deleting and not workload.recurring and bool(workload.template.images)
 
 
 def missing_attempt(history: Sequence[Record], snapshot: Snapshot, attempts: Sequence[Attempt]) -> Intent | None:

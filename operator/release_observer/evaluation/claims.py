@@ -8,6 +8,7 @@ from release_observer.evaluation.verdict import Claim
 
 CURRENT = Claim(True, ConditionReason.TEMPLATE_UNCHANGED, "this release is the workload's template")
 REPLACED = Claim(False, ConditionReason.REPLACED, "the workload has moved on to another release")
+RETRIED = Claim(False, ConditionReason.RETRIED, "the aborted release is being tried again, as a new attempt")
 LOST = Claim(False, ConditionReason.TARGET_LOST, "the workload is gone")
 
 COMPLETE = Claim(True, ConditionReason.ROLLED_OUT, "every Pod was of this release and available")

@@ -35,7 +35,7 @@ def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Containe
         # A DaemonSet is complete without the nodes that it has stopped counting, but they still lack the release.
         left = (*snapshot.pods, *snapshot.old_pods) if workload.kind.one_pod_per_node else ()
         return Shortfall(_places(snapshot, [pod for pod in left if pod.node in unready_nodes and not pod.ready_since]))
-    if workload.kind.runs_to_completion or not _old_pods_are_replaced(snapshot, unready_nodes):
+    if workload.kind.runs_to_completion or not snapshot.promoted or not _old_pods_are_replaced(snapshot, unready_nodes):
         return None
     waiting = [pod for pod in snapshot.pods if pod.active and not snapshot.is_available(pod)]
     expected = [pod for pod in waiting if cohort is None or pod.created <= cohort.time]

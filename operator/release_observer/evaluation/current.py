@@ -15,6 +15,12 @@ def is_replaced(record: Record) -> bool:
     return record.status.holds(ConditionType.CURRENT) is False
 
 
+def is_retried(record: Record, snapshot: Snapshot) -> bool:
+    """A progressive rollout that was aborted can be started again, with the same revision."""
+    is_aborted = record.status.reason == VerdictReason.ROLLOUT_ABORTED
+    return is_aborted and snapshot.workload.observed and snapshot.failure is None
+
+
 def departure(record: Record, snapshot: Snapshot | None, attempt: Attempt | None = None) -> Verdict | None:
     """Why the workload no longer has the record's release; None while it does, or may yet get it."""
     if (absence := target_absent(record, snapshot)) or snapshot is None:

@@ -57,7 +57,7 @@ def compute_deadlines(
         seconds += _CONTROLLER_GRACE_SECONDS if seconds == workload.progress_deadline_seconds else 0
         stall = max(progress.time + timedelta(seconds=seconds), progress.granted_time or progress.time)
     return Deadlines(
-        budget=None if pause else budget,
+        budget=None if pause or clocks.paused_time else budget,
         stall=stall,
         settle=clocks.settling.start_time + timedelta(seconds=spec.settle_seconds) if clocks.settling else None,
         pause=pause.expiry_time if pause else None,

@@ -29,7 +29,7 @@ def finished_before_it_ended(last: Rollout) -> Verdict | None:
 def end(record: Record, identity: Identity, verdict: Verdict, evidence: Evidence, now: datetime) -> Status:
     lost = verdict.phase == Phase.TARGET_LOST
     snapshot, attempt = evidence.snapshot, watched_attempt(record, evidence)
-    last = _as_last_seen(record, attempt, snapshot)
+    last = None if evidence.served_by else _as_last_seen(record, attempt, snapshot)
     known = {ConditionType.CURRENT: claims.LOST if lost else claims.REPLACED}
     if last and (earlier_verdict := finished_before_it_ended(last)):
         return next_status(record, earlier_verdict, last.snapshot, now, known | claims.of(last), fields_of(last))

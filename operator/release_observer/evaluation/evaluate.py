@@ -22,7 +22,7 @@ from release_observer.evaluation.binding import Identity, identify, target_absen
 from release_observer.evaluation.candidate import Candidate, watched_attempt
 from release_observer.evaluation.change import change_of
 from release_observer.evaluation.conditions import conditions_for
-from release_observer.evaluation.current import departure, is_replaced
+from release_observer.evaluation.current import departure, is_replaced, is_retried
 from release_observer.evaluation.deadlines import compute_deadlines
 from release_observer.evaluation.restarts import follow_restart
 from release_observer.evaluation.rollout import examine
@@ -121,8 +121,11 @@ def _follow_up(record: Record, evidence: Evidence, now: datetime) -> Status:
     status = record.status
     snapshot = None if target_absent(record, evidence.snapshot) else evidence.snapshot
     known = {}
-    if status.binding and not is_replaced(record) and departure(record, snapshot, watched_attempt(record, evidence)):
-        known[ConditionType.CURRENT] = claims.REPLACED if snapshot else claims.LOST
+    if status.binding and not is_replaced(record):
+        if departure(record, snapshot, watched_attempt(record, evidence)):
+            known[ConditionType.CURRENT] = claims.REPLACED if snapshot else claims.LOST
+        elif snapshot and is_retried(record, snapshot):
+            known[ConditionType.CURRENT] = claims.RETRIED
     successor = status.superseded_by
     if successor and successor.revision is None and snapshot and snapshot.workload.generation == successor.generation:
         successor = successor.model_copy(update={"revision": endings.successor_number(snapshot)})

@@ -29,6 +29,7 @@ from release_observer.evaluation.artifact import verify_artifact
 from release_observer.evaluation.completion import Shortfall, is_allowed, shortfall, track_cohort
 from release_observer.evaluation.deadlines import Deadlines, compute_deadlines
 from release_observer.evaluation.verdict import Claim, Evidence
+from release_observer.workloads.objects import WorkloadKey
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Snapshot
 
@@ -42,6 +43,8 @@ class Rollout:
     binding: Binding
     baseline: Baseline | None
     snapshot: Snapshot
+    # The workload that serves in this one's place.
+    served_by: WorkloadKey | None
     replicas: Replicas
     artifact: Claim
     # What it lacks, if only nodes are to blame for that. The record may not allow it.
@@ -103,7 +106,7 @@ def examine(
     enough = proof >= spec.min_available_replicas or workload.kind.runs_to_completion
     sound = artifact.holds is not False
     settling, interrupted = _track_settling(record, snapshot, evidence, blockers, cohort, done and enough and sound)
-    rolled_out = sound and ((done and enough) or settling is not None)
+    rolled_out = sound and ((done and enough) or settling is not None) and evidence.served_by is None
 
     hold = None if rolled_out else snapshot.hold
     if hold:
@@ -113,10 +116,11 @@ def examine(
 
     grace = _grace(record, snapshot, blockers)
     idle = (done and not settling and not draining) or (workload.desired == 0 and workload.observed)
+    idle |= evidence.served_by is not None or (snapshot.step is not None and not is_blocked(blockers))
     progress = None
     if not hold and not idle:
         progress = _track_progress(record, None if interrupted else earlier.progress, snapshot, blockers, grace)
-    running = clocks.track_pause(earlier, hold is not None, now).model_copy(
+    running = clocks.track_pause(earlier, bool(hold or (snapshot.step and snapshot.step.is_timed)), now).model_copy(
         update={"progress": progress, "settling": settling, "cohort": cohort, "unobserved_time": unobserved}
     )
 
@@ -128,6 +132,7 @@ def examine(
         binding=binding,
         baseline=baseline,
         snapshot=snapshot,
+        served_by=evidence.served_by,
         replicas=replicas,
         artifact=artifact,
         shortfall=lacking,

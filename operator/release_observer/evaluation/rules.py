@@ -12,7 +12,7 @@ from release_observer.api.names import (
 from release_observer.api.phases import Phase
 from release_observer.api.reasons import VerdictReason
 from release_observer.diagnosis.blockers import describe
-from release_observer.diagnosis.faults import will_not_clear
+from release_observer.diagnosis.faults import is_own_fault, will_not_clear
 from release_observer.evaluation.acceptance import counted_attestations
 from release_observer.evaluation.clocks import waiting_since
 from release_observer.evaluation.completion import is_allowed
@@ -35,14 +35,31 @@ _MAX_UNREACHABLE = option_name("maxUnreachable", "--max-unreachable", MAX_UNREAC
 _ROUNDING = timedelta(seconds=2)
 
 
+def served_by_another(rollout: Rollout) -> Verdict | None:
+    other = rollout.served_by
+    if other is None:
+        return None
+    name, instead = workload_name(rollout.snapshot), f"{other.kind.lower()}/{other.name}"
+    if other.kind == rollout.snapshot.workload.key.kind:
+        message = (
+            f"{name} is only Flagger's canary, and its Pods do not show whether {_name(rollout)} is promoted:"
+            f" see its Canary, or observe {instead}, which gets each release that is"
+        )
+    else:
+        message = f"{name} only holds the template of {other.kind} {other.name}: observe {instead}"
+    return Verdict(Phase.INCONCLUSIVE, VerdictReason.PROGRESSIVE_DELIVERY, message)
+
+
 def failed(rollout: Rollout) -> Verdict | None:
     failure = rollout.snapshot.failure
-    if failure is None:
+    if failure is None or rollout.binding.revision is None:
         return None
     report = ": ".join(filter(None, (failure.reason, clean(failure.message, 300))))
-    blocker = next(iter(rollout.blockers), None)
+    blocker = next((blocker for blocker in rollout.blockers if blocker.active or is_own_fault(blocker)), None)
     cause = f", with {describe(blocker)}: {blocker.message}" if blocker else ""
-    return Verdict(Phase.FAILED, VerdictReason.JOB_FAILED, f"{_name(rollout)} failed ({report}){cause}")
+    if rollout.snapshot.workload.kind.runs_to_completion:
+        return Verdict(Phase.FAILED, VerdictReason.JOB_FAILED, f"{_name(rollout)} failed ({report}){cause}")
+    return Verdict(Phase.FAILED, VerdictReason.ROLLOUT_ABORTED, f"{_name(rollout)} was aborted ({report}){cause}")
 
 
 def check_failed(rollout: Rollout) -> Verdict | None:
@@ -188,6 +205,8 @@ def awaiting_revision(rollout: Rollout) -> Verdict | None:
         return None
     recreates = workload.observed and workload.strategy == "Recreate"
     state = "waits for the old Pods to stop" if recreates else "waits for the controller to give it a revision"
+    if workload.kind.revisions is None:
+        state = "waits for its controller to start it"
     return _progressing(rollout, VerdictReason.AWAITING_REVISION, state)
 
 
@@ -200,6 +219,7 @@ def rolling_out(rollout: Rollout) -> Verdict:
 
 
 RULES = (
+    served_by_another,
     failed,
     check_failed,
     succeeded,
@@ -241,6 +261,8 @@ def _progressing(rollout: Rollout, reason: VerdictReason, state: str) -> Verdict
     grace = rollout.grace
     if blocker := _foremost_blocker(rollout):
         state = f"is blocked by {blocker}"
+    elif step := rollout.snapshot.step:
+        state = f"waits for {clean(step.description, 300)}"
     elif grace and not rollout.passed(grace.until):
         state = grace.message
     return Verdict(Phase.PROGRESSING, reason, f"{_name(rollout)} {state}{_unreachable_advice(rollout)}")
@@ -252,6 +274,8 @@ def _name(rollout: Rollout) -> str:
 
 
 def _foremost_blocker(rollout: Rollout) -> str | None:
+    if objection := rollout.snapshot.objection:
+        return f"its spec ({clean(objection, 300)})"
     return next((describe(blocker) for blocker in rollout.blockers if blocker.active), None)
 
 

@@ -89,7 +89,9 @@ UNNUMBERED_RULES = (
 def is_edited(candidate: Candidate) -> bool:
     """An upgrade of Kubernetes can change a digest, but never the generation."""
     workload, binding = candidate.snapshot.workload, _binding(candidate)
-    return workload.generation != binding.generation and not workload.template.has_digest(binding.template_digest)
+    # A generation that is the sum of two can repeat, if the workload with the template is recreated.
+    moved = workload.generation != binding.generation or workload.template_source is not None
+    return moved and not workload.template.has_digest(binding.template_digest)
 
 
 def superseded(candidate: Candidate, reason: VerdictReason) -> Verdict:

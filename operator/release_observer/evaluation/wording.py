@@ -20,7 +20,7 @@ def workload_name(snapshot: Snapshot) -> str:
 
 
 def successor_name(snapshot: Snapshot) -> str:
-    image = cap(snapshot.workload.template.images[0][1], 200)
+    image = cap(next((image for _, image in snapshot.workload.template.images), "no image"), 200)
     if snapshot.current is None or snapshot.awaits_number:
         return f"a newer template ({image})"
     return f"revision {snapshot.current.number} ({image})"

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from release_observer.workloads.resources import REPLICA_SETS, Resource
+from release_observer.workloads.templates import revision_template
 
 if TYPE_CHECKING:
     from release_observer.workloads.objects import Json, Revision, Workload
@@ -21,6 +22,8 @@ class RevisionSource:
 
     resource: Resource
     project: Callable[[Json, Json], Revision]
+    # The workload's template that such an object was made from.
+    template: Callable[[Json], Json] = revision_template
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -32,6 +35,8 @@ class Kind:
     project: Callable[[Json], Workload]
     # Gets the workload's own revisions by number, and Pods of which some may belong to other workloads.
     snapshot: Callable[[Workload, Sequence[Revision], Sequence[Pod], datetime], Snapshot]
+    # The form in which its own template and a revision's can be compared.
+    comparable: Callable[[Json], Json] = dict
 
     # A custom resource, which a cluster may lack.
     optional: bool = False

@@ -78,6 +78,13 @@ class Workload:
     ending: Report | None = None
     # Whether it is one run of a schedule, as a CronJob's Job is, and so no release.
     recurring: bool = False
+    # The workload in whose place this one serves: a Rollout's workloadRef, or the target of Flagger's primary.
+    takes_over: WorkloadKey | None = None
+    # The workload that holds its template, and which generation of that the controller has seen. See `kinds.join`.
+    template_source: WorkloadKey | None = None
+    observed_source_generation: str | None = None
+    # What only its own kind's snapshot reads.
+    details: object = None
 
     @property
     def observed(self) -> bool:
@@ -126,6 +133,8 @@ class Revision:
 
     # The rest is known only of a ReplicaSet.
     former_numbers: tuple[int, ...] = ()
+    # For an owner whose own template gets no defaults from the API server.
+    undefaulted_template: Template | None = None
     observed: bool = True
     desired: int = 0
     total: int = 0

@@ -8,17 +8,18 @@ from release_observer.workloads.objects import Json, Report, Revision, WorkloadK
 from release_observer.workloads.templates import project_template, revision_template
 
 REVISION_ANNOTATION = "deployment.kubernetes.io/revision"
-_HISTORY_ANNOTATION = "deployment.kubernetes.io/revision-history"
 
 
-def project_replica_set(body: Json, owner: Json) -> Revision:
+def project_replica_set(
+    body: Json, owner: Json, template: Json | None = None, annotation: str = REVISION_ANNOTATION
+) -> Revision:
     metadata, status = body["metadata"], body.get("status", {})
     annotations = metadata.get("annotations") or {}
     return Revision(
-        **_common_fields(body, owner),
+        **_common_fields(body, owner, template),
         kind="ReplicaSet",
-        number=max(_numbers(annotations.get(REVISION_ANNOTATION, "")), default=0),
-        former_numbers=_numbers(annotations.get(_HISTORY_ANNOTATION, "")),
+        number=max(_numbers(annotations.get(annotation, "")), default=0),
+        former_numbers=_numbers(annotations.get(f"{annotation}-history", "")),
         observed=status.get("observedGeneration", 0) >= metadata["generation"],
         desired=body["spec"]["replicas"],
         total=status.get("replicas", 0),
@@ -32,7 +33,7 @@ def project_controller_revision(body: Json, owner: Json, pod_label: str) -> Revi
     return Revision(**_common_fields(body, owner), kind="ControllerRevision", number=number, pod_label=pod_label)
 
 
-def _common_fields(body: Json, owner: Json) -> dict[str, Any]:
+def _common_fields(body: Json, owner: Json, template: Json | None = None) -> dict[str, Any]:
     metadata = body["metadata"]
     return {
         "name": metadata["name"],
@@ -40,7 +41,7 @@ def _common_fields(body: Json, owner: Json) -> dict[str, Any]:
         "workload": WorkloadKey(*map(sys.intern, (metadata["namespace"], owner["kind"], owner["name"]))),
         "workload_uid": sys.intern(owner["uid"]),
         "created": datetime.fromisoformat(metadata["creationTimestamp"]),
-        "template": project_template(revision_template(body)),
+        "template": project_template(template or revision_template(body)),
     }
 
 

@@ -3,9 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from release_observer.workloads.objects import Json, Report, Revision, Workload
 from release_observer.workloads.pods import Pod
+
+
+class Step(NamedTuple):
+    """A part of a progressive rollout during which no Pod is meant to change."""
+
+    # Such as "the AnalysisRun web-2".
+    description: str
+    # Whether its length is part of the plan, so that it does not count against the record's budget.
+    is_timed: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,7 +43,12 @@ class Snapshot:
     reports_unfinished: bool = False
     # A broken Pod of another revision that the controller waits for and will not replace.
     stale_pod: Pod | None = None
-    # Why it failed for good, as a Job can.
+    # For a progressive rollout: whether it has passed all its steps, and the one that it waits for.
+    promoted: bool = True
+    step: Step | None = None
+    # Why the controller will not act on the spec.
+    objection: str | None = None
+    # Why it failed, as a Job or a progressive rollout can.
     failure: Report | None = None
     # When time alone will change this snapshot.
     changes_at: datetime | None = None

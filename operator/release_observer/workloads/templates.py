@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
@@ -30,8 +30,8 @@ _NULL_TIME = b'"creationTimestamp":null'
 @dataclass(frozen=True, slots=True, weakref_slot=True)
 class Template:
     digest: str
-    # The digest that it has on the other side of an upgrade from Kubernetes 1.33 to 1.34.
-    other_digest: bytes
+    # The digests of other spellings, such as that on the other side of an upgrade from Kubernetes 1.33 to 1.34.
+    aliases: tuple[bytes, ...]
     # Equal for templates that the controllers take as equal. An upgrade can change it by adding defaulted fields.
     fingerprint: bytes
     # Its restart stamps as (name, value), and its fingerprint without them.
@@ -47,7 +47,7 @@ class Template:
         return self.fingerprint == other.fingerprint
 
     def has_digest(self, digest: str | None) -> bool:
-        return digest in (self.digest, _spelled(self.other_digest))
+        return digest == self.digest or any(digest == _spelled(alias) for alias in self.aliases)
 
     @property
     def unstamped_digest(self) -> str:
@@ -82,7 +82,7 @@ def project_template(template: Json) -> Template:
         bare, stamps = split_stamps(template) if any(mark in canonical for mark in MARKERS) else (template, _NO_STAMPS)
         known = _interned[key] = Template(
             digest=_spelled(key),
-            other_digest=_hash(_across_upgrade(canonical)),
+            aliases=(_hash(_across_upgrade(canonical)),),
             fingerprint=fingerprint,
             stamps=stamps,
             unstamped=_fingerprint(bare) if stamps else fingerprint,
@@ -97,6 +97,10 @@ def project_template(template: Json) -> Template:
             ),
         )
     return known
+
+
+def with_aliases(template: Template, *spellings: Json) -> Template:
+    return replace(template, aliases=tuple(_hash(_canonical(spelling)) for spelling in spellings))
 
 
 def containers_of(pod_spec: Json) -> list[Json]:

@@ -1,6 +1,7 @@
 """The registry of kinds. Each value of spec.target.kind has a module here, named after it, that defines `KIND`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from importlib import import_module
 from typing import get_args
@@ -34,6 +35,22 @@ def kind_spelled(word: str) -> Kind | None:
 
 def project_workload(kind: str, body: Json) -> Workload:
     return KINDS[kind].project(body)
+
+
+def join(workload: Workload, source: Workload | None) -> Workload:
+    """A workload as it was projected, with the template of its `template_source`. An edit of either is a generation."""
+    if workload.template_source is None or source is None:
+        return workload
+    generation = workload.generation + source.generation
+    observed = workload.observed and workload.observed_source_generation == str(source.generation)
+    return replace(
+        workload,
+        template=source.template,
+        template_version=max(workload.template_version, source.template_version),
+        selector=workload.selector or source.selector,
+        generation=generation,
+        observed_generation=generation - (not observed),
+    )
 
 
 def project_revision(body: Json) -> Revision | None:

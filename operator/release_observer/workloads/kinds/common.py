@@ -7,10 +7,20 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from release_observer.workloads.kind import Kind
-from release_observer.workloads.objects import Json, Revision, Workload, WorkloadKey, own_keys, parse_time, version_of
+from release_observer.workloads.objects import (
+    Json,
+    Report,
+    Revision,
+    Workload,
+    WorkloadKey,
+    controller_reference,
+    own_keys,
+    parse_time,
+    version_of,
+)
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import available_time, belongs_to, is_available
-from release_observer.workloads.templates import project_template
+from release_observer.workloads.templates import Template, project_template
 
 # A crashing container is Ready for a moment after each restart, and that must not pass for a healthy canary.
 _STEADY_AFTER_RESTART = timedelta(seconds=30)
@@ -18,7 +28,7 @@ _STEADY_AFTER_RESTART = timedelta(seconds=30)
 _SELECTOR_FORMS = {"In": "{0} in ({1})", "NotIn": "{0} notin ({1})", "Exists": "{0}", "DoesNotExist": "!{0}"}
 
 
-def common_fields(kind: Kind, body: Json) -> dict[str, Any]:
+def common_fields(kind: Kind, body: Json, template: Template | None = None) -> dict[str, Any]:
     metadata, spec = body["metadata"], body["spec"]
     return {
         "kind": kind,
@@ -28,13 +38,21 @@ def common_fields(kind: Kind, body: Json) -> dict[str, Any]:
         "generation": metadata["generation"],
         "observed_generation": body.get("status", {}).get("observedGeneration", 0),
         "deleting": "deletionTimestamp" in metadata,
-        "template": project_template(spec["template"]),
+        "template": template or project_template(spec["template"]),
         "template_version": version_of(metadata),
-        "selector": selector_text(spec["selector"]),
+        "selector": selector_text(spec.get("selector") or {}),
         "labels": own_keys(metadata.get("labels")),
         "annotations": own_keys(metadata.get("annotations")),
         "min_ready_seconds": spec.get("minReadySeconds", 0),
+        "takes_over": _flagger_target(kind, metadata),
     }
+
+
+def report_of(condition: Json | None) -> Report | None:
+    if condition is None:
+        return None
+    message = condition.get("message", "")[:4096]
+    return Report(condition.get("reason", ""), message, parse_time(condition.get("lastUpdateTime")))
 
 
 def pod_count(value: int | str, desired: int, *, round_up: bool) -> int:
@@ -91,3 +109,11 @@ def selector_text(selector: Json) -> str:
     for term in selector.get("matchExpressions") or ():
         terms.append(_SELECTOR_FORMS[term["operator"]].format(term["key"], ",".join(term.get("values") or ())))
     return ",".join(terms)
+
+
+def _flagger_target(kind: Kind, metadata: Json) -> WorkloadKey | None:
+    """Flagger serves from a copy of its target, which it names NAME-primary. The target bears no mark."""
+    owner, name = controller_reference(metadata), metadata["name"]
+    if owner is None or not owner["apiVersion"].startswith("flagger.app/") or not name.endswith("-primary"):
+        return None
+    return WorkloadKey(metadata["namespace"], kind.name, name.removesuffix("-primary"))

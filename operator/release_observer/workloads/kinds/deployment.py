@@ -5,8 +5,8 @@ from datetime import datetime
 
 from release_observer.api.base import MAX_INT32
 from release_observer.workloads.kind import Kind, RevisionSource
-from release_observer.workloads.kinds.common import common_fields, next_change, pod_count, split_pods
-from release_observer.workloads.objects import Json, Report, Revision, Workload, find_condition, parse_time
+from release_observer.workloads.kinds.common import common_fields, next_change, pod_count, report_of, split_pods
+from release_observer.workloads.objects import Json, Report, Revision, Workload, find_condition
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.resources import REPLICA_SETS, Resource
 from release_observer.workloads.revisions import REVISION_ANNOTATION, project_replica_set
@@ -21,7 +21,6 @@ def project(body: Json) -> Workload:
     spec, status = body["spec"], body.get("status", {})
     rolling = spec["strategy"].get("rollingUpdate") or {}
     deadline = spec.get("progressDeadlineSeconds", MAX_INT32)
-    progressing = find_condition(body, "Progressing")
     return Workload(
         **common_fields(KIND, body),
         desired=spec["replicas"],
@@ -33,7 +32,7 @@ def project(body: Json) -> Workload:
         max_unavailable=pod_count(rolling.get("maxUnavailable", "100%"), spec["replicas"], round_up=False),
         paused=spec.get("paused", False),
         progress_deadline_seconds=None if deadline == MAX_INT32 else deadline,
-        progressing=None if progressing is None else _report(progressing),
+        progressing=report_of(find_condition(body, "Progressing")),
         revision_marker=(body["metadata"].get("annotations") or {}).get(REVISION_ANNOTATION),
     )
 
@@ -91,11 +90,6 @@ def _counters_agree(workload: Workload, current: Revision | None, revisions: Seq
         and current.desired == current.total == current.available == workload.desired
         and not any(other.desired or other.total for other in revisions if other is not current)
     )
-
-
-def _report(condition: Json) -> Report:
-    message = condition.get("message", "")[:4096]
-    return Report(condition.get("reason", ""), message, parse_time(condition.get("lastUpdateTime")))
 
 
 def _time_of(report: Report | None, *reasons: str) -> datetime | None:

@@ -1,4 +1,4 @@
-"""The main rules, each with the change to the source that disables it and the tests that notice."""
+"""The main rules, each with the change to the source that disables it, by the tests that are known to notice."""
 
 from typing import NamedTuple
 
@@ -12,8 +12,6 @@ class Mutant(NamedTuple):
     # What the function returns instead or, with `old`, what replaces that part of it.
     new: str = "None"
     old: str | None = None
-    # pytest's arguments for the tests that are known to catch it, and so are tried first.
-    tests: str = PROPERTY_TEST
 
     @property
     def path(self) -> str:
@@ -30,134 +28,170 @@ def _own_pods(kind: str) -> Mutant:
         f"workloads/kinds/{kind.lower()}:snapshot",
         "complete=workload.available >= workload.desired or ",
         "complete=",
-        f"{PROPERTY_TEST} -k {kind}",
     )
 
 
-_IDENTITY = (
-    Mutant("Binding and verdicts rest on a live read", "evaluation/confirmation:needs_live_read", "False"),
-    Mutant("Another UID is TargetLost", "evaluation/binding:target_replaced"),
-    Mutant("Another template supersedes", "evaluation/supersession:another_template"),
-    Mutant("A, B, A supersedes", "evaluation/supersession:revision_renumbered"),
-    Mutant("A replacement that was watched supersedes", "evaluation/supersession:seen_replaced"),
-    Mutant(
-        "Generation alone never supersedes",
-        "evaluation/supersession:revision_renumbered",
-        "workload.generation == _binding(candidate).generation",
-        "newest_number == _binding(candidate).revision",
+# By pytest's arguments.
+_BY_TESTS = {
+    f"{PROPERTY_TEST} -k Deployment": (
+        Mutant("Binding and verdicts rest on a live read", "evaluation/confirmation:needs_live_read", "False"),
+        Mutant("Another UID is TargetLost", "evaluation/binding:target_replaced"),
+        Mutant(
+            "Generation alone never supersedes",
+            "evaluation/supersession:revision_renumbered",
+            "workload.generation == _binding(candidate).generation",
+            "newest_number == _binding(candidate).revision",
+        ),
+        Mutant("A revision is bound only once it is renumbered", "workloads/snapshot:numbered", "self.current"),
+        Mutant("The template must meet the intent", "evaluation/matching:intent_not_applied"),
+        _own_pods("Deployment"),
+        Mutant(
+            "Zero replicas is no success", "evaluation/rollout:examine", "True", "proof >= spec.min_available_replicas"
+        ),
+        Mutant("A final verdict never changes", "evaluation/evaluate:evaluate", "if False:", "if record.status.final:"),
+        Mutant("An attempt gets no second automatic record", "evaluation/automatic:is_current", "False"),
+        Mutant(
+            "Every watched attempt gets an automatic record",
+            "evaluation/automatic:missing_attempt",
+            "if False:",
+            "if watched:",
+        ),
+        Mutant(
+            "A tag's digest is no mismatch",
+            "workloads/images:is_same_artifact",
+            "== wanted.tag",
+            "in (wanted.tag, None)",
+        ),
     ),
-    Mutant("An edit before the revision exists supersedes", "evaluation/supersession:edited_before_numbering"),
-    Mutant("A revision is bound only once it is renumbered", "workloads/snapshot:numbered", "self.current"),
-    Mutant("The template must meet the intent", "evaluation/matching:intent_not_applied"),
-    Mutant(
-        "A pinned generation with another template is Superseded", "evaluation/matching:generation_has_another_template"
+    f"{PROPERTY_TEST} -k StatefulSet": (
+        _own_pods("StatefulSet"),
+        Mutant("A revision that was passed is Superseded", "evaluation/matching:revision_passed"),
+        Mutant("Images alone do not claim an old rollout", "evaluation/matching:ambiguous_intent"),
+        Mutant(
+            "A returning Pod does not make an old rollout new", "evaluation/age:_is_unfinished", "not snapshot.complete"
+        ),
     ),
-    Mutant("A generation that passed unseen proves nothing", "evaluation/matching:generation_passed"),
-    Mutant("A revision that was passed is Superseded", "evaluation/matching:revision_passed"),
-    Mutant(
-        "A matching revision that came and went is Superseded", "evaluation/matching:matching_revision_came_and_went"
+    f"{PROPERTY_TEST} -k DaemonSet": (_own_pods("DaemonSet"),),
+    f"{PROPERTY_TEST} -k members": (
+        Mutant(
+            "Another record of a member's name does not answer for it",
+            "controller/set_members:_read_member",
+            "",
+            ' or body["metadata"]["uid"] != member.uid',
+        ),
+        Mutant("A template that is newer than its set proves nothing", "evaluation/set_selection:written_after"),
+        Mutant(
+            "A set needs every member's success",
+            "evaluation/sets:all_succeeded",
+            "all(member.phase !=",
+            "any(member.phase !=",
+        ),
     ),
-    Mutant("Images alone do not claim an old rollout", "evaluation/matching:ambiguous_intent"),
-)
-_VERDICTS = (
-    *map(_own_pods, ("Deployment", "StatefulSet", "DaemonSet")),
-    Mutant("Zero replicas is no success", "evaluation/rollout:examine", "True", "proof >= spec.min_available_replicas"),
-    Mutant(
-        "The Pods must carry the intended images", "evaluation/rollout:examine", "True", "artifact.holds is not False"
+    "tests/unit/test_binding_rules.py": (
+        Mutant("Another template supersedes", "evaluation/supersession:another_template"),
+        Mutant("A, B, A supersedes", "evaluation/supersession:revision_renumbered"),
+        Mutant("A replacement that was watched supersedes", "evaluation/supersession:seen_replaced"),
+        Mutant("An edit before the revision exists supersedes", "evaluation/supersession:edited_before_numbering"),
+        Mutant(
+            "A pinned generation with another template is Superseded",
+            "evaluation/matching:generation_has_another_template",
+        ),
+        Mutant("A generation that passed unseen proves nothing", "evaluation/matching:generation_passed"),
+        Mutant(
+            "A matching revision that came and went is Superseded",
+            "evaluation/matching:matching_revision_came_and_went",
+        ),
+        Mutant("Cached Pods must be newer than the attempt", "workloads/snapshot:pods_postdate_template", "True"),
+        Mutant("A witnessed completion counts", "evaluation/endings:_as_last_seen"),
     ),
-    Mutant(
-        "A stale ProgressDeadlineExceeded does not count",
-        "evaluation/rules:progress_deadline_exceeded",
-        "False",
-        "not snapshot.workload.observed or report.time <= attempt_start",
+    "tests/unit/test_rules.py": (
+        Mutant(
+            "The Pods must carry the intended images",
+            "evaluation/rollout:examine",
+            "True",
+            "artifact.holds is not False",
+        ),
+        Mutant(
+            "A stale ProgressDeadlineExceeded does not count",
+            "evaluation/rules:progress_deadline_exceeded",
+            "False",
+            "not snapshot.workload.observed or report.time <= attempt_start",
+        ),
+        Mutant("The stall clock runs without the controller", "evaluation/rules:no_progress"),
+        Mutant("An open check is never a pass", "evaluation/rules:succeeded", "False", '_checks(rollout, "Open")'),
+        Mutant(
+            "An attestation must name the bound revision",
+            "evaluation/acceptance:counted_attestations",
+            "list(record.spec.attestations)",
+        ),
     ),
-    Mutant("The stall clock runs without the controller", "evaluation/rules:no_progress"),
-    Mutant("An open check is never a pass", "evaluation/rules:succeeded", "False", '_checks(rollout, "Open")'),
-    Mutant(
-        "An attestation must name the bound revision",
-        "evaluation/acceptance:counted_attestations",
-        "list(record.spec.attestations)",
+    "tests/unit/test_automatic_rules.py": (
+        Mutant("A deleted workload's last attempts get their records", "evaluation/automatic:departed_attempt"),
     ),
-    Mutant("A final verdict never changes", "evaluation/evaluate:evaluate", "if False:", "if record.status.final:"),
-    Mutant("Cached Pods must be newer than the attempt", "workloads/snapshot:pods_postdate_template", "True"),
-    Mutant("A witnessed completion counts", "evaluation/endings:_as_last_seen"),
-)
-_ENGINE = (
-    Mutant("A new list sweeps what was deleted unseen", "kube/informer:sweep"),
-    Mutant(
-        "A slow list does not undo what its watch reported",
-        "kube/list_watch:_put_listed",
-        "",
-        'metadata["uid"] not in reported and ',
-        "tests/cluster/test_list_watch.py",
+    "tests/unit/test_informers.py": (Mutant("A new list sweeps what was deleted unseen", "kube/informer:sweep"),),
+    "tests/cluster/test_list_watch.py": (
+        Mutant(
+            "A slow list does not undo what its watch reported",
+            "kube/list_watch:_put_listed",
+            "",
+            'metadata["uid"] not in reported and ',
+        ),
     ),
-    Mutant("An attempt gets no second automatic record", "evaluation/automatic:is_current", "False"),
-    Mutant("A deleted workload's last attempts get their records", "evaluation/automatic:departed_attempt"),
-    Mutant(
-        "Every watched attempt gets an automatic record",
-        "evaluation/automatic:missing_attempt",
-        "if False:",
-        "if watched:",
+    "tests/unit/test_identity.py": (
+        Mutant("Another repository is a mismatch", "workloads/images:_is_same_repository", "True"),
     ),
-)
-_WEATHER = (
-    Mutant(
-        "A returning Pod does not make an old rollout new", "evaluation/age:_is_unfinished", "not snapshot.complete"
+    "tests/unit/test_weather_rules.py": (
+        Mutant("An upgrade's twin revision is no new attempt", "workloads/kinds/daemonset:_is_twin", "False"),
+        Mutant("An evicted Pod's replacement gets its own time", "evaluation/clocks:waiting_since"),
+        Mutant("Time that the template grants is no stall", "evaluation/rollout:_grace"),
+        Mutant("Nodes that join do not hold up a DaemonSet", "evaluation/completion:track_cohort"),
+        Mutant("A newcomer's fault holds up a DaemonSet", "evaluation/rollout:_newcomer_may_be_broken", "False"),
+        Mutant(
+            "Success leaves out no more than maxUnreachable", "evaluation/completion:is_allowed", "lacking is not None"
+        ),
+        Mutant("Scaling does not restart the settle time", "evaluation/clocks:continue_settling"),
+        Mutant("A fault of its own restarts the settle time", "evaluation/clocks:is_upset", "False"),
     ),
-    Mutant(
-        "A tag's digest is no mismatch", "workloads/images:is_same_artifact", "== wanted.tag", "in (wanted.tag, None)"
+    "tests/unit/test_follow_restarts.py": (
+        Mutant("followRestarts follows no other edit", "evaluation/restarts:_only_restarted", "True"),
     ),
-    Mutant("Another repository is a mismatch", "workloads/images:_is_same_repository", "True"),
-    Mutant("An upgrade's twin revision is no new attempt", "workloads/kinds/daemonset:_is_twin", "False"),
-    Mutant("An evicted Pod's replacement gets its own time", "evaluation/clocks:waiting_since"),
-    Mutant("Time that the template grants is no stall", "evaluation/rollout:_grace"),
-    Mutant("Nodes that join do not hold up a DaemonSet", "evaluation/completion:track_cohort"),
-    Mutant("A newcomer's fault holds up a DaemonSet", "evaluation/rollout:_newcomer_may_be_broken", "False"),
-    Mutant("Success leaves out no more than maxUnreachable", "evaluation/completion:is_allowed", "lacking is not None"),
-    Mutant("Scaling does not restart the settle time", "evaluation/clocks:continue_settling"),
-    Mutant("A fault of its own restarts the settle time", "evaluation/clocks:is_upset", "False"),
-    Mutant("followRestarts follows no other edit", "evaluation/restarts:_only_restarted", "True"),
-)
-_JOBS = (
-    Mutant("A failed Job is Failed", "evaluation/rules:failed"),
-    Mutant(
-        "A failed Job is not complete",
-        "workloads/kinds/job:snapshot",
-        "ending is not None",
-        "ending is not None and ending.reason == _COMPLETE",
+    "tests/cluster/test_jobs.py": (
+        Mutant("A failed Job is Failed", "evaluation/rules:failed"),
+        Mutant(
+            "A failed Job is not complete",
+            "workloads/kinds/job:snapshot",
+            "ending is not None",
+            "ending is not None and ending.reason == _COMPLETE",
+        ),
+        Mutant("A Job that is deleted after its end keeps its verdict", "evaluation/endings:finished_before_it_ended"),
     ),
-    Mutant("A Job that is deleted after its end keeps its verdict", "evaluation/endings:finished_before_it_ended"),
-)
-_STABILITY = (
-    Mutant("A release that goes down has regressed", "evaluation/regression:regression_time"),
-    Mutant("A window that nobody watched has not held", "evaluation/stability:_gap_is_covered", "True"),
-    Mutant("The previous release's fault is no regression", "evaluation/stability:_note_earlier_failure", "status"),
-    Mutant(
-        "A record that succeeded before an upgrade is left alone",
-        "evaluation/stability:watch_stability",
-        "not _reason(status)",
-        "not record.status.final",
+    "tests/unit/test_stability.py": (
+        Mutant("A release that goes down has regressed", "evaluation/regression:regression_time"),
+        Mutant("A window that nobody watched has not held", "evaluation/stability:_gap_is_covered", "True"),
+        Mutant("The previous release's fault is no regression", "evaluation/stability:_note_earlier_failure", "status"),
+        Mutant(
+            "A record that succeeded before an upgrade is left alone",
+            "evaluation/stability:watch_stability",
+            "not _reason(status)",
+            "not record.status.final",
+        ),
     ),
-)
-_SETS = (
-    Mutant(
-        "A set needs every member's success",
-        "evaluation/sets:all_succeeded",
-        "all(member.phase !=",
-        "any(member.phase !=",
+    "tests/unit/test_set_rules.py": (
+        Mutant("A failed command fails its set", "evaluation/sets:submission_failed"),
+        Mutant("A set with no member does not succeed", "evaluation/sets:no_members"),
+        Mutant("A set that lost an open member fails", "evaluation/sets:without_record", "member"),
+        Mutant("A set's final verdict never changes", "evaluation/sets:set_status", "True", "not before.final"),
     ),
-    Mutant("A template that is newer than its set proves nothing", "evaluation/set_selection:written_after"),
-    Mutant("A failed command fails its set", "evaluation/sets:submission_failed"),
-    Mutant("A set with no member does not succeed", "evaluation/sets:no_members"),
-    Mutant("A set that lost an open member fails", "evaluation/sets:without_record", "member"),
-    Mutant("A set's final verdict never changes", "evaluation/sets:set_status", "True", "not before.final"),
-)
-_HISTORY = (
-    Mutant("A failed release is not good", "history/releases:good", "bool(self.successes)"),
-    Mutant("A release that was down is not the last good one", "history/releases:was_down", "False"),
-    Mutant("Putting a good template back is a rollback", "history/releases:_with_rollbacks", "list(numbered)"),
-    Mutant("A plain success does not answer for checks", "history/releases:_strictness", "0"),
-    Mutant("Retention keeps the last good releases", "history/retention:_needed", "set()"),
-)
+    "tests/unit/test_releases.py": (
+        Mutant("A failed release is not good", "history/releases:good", "bool(self.successes)"),
+        Mutant("A release that was down is not the last good one", "history/releases:was_down", "False"),
+        Mutant("Putting a good template back is a rollback", "history/releases:_with_rollbacks", "list(numbered)"),
+        Mutant("A plain success does not answer for checks", "history/releases:_strictness", "0"),
+    ),
+    "tests/unit/test_retention.py": (
+        Mutant("Retention keeps the last good releases", "history/retention:_needed", "set()"),
+    ),
+}
 
-MUTANTS = (*_IDENTITY, *_VERDICTS, *_ENGINE, *_WEATHER, *_JOBS, *_STABILITY, *_SETS, *_HISTORY)
+# Each mutant with the tests to try first.
+MUTANTS = {mutant: tests for tests, mutants in _BY_TESTS.items() for mutant in mutants}

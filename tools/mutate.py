@@ -117,7 +117,7 @@ def main() -> int:
         package = Path(directory, "release_observer")
         shutil.copytree(ROOT / "operator/release_observer", package)
         for mutant in chosen:
-            candidates = [options.tests] if options.tests else [mutant.tests, *(() if options.quick else _FALLBACKS)]
+            candidates = [options.tests] if options.tests else [MUTANTS[mutant], *(() if options.quick else _FALLBACKS)]
             is_caught, cell = hunt(mutant, dict.fromkeys(candidates), package, passing)
             caught += is_caught
             print(f"| {mutant.rule} | {cell} |", flush=True)

@@ -73,6 +73,10 @@ def _cluster(**values: Any) -> Cluster:
     return Cluster(**values, program=program_name())
 
 
+def _clusters(contexts: tuple[str, ...], **values: Any) -> list[Cluster]:
+    return [_cluster(context=context, **values) for context in dict.fromkeys(contexts or (None,))]
+
+
 def _waiting(**values: Any) -> Waiting:
     waiting = Waiting(**values | ({"wait": True} if values.get("jobs") else {}))
     if waiting.timeout is not None and not waiting.wait:
@@ -163,6 +167,13 @@ cluster = _stacked(
     click.option("--context", help="The kubeconfig context."),
     click.option("--kubeconfig", type=click.Path(), help="The kubeconfig file."),
     _gathered("cluster", _cluster, ["namespace", "context", "kubeconfig"]),
+)
+clusters = _stacked(
+    click.option("-n", "--namespace", type=ObjectName(), help="The namespace.  [default: each context's]"),
+    click.option("-A", "--all-namespaces", is_flag=True, help="Every namespace."),
+    click.option("--context", "contexts", multiple=True, help="A kubeconfig context. May be repeated."),
+    click.option("--kubeconfig", type=click.Path(), help="The kubeconfig file."),
+    _gathered("clusters", _clusters, ["namespace", "contexts", "kubeconfig"]),
 )
 files = _stacked(
     click.option(

@@ -193,7 +193,7 @@ class Explanation:
             yield "Revision", f"{binding.revision} ({binding.revision_name}){standing}"
         else:
             yield "Revision", "not numbered" if binding else "not bound"
-        if stable := status.condition(ConditionType.STABLE):
+        if (stable := status.condition(ConditionType.STABLE)) and is_stored(record):
             yield "Stable", f"{stable.reason}: {stable.message}"
         for image in words.release_images(record):
             yield "Image", words.images([image])
@@ -210,6 +210,8 @@ class Explanation:
             yield from (("", words.field_change(field)) for field in replacement.fields)
 
     def _serving(self) -> Rows:
+        if KINDS[self.record.spec.target.kind].runs_to_completion:
+            return []
         if self.serving is not None:
             return [
                 (

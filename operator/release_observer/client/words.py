@@ -9,7 +9,7 @@ from release_observer.api.release_set import ReleaseSet
 from release_observer.api.spec import ContainerImage, Decision, Source, Target
 from release_observer.api.status import Blocker, FieldChange
 from release_observer.client.drafts import UNCHANGED_ANNOTATION
-from release_observer.history.wording import change_in_brief
+from release_observer.history.wording import change_in_brief, source_in_brief
 
 
 def span(seconds: float) -> str:
@@ -83,10 +83,4 @@ def change_made(record: Record) -> str:
 
 
 def source(origin: Source) -> str:
-    parts = (
-        origin.commit and f"commit {origin.commit[:12] if len(origin.commit) in (40, 64) else origin.commit}",
-        origin.actor and f"by {origin.actor}",
-        origin.tool and f"with {origin.tool}",
-        origin.url and f"({origin.url})",
-    )
-    return " ".join(filter(None, parts))
+    return source_in_brief(origin) + (f", {origin.url}" if origin.url else "")

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
@@ -56,6 +56,26 @@ def columns(rows: Sequence[Sequence[Part]], *, indent: int = 0) -> list[Text]:
             text += cell + " " * (width - cell_len(cell.plain) + 2)
         lines += folded(last, after=text)
     return lines
+
+
+def fitted(headings: Sequence[str], rows: Sequence[Sequence[Part]], least: Sequence[tuple[str, int]]) -> list[Text]:
+    """A table of at most 80 cells. `least` has, in the order in which they give way, a column and its least width."""
+    table = [[styled((heading, "bold")) for heading in headings], *([*map(styled, row)] for row in rows)]
+    widths = {heading: max(row[place].cell_len for row in table) for place, heading in enumerate(headings)}
+    for heading, width in least:
+        excess = sum(widths.values()) + 2 * (len(widths) - 1) - _NARROWEST_TABLE
+        widths[heading] -= max(0, min(excess, widths[heading] - width))
+    return columns([[_cut(cell, *column) for cell, column in zip(row, widths.items(), strict=True)] for row in table])
+
+
+def _cut(cell: Text, heading: str, width: int) -> Part:
+    text = cell.plain
+    if heading == "IMAGE" and cell.cell_len > width:
+        text = text.partition(":")[2] or text
+    if cell_len(text) > width:
+        differs_at_end = heading in ("RECORD", "CLUSTER", "WORKLOAD")
+        text = ".." + text[2 - width :] if differs_at_end else set_cell_size(text, width - 2) + ".."
+    return text, str(cell.style)
 
 
 def folded(text: Text, *, after: Text | None = None) -> list[Text]:

@@ -30,10 +30,10 @@ def blocker(kind, seconds, active=True, until=None):
 def record(name, *steps, revision=7, template=0, current=True, complete=None, regressed=None, **more):
     """`steps` is the timeline, as "SECONDS PHASE" or "SECONDS PHASE/REASON". Revision 0 is unbound.
 
-    `more` has the `target`'s name, `labels`, `status` and fields of the spec.
+    `more` has the `target`'s name and `kind`, `labels`, `status` and fields of the spec.
     """
     target, labels, status = more.pop("target", "web"), more.pop("labels", {}), more.pop("status", {})
-    timeline = []
+    kind, timeline = more.pop("kind", "Deployment"), []
     for step in steps:
         seconds, verdict = step.split()
         phase, _, reason = verdict.partition("/")
@@ -57,7 +57,7 @@ def record(name, *steps, revision=7, template=0, current=True, complete=None, re
     metadata = {"name": name, "namespace": "billing", "uid": name, "generation": 1, "creationTimestamp": first["time"]}
     return {
         "metadata": metadata | {"labels": labels},
-        "spec": merged({"target": {"name": target}, "intent": {"revision": 1}, "owner": "on-call"}, more),
+        "spec": merged({"target": {"kind": kind, "name": target}, "intent": {"revision": 1}, "owner": "on-call"}, more),
         "status": merged(written, status),
     }
 

@@ -75,6 +75,12 @@ SPEAKERS = {
         [],
         "next Succeeded",
     ),
+    "an abort that was retried": ([record("gate", "9 Failed", current=False)], [], "gate Failed"),
+    "a workload that another serves for": (
+        [record("gate", "1 Inconclusive/ProgressiveDelivery")],
+        [],
+        "gate Inconclusive",
+    ),
     "an abandoned attempt": ([AUTO_STALLED, record("gate", "1 Stalled", "700 Abandoned")], [], "gate Abandoned"),
     "a rejection beside the automatic success": ([REJECTED, ROLLED_OUT], ["gate Rejected"], "gate Rejected"),
     "a later record without the checks": (
@@ -258,8 +264,10 @@ def test_a_regression_has_a_series_while_it_lasts_whatever_a_declared_success_sa
 
 
 def test_a_failure_names_its_cause_after_its_workload_is_gone():
-    failed = record("gate", "9 Failed", current=False, status={"blockers": [blocker("CrashLoop", 5, False)]})
-    cache = Cache(record("earlier", "1 Refused", revision=0), failed)
+    failed = record(
+        "gate", "9 Failed", kind="Job", current=False, status={"blockers": [blocker("CrashLoop", 5, False)]}
+    )
+    cache = Cache(record("earlier", "1 Refused", kind="Job", revision=0), failed)
     cache.live = None
     assert list(values(page_of(cache), ATTEMPT, "blocker")) == ["CrashLoop"]
 

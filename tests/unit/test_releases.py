@@ -133,6 +133,11 @@ def test_a_later_pass_of_the_same_checks_clears_a_rejection():
     assert (release.record.metadata.name, release.good) == ("b", True)
 
 
+def test_a_retry_after_an_abort_is_another_release_but_a_second_look_at_the_abort_is_not():
+    records = [made_record("aborted", "Failed"), made_record("look", "Failed", start=3), made_record("retry", start=5)]
+    assert [(len(release.records), release.good) for release in releases_of(records)] == [(2, False), (1, True)]
+
+
 def paused_edit(name, phase, template, generation, successor=None):
     binding = {"generation": generation, "revision": None, "revisionUid": None}
     status = {"binding": binding, "supersededBy": successor and {"generation": successor}}

@@ -117,6 +117,15 @@ class WorkloadState:
         return min(filter(None, found), key=lambda concern: concern.urgency, default=None)
 
     @property
+    def label(self) -> str:
+        """One word: what it needs, or else its verdict. A workload that asks for no Pods is Idle."""
+        if self.concern:
+            return self.concern.need
+        if self.snapshot and not (self.snapshot.workload.desired or self.snapshot.workload.kind.runs_to_completion):
+            return "Idle"
+        return (self.record.status.phase or "") if self.record else "Gone"
+
+    @property
     def next_command(self) -> str:
         """The `explain` line for what it needs, or else for its present release."""
         record = self.concern.record if self.concern else self.record

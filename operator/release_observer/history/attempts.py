@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
+from release_observer.api.phases import Phase
 from release_observer.api.record import Record
 from release_observer.api.status import Binding
 from release_observer.evaluation.current import is_replaced
@@ -31,9 +32,14 @@ def _split(entries: list[tuple[Binding, Record]]) -> list[list[Record]]:
     digest, numbered = None, False
     for binding, record in entries:
         number = None if binding.revision is None else (binding.revision_uid, binding.revision)
-        if number in by_number:
+        if number in by_number and not _is_retry(record, by_number[number]):
             group, numbered = by_number[number], True
-        elif digest != binding.template_digest or (number and numbered) or _ended_before(group[-1], record, binding):
+        elif (
+            number in by_number
+            or digest != binding.template_digest
+            or (number and numbered)
+            or _ended_before(group[-1], record, binding)
+        ):
             group, numbered = [], False
             groups.append(group)
         if number:
@@ -41,6 +47,13 @@ def _split(entries: list[tuple[Binding, Record]]) -> list[list[Record]]:
         group.append(record)
         digest = binding.template_digest
     return groups
+
+
+def _is_retry(record: Record, group: list[Record]) -> bool:
+    """An aborted Rollout is retried under the same revision. A record that only finds it aborted is no retry."""
+    failures = (each.status.finish_time for each in group if each.status.phase == Phase.FAILED)
+    after_failure = any(time and time <= record.metadata.creation_timestamp for time in failures)
+    return after_failure and any(entry.phase != Phase.FAILED for entry in record.status.timeline[:1])
 
 
 def _ended_before(earlier: Record, later: Record, binding: Binding) -> bool:

@@ -5,11 +5,13 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from release_observer.api.phases import PAUSE_PHASES, Phase
+from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.health import Outage
 from release_observer.history.failures import FailureCause, regression_in
 from release_observer.history.releases import Release
+from release_observer.workloads.kinds import KINDS
 
 # How long a refusal, or the failure of a Job that is gone, needs someone. Neither leaves anything to repair.
 # monitoring/rules.yaml ends their alerts after the same time.
@@ -79,16 +81,26 @@ def phase_since(record: Record) -> datetime:
     return since or record.metadata.creation_timestamp
 
 
-def telling_blockers(record: Record) -> list[Blocker]:
+def standing_blockers(record: Record) -> list[Blocker]:
     """The active ones. Those of a refusal or a failure ended with the verdict, and are still its cause."""
     ended = record.status.phase in (Phase.REFUSED, Phase.FAILED)
     return [blocker for blocker in record.status.blockers if blocker.active or ended]
 
 
+def is_judged_elsewhere(record: Record) -> bool:
+    """Whether another workload serves for this one, as under Flagger, and so has the verdict that matters."""
+    return record.status.reason == VerdictReason.PROGRESSIVE_DELIVERY
+
+
+def fails_on_after_deletion(record: Record) -> bool:
+    """A hook's policy or a TTL deletes a Job as soon as it has failed, which repairs nothing."""
+    return record.status.phase == Phase.FAILED and KINDS[record.spec.target.kind].runs_to_completion
+
+
 def present_concern(release: Release, outage: Outage | None, now: datetime, *, stored: bool = True) -> Concern | None:
     """About the release that is on the workload. Without `stored`, its record was made just now, in memory."""
     record = release.record
-    status, blockers = record.status, telling_blockers(record)
+    status, blockers = record.status, standing_blockers(record)
     need, since, message = _BY_PHASE.get(status.phase) if status.phase else None, phase_since(record), status.message
     if outage and (status.phase == Phase.SUCCEEDED or not stored):
         need, since, message, blockers = Need.DOWN, outage.since, outage.message, list(outage.blockers)
@@ -103,7 +115,7 @@ def present_concern(release: Release, outage: Outage | None, now: datetime, *, s
             "it regressed, and has recovered" if failure.cause == FailureCause.REGRESSED else "it is to be rolled back"
         )
         return _concern(release, need, since, failure.cause, message, now)
-    if need is None or (need == Need.FAILED and _is_abandoned(record)):
+    if need is None or is_judged_elsewhere(record) or (need == Need.FAILED and _is_abandoned(record)):
         return None
     return _concern(release, need, since, _cause(record, blockers), message, now, down=outage is not None)
 
@@ -114,9 +126,9 @@ def leftover_concern(latest: Release, now: datetime, *, workload_exists: bool) -
     phase, since = record.status.phase, phase_since(record)
     if _is_abandoned(record) or now - since >= FAILURE_LIFE:
         return None
-    if phase == Phase.REFUSED or (phase == Phase.FAILED and not workload_exists):
-        cause = _cause(record, telling_blockers(record))
-        return _concern(latest, _BY_PHASE[phase], since, cause, record.status.message, now)
+    if phase == Phase.REFUSED or (fails_on_after_deletion(record) and not workload_exists):
+        cause = _cause(record, standing_blockers(record))
+        return _concern(latest, Need(str(phase)), since, cause, record.status.message, now)
     return None
 
 

@@ -1,26 +1,22 @@
 """A workload's releases and figures, as text and as JSON."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from pydantic.alias_generators import to_camel
-from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from release_observer.api.base import format_time
 from release_observer.api.spec import Target
-from release_observer.cli.views.terminal import Part, columns, line, phase_style, styled
+from release_observer.cli.views.report import figures_json
+from release_observer.cli.views.terminal import Part, columns, fitted, line, phase_style
 from release_observer.client import words
 from release_observer.history.failures import FailureCause
 from release_observer.history.figures import Figures, release_rollout_seconds
 from release_observer.history.releases import Release
 from release_observer.history.timeline import phase_at
 from release_observer.history.wording import change_in_brief, shipped_by, short_image
-
-_WIDTH = 80
-_GAP = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +44,7 @@ def history_json(page: HistoryPage) -> dict[str, Any]:
         "current": page.current and page.current.record.metadata.name,
         "lastGood": good and good.metadata.name,
         "releases": [_release_json(release, page.at) for release in page.releases],
-        "summary": {to_camel(name): value for name, value in asdict(page.figures).items()},
+        "summary": figures_json(page.figures),
     }
 
 
@@ -130,7 +126,7 @@ def _narrow_tables(page: HistoryPage) -> Iterator[Text]:
     ]
     # The record's name is cut last, because commands take it.
     least = [("IMAGE", 10), ("NOTE", 18), ("RECORD", 12)]
-    yield from _fitted(("REV", "RECORD", "VERDICT", "AGE", "IMAGE", "NOTE"), rows, least)
+    yield from fitted(("REV", "RECORD", "VERDICT", "AGE", "IMAGE", "NOTE"), rows, least)
     changes: list[list[Part]] = [
         [str(release.revision or "-"), change_in_brief(release.change) or "-", shipped_by(release) or "-"]
         for release in page.releases
@@ -138,27 +134,7 @@ def _narrow_tables(page: HistoryPage) -> Iterator[Text]:
     ]
     if changes:
         yield line()
-        yield from _fitted(("REV", "CHANGE", "SHIPPED"), changes, [("SHIPPED", 30), ("CHANGE", 30)])
-
-
-def _fitted(headings: Sequence[str], rows: list[list[Part]], least: Sequence[tuple[str, int]]) -> list[Text]:
-    """A table of at most 80 cells. `least` has, in the order in which they give way, a column and its least width."""
-    table = [[styled((heading, "bold")) for heading in headings], *([*map(styled, row)] for row in rows)]
-    widths = {heading: max(row[place].cell_len for row in table) for place, heading in enumerate(headings)}
-    for heading, width in least:
-        excess = sum(widths.values()) + _GAP * (len(widths) - 1) - _WIDTH
-        widths[heading] -= max(0, min(excess, widths[heading] - width))
-    return columns([[_cut(cell, *column) for cell, column in zip(row, widths.items(), strict=True)] for row in table])
-
-
-def _cut(cell: Text, heading: str, width: int) -> Part:
-    text = cell.plain
-    if heading == "IMAGE" and cell.cell_len > width:
-        text = text.partition(":")[2] or text
-    if cell_len(text) > width:
-        # The names of one workload's records differ at the end.
-        text = ".." + text[2 - width :] if heading == "RECORD" else set_cell_size(text, width - 2) + ".."
-    return text, str(cell.style)
+        yield from fitted(("REV", "CHANGE", "SHIPPED"), changes, [("SHIPPED", 30), ("CHANGE", 30)])
 
 
 def _verdict(page: HistoryPage, release: Release) -> Part:

@@ -17,7 +17,13 @@ from release_observer.controller.metrics.sets import SetMetrics, Trouble, troubl
 from release_observer.controller.metrics.source import Source
 from release_observer.engine.cached_record import CachedRecord
 from release_observer.evaluation.deadlines import stored_deadlines
-from release_observer.history.attention import owner_of, phase_since, telling_blockers
+from release_observer.history.attention import (
+    fails_on_after_deletion,
+    is_judged_elsewhere,
+    owner_of,
+    phase_since,
+    standing_blockers,
+)
 from release_observer.history.failures import regression_in
 from release_observer.history.releases import Release, latest_release, releases_of
 from release_observer.history.stored import load_present
@@ -142,7 +148,7 @@ def _description(release: Release) -> str:
 def _blockers(record: Record) -> dict[str, datetime]:
     """Each kind that is active and when it was first seen, the foremost first."""
     first_seen: dict[str, datetime] = {}
-    for blocker in telling_blockers(record):
+    for blocker in standing_blockers(record):
         first_seen[blocker.kind] = min(blocker.first_seen_time, first_seen.get(blocker.kind, blocker.first_seen_time))
     return first_seen
 
@@ -161,11 +167,15 @@ def _has_subject(release: Release, workload: Workload | None) -> bool:
 
 def _may_need_owner(release: Release, workload: Workload | None, *, is_latest: bool) -> bool:
     spec, status = release.record.spec, release.record.status
-    if spec.decision and spec.decision.action == "Abandon":
+    if (spec.decision and spec.decision.action == "Abandon") or is_judged_elsewhere(release.record):
         return False
     if status.phase == Phase.FAILED:
-        # A hook's policy or a TTL deletes a Job as soon as it has failed, which repairs nothing.
-        return is_latest and (workload is None or workload.uid == release.workload_uid)
+        stands = (
+            workload.uid == release.workload_uid and not release.replaced
+            if workload
+            else fails_on_after_deletion(release.record)
+        )
+        return is_latest and stands
     wanted = workload or (None if status.final else status.replicas)
     if (wanted and wanted.desired == 0) or not _has_subject(release, workload):
         return False

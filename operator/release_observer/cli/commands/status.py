@@ -1,0 +1,84 @@
+"""`relobs status`."""
+
+import asyncio
+import sys
+from collections.abc import Sequence
+
+import click
+
+from release_observer.api.phases import EXIT_ERROR
+from release_observer.cli import options
+from release_observer.cli.parameters import OWNER
+from release_observer.cli.views.status import status_json, status_lines
+from release_observer.cli.views.terminal import line, show, show_json
+from release_observer.client import words
+from release_observer.client.connection import Cluster
+from release_observer.client.fleet import Fleet, WorkloadState, open_fleet
+
+# A rollout changes many objects in a row.
+_SETTLE_SECONDS = 0.5
+_REFRESH_SECONDS = 5
+
+
+@click.command()
+@click.option("--owner", type=OWNER, help="Only this owner's workloads and pauses.")
+@click.option("--all", "everything", is_flag=True, help="Also list the workloads that need nobody.")
+@click.option("-w", "--watch", is_flag=True, help="Keep running, and show the list again when it changes.")
+@options.output("wide")
+@options.clusters
+def status(
+    owner: str | None, everything: bool, watch: bool, output: str, clusters: Sequence[Cluster], all_namespaces: bool
+) -> None:
+    """List the workloads that need someone, most urgent first. Exits 1 if a cluster's state is unknown.
+
+    It also judges workloads that have no record, and so works where nothing is installed.
+
+    \b
+      relobs status -A --owner billing-on-call
+      relobs status -A --context staging --context production --watch
+    """
+
+    def chosen(fleet: Fleet) -> list[WorkloadState]:
+        states = fleet.needing_someone()
+        if everything:
+            known = (cluster for cluster in fleet.clusters if not cluster.problem)
+            others = (
+                state for cluster in known for state in cluster.workloads() if state.snapshot and not state.concern
+            )
+            states += sorted(others, key=lambda state: state.key)
+        return [state for state in states if owner is None or state.owner == owner]
+
+    def print_once(fleet: Fleet, states: list[WorkloadState]) -> None:
+        if output == "json":
+            show_json(status_json(fleet, states))
+        else:
+            show(status_lines(fleet, states, owner=owner, wide=output == "wide"))
+
+    async def work() -> int:
+        async with open_fleet(clusters, all_namespaces=all_namespaces) as fleet:
+            if not watch:
+                print_once(fleet, chosen(fleet))
+                return EXIT_ERROR if any(cluster.problem for cluster in fleet.clusters) else 0
+            shown, redraws = None, output != "json" and sys.stdout.isatty()
+            while True:
+                version, states = fleet.version, chosen(fleet)
+                # On a screen the ages move on, while a log gets only what is news.
+                if (news := _news(fleet, states)) != shown or redraws:
+                    if redraws:
+                        click.clear()
+                    if output != "json":
+                        show([line((words.moment(fleet.clusters[0].now()), "dim"))])
+                    print_once(fleet, states)
+                    shown = news
+                await asyncio.sleep(_SETTLE_SECONDS)
+                await fleet.wait_for_change(version, _REFRESH_SECONDS)
+
+    raise click.exceptions.Exit(asyncio.run(work()))
+
+
+def _news(fleet: Fleet, states: Sequence[WorkloadState]) -> object:
+    rows = [
+        (state.cluster.name, state.key, state.label, state.owner, state.concern and state.concern.cause)
+        for state in states
+    ]
+    return [(cluster.problem, cluster.notes) for cluster in fleet.clusters], rows

@@ -1,0 +1,144 @@
+"""The workloads that need someone, as text and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.text import Text
+
+from release_observer.api.base import format_time
+from release_observer.cli.views.terminal import Part, columns, fitted, folded, line, phase_style
+from release_observer.client import words
+from release_observer.client.fleet import Fleet, WorkloadState
+from release_observer.client.records import is_stored
+from release_observer.history.attention import Concern, Need
+from release_observer.history.wording import short_image
+from release_observer.workloads.kinds import KINDS
+
+# The line below a row has the names whole.
+_LEAST = [("CAUSE", 16), ("OWNER", 14), ("NAMESPACE", 12), ("CLUSTER", 10), ("WORKLOAD", 20)]
+_LEAST += [("CAUSE", 11), ("OWNER", 9), ("NAMESPACE", 9), ("CLUSTER", 7), ("WORKLOAD", 13)]
+_CALM = (Need.PAUSED, Need.BLOCKED, Need.REFUSED, Need.INCONCLUSIVE, Need.ABANDONED, Need.SUSPECT)
+
+
+def status_json(fleet: Fleet, states: Sequence[WorkloadState]) -> dict[str, Any]:
+    return {
+        "clusters": [
+            {"name": each.name, "known": not each.problem, "problem": each.problem, "notes": each.notes}
+            for each in fleet.clusters
+        ],
+        "workloads": list(map(_workload_json, states)),
+    }
+
+
+def status_lines(
+    fleet: Fleet, states: Sequence[WorkloadState], *, owner: str | None = None, wide: bool = False
+) -> Iterator[Text]:
+    several = len(fleet.clusters) > 1
+    known = [cluster for cluster in fleet.clusters if not cluster.problem]
+    for cluster in fleet.clusters:
+        name = f"cluster {cluster.name}".strip()
+        if cluster.problem:
+            yield from folded(line(("Unknown:", "bold red"), f"{name}: {cluster.problem}"))
+        for note in () if cluster.problem else cluster.notes:
+            yield from folded(line(("note:", "yellow"), f"{name}:" if several else "", note))
+    if states:
+        namespaces = {cluster.namespace for cluster in known}
+        hidden = {"CLUSTER": not several, "NAMESPACE": len(namespaces) == 1 and None not in namespaces}
+        rows = [
+            {name: cell for name, cell in _row(state, wide=wide).items() if not hidden.get(name)} for state in states
+        ]
+        yield from _wide_table(rows) if wide else _narrow_table(rows, states)
+    elif known:
+        count = sum(state.snapshot is not None for cluster in known for state in cluster.workloads())
+        place = f"namespace {known[0].namespace}" if known[0].namespace else "all namespaces"
+        place += " of " + ", ".join(cluster.name for cluster in known) if several else ""
+        yield from folded(line(f"No workload needs {owner or 'anyone'}. Checked {count} in {place}."))
+
+
+def _workload_json(state: WorkloadState) -> dict[str, Any]:
+    concern, images = state.concern, state.snapshot.workload.template.images if state.snapshot else ()
+    record = concern.record if concern else state.record
+    assert record is not None
+    details = {
+        "cause": concern and concern.cause,
+        "message": concern.message if concern else record.status.message,
+        "since": concern and format_time(concern.since),
+        "pauseExpiry": concern and concern.pause_expiry and format_time(concern.pause_expiry),
+        "holdExpiry": concern and concern.hold_expiry and format_time(concern.hold_expiry),
+    }
+    return {
+        "cluster": state.cluster.name,
+        **state.key._asdict(),
+        "state": state.label,
+        "needsSomeone": concern is not None,
+        "down": concern is not None and concern.down,
+        "owner": state.owner,
+        **details,
+        "record": record.metadata.name if is_stored(record) else None,
+        "phase": record.status.phase,
+        "reason": record.status.reason,
+        "images": [{"container": container, "image": image} for container, image in images],
+        "next": state.next_command,
+    }
+
+
+def _row(state: WorkloadState, *, wide: bool) -> dict[str, Part]:
+    key, concern = state.key, state.concern
+    kind = next(iter(KINDS[key.kind].short_names), key.kind.lower())
+    images = state.snapshot.workload.template.images if state.snapshot else ()
+    image = images[0][1] if images else "-"
+    if concern:
+        style = "bold yellow" if concern.need in _CALM and not concern.down else "bold red"
+    else:
+        style = phase_style(state.record.status.phase if state.record else None)
+    row: dict[str, Part] = {
+        "STATE": (state.label, style),
+        "CLUSTER": state.cluster.name,
+        "NAMESPACE": key.namespace,
+        "WORKLOAD": f"{kind}/{key.name}",
+        "CAUSE": concern.cause if concern else "-",
+        "OWNER": state.owner or "-",
+        "FOR": words.span((state.cluster.now() - concern.since).total_seconds()) if concern else "-",
+    }
+    if wide:
+        return row | {"IMAGE": image, "NEXT": state.next_command}
+    # What needs nobody gets a table of its own.
+    return (
+        row
+        if concern
+        else {name: cell for name, cell in row.items() if name not in ("CAUSE", "FOR")} | {"IMAGE": short_image(image)}
+    )
+
+
+def _wide_table(rows: Sequence[dict[str, Part]]) -> list[Text]:
+    return columns([[(heading, "bold") for heading in rows[0]], *(list(row.values()) for row in rows)])
+
+
+def _narrow_table(rows: Sequence[dict[str, Part]], states: Sequence[WorkloadState]) -> Iterator[Text]:
+    """Those that need someone come first in `states`."""
+    needy = [(state, state.concern) for state in states if state.concern]
+    if needy:
+        heading, *lines = _fit(rows[: len(needy)])
+        yield heading
+        for text, (state, concern) in zip(lines, needy, strict=True):
+            yield text
+            if remark := _remark(concern):
+                yield line((remark, "dim"), indent=2)
+            yield line((state.next_command, "dim"), indent=2)
+    if rest := rows[len(needy) :]:
+        yield from [line()] if needy else []
+        yield from _fit(rest)
+
+
+def _fit(rows: Sequence[dict[str, Part]]) -> list[Text]:
+    least = [(heading, width) for heading, width in [("IMAGE", 20), *_LEAST, ("IMAGE", 10)] if heading in rows[0]]
+    return fitted(list(rows[0]), [list(row.values()) for row in rows], least)
+
+
+def _remark(concern: Concern) -> str:
+    remarks = (
+        "down" if concern.down and concern.need != Need.DOWN else "",
+        f"pause until {words.moment(concern.pause_expiry)}" if concern.pause_expiry else "",
+        f"on hold until {words.moment(concern.hold_expiry)}" if concern.hold_expiry else "",
+    )
+    return ", ".join(filter(None, remarks))

@@ -21,7 +21,8 @@ from release_observer.evaluation.options import AUTOMATIC_ONLY, RecordOptions, r
 from release_observer.kube.client import ApiError, Json
 from release_observer.kube.resources import NAMESPACES
 from release_observer.text import cap, redact
-from release_observer.workloads.kinds import project_workload
+from release_observer.workloads.kind import Kind
+from release_observer.workloads.kinds import KINDS, join, project_workload
 from release_observer.workloads.objects import Settings, own_keys
 from release_observer.workloads.templates import containers_of, template_digest
 
@@ -43,6 +44,7 @@ class RecordMaker:
     # The annotations that this command does not read.
     ignore: frozenset[str] = AUTOMATIC_ONLY
     _namespaces: dict[str, Settings | None] = field(default_factory=dict)
+    _custom: dict[str, list[Json]] = field(default_factory=dict)
     _warned: set[str] = field(default_factory=set)
 
     @classmethod
@@ -80,13 +82,21 @@ class RecordMaker:
         self,
         workload: Json,
         *,
+        source: Json | None = None,
         revision: int | None = None,
         unchanged: bool = False,
         annotations: Mapping[str, str] | None = None,
     ) -> Record:
-        """Record the release that `workload`, a response of the API server, describes."""
+        """Record the release that `workload`, a response of the API server, describes.
+
+        `source` is the Deployment whose template a Rollout borrows. If it is not given, it is read.
+        """
         options = await self.options_for(workload)
-        draft = pinned_record(project_workload(workload["kind"], workload), options, revision=revision)
+        projected = project_workload(workload["kind"], workload)
+        if key := projected.template_source:
+            source = source or await self.connection.client.find(KINDS[key.kind].resource.path(key.namespace, key.name))
+            projected = join(projected, project_workload(key.kind, source) if source else None)
+        draft = pinned_record(projected, options, revision=revision)
         if more := {**(annotations or {}), **({UNCHANGED_ANNOTATION: "true"} if unchanged else {})}:
             draft["metadata"]["annotations"] = draft["metadata"].get("annotations", {}) | more
         # First, so that a closed pipe cannot leave a release without its record.
@@ -109,6 +119,14 @@ class RecordMaker:
             raise ExplainedError(
                 f"{target} was changed, but has no record: {error}; make one with `{remedy}`"
             ) from error
+
+    async def borrowers_of(self, workload: Json) -> list[Json]:
+        """The Rollouts that take their template from this workload, and so make its releases. Read once a namespace."""
+        namespace = workload["metadata"]["namespace"]
+        if namespace not in self._custom:
+            lists = [await self._list(kind, namespace) for kind in KINDS.values() if kind.optional]
+            self._custom[namespace] = [body for bodies in lists for body in bodies]
+        return [body for body in self._custom[namespace] if borrows_from(body, workload)]
 
     async def record_refusal(self, submitted: Json, text: str) -> Record | None:
         """None if the record cannot be stored. The refusal is the news then, so this only warns.
@@ -145,6 +163,15 @@ class RecordMaker:
         )
         return await create_sets(self.connection, records, draft)
 
+    async def _list(self, kind: Kind, namespace: str) -> list[Json]:
+        try:
+            bodies = await self.connection.client.items(kind.resource.path(namespace))
+        except ApiError as error:
+            if error.code not in (403, 404):
+                raise
+            return []
+        return [body | {"kind": kind.name} for body in bodies]
+
     async def _read_namespace(self, name: str) -> Settings | None:
         try:
             metadata = (await self.connection.client.request("GET", NAMESPACES.path(None, name)))["metadata"]
@@ -154,6 +181,13 @@ class RecordMaker:
                 self.connection.listener.notice(f"the annotations of namespace {name} are not used: {error}")
             return None
         return Settings(own_keys(metadata.get("labels")), own_keys(metadata.get("annotations")))
+
+
+def borrows_from(rollout: Json, workload: Json) -> bool:
+    """Whether the Rollout's workloadRef names the workload. Either may be a manifest."""
+    named = dig(rollout, "spec", "workloadRef", "kind"), dig(rollout, "spec", "workloadRef", "name")
+    is_beside = rollout["metadata"]["namespace"] == workload["metadata"]["namespace"]
+    return is_beside and named == (workload["kind"], workload["metadata"]["name"])
 
 
 def dig(value: Any, *keys: str) -> Any:

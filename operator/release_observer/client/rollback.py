@@ -116,7 +116,9 @@ class Rollback:
             links = {f"{GROUP}/rollback-of": name, f"{GROUP}/rollback-reason": decision.reason or ""}
             if isinstance(each.target, Record):
                 links[f"{GROUP}/rollback-to"] = each.target.metadata.name
-            self.records.append(await maker.record_write(written, annotations=links))
+            snapshot = each.plan.snapshot
+            subject = snapshot.bodies[snapshot.workload.uid] if snapshot.workload.template_source else written
+            self.records.append(await maker.record_write(subject, source=written, annotations=links))
             try:
                 await hand_back(client, each.plan, written)
             except ApiError as error:

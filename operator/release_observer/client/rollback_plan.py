@@ -16,11 +16,11 @@ from release_observer.evaluation.change import CAUSE_ANNOTATION, COMMIT_ANNOTATI
 from release_observer.kube.client import JSON_PATCH, Client, Json
 from release_observer.kube.reads import read_snapshot
 from release_observer.text import redact
-from release_observer.workloads.kinds import KINDS
+from release_observer.workloads.kinds import KINDS, project_workload
 from release_observer.workloads.managed_fields import TEMPLATE, entries_of, lineage, owned_paths, with_paths
 from release_observer.workloads.objects import Revision
 from release_observer.workloads.snapshot import Snapshot
-from release_observer.workloads.templates import containers_of, revision_template
+from release_observer.workloads.templates import containers_of
 
 # A label, an annotation or a field manager, and the tool that leaves it.
 _GITOPS_MARKS = {
@@ -39,6 +39,7 @@ _GITOPS_MARKS = {
 class RollbackPlan:
     """A workload as it is, and the Pod template to put back."""
 
+    # The object that holds the template: the workload, or the Deployment from which a Rollout borrows it.
     live: Json
     snapshot: Snapshot
     template: Json
@@ -47,7 +48,7 @@ class RollbackPlan:
 
     @property
     def path(self) -> str:
-        key = self.snapshot.workload.key
+        key = self.snapshot.workload.template_source or self.snapshot.workload.key
         return KINDS[key.kind].resource.path(key.namespace, key.name)
 
     @property
@@ -78,7 +79,7 @@ async def plan_rollback(client: Client, record: Record, target: Record | int) ->
     The target is an earlier record, or the number of a revision.
     """
     key, name = workload_key(record), words.workload(record.spec.target)
-    if KINDS[key.kind].revisions is None:
+    if (revisions := KINDS[key.kind].revisions) is None:
         raise NotRestorableError(f"{name} keeps no earlier template, and what it has done cannot be undone")
     if isinstance(target, Record) and workload_key(target) != key:
         raise NotRestorableError(
@@ -94,10 +95,16 @@ async def plan_rollback(client: Client, record: Record, target: Record | int) ->
     if revision.template.same_as(snapshot.workload.template):
         raise NotRestorableError(f"{name} already has the template of {target_name(target)}")
     live, stored = snapshot.bodies[snapshot.workload.uid], snapshot.bodies[revision.uid]
+    template = KINDS[key.kind].comparable(revisions.template(stored))
+    if source := snapshot.workload.template_source:
+        live = await client.request("GET", KINDS[source.kind].resource.path(source.namespace, source.name))
+        if not project_workload(source.kind, live).template.same_as(snapshot.workload.template):
+            raise NotRestorableError(f"{source.kind}/{source.name}, which holds the template of {name}, has moved on")
+        return RollbackPlan(live, snapshot, revisions.template(stored))
     theirs, present = (body["metadata"].get("annotations") or {} for body in (stored, live))
     claims = (CAUSE_ANNOTATION, *COMMIT_ANNOTATIONS)
     annotations = {claim: theirs.get(claim) for claim in claims if theirs.get(claim) != present.get(claim)}
-    return RollbackPlan(live, snapshot, revision_template(stored), annotations)
+    return RollbackPlan(live, snapshot, template, annotations)
 
 
 def target_name(target: Record | int) -> str:
@@ -106,10 +113,10 @@ def target_name(target: Record | int) -> str:
 
 async def write_template(client: Client, plan: RollbackPlan, *, dry_run: bool = False) -> Json:
     """The server refuses this if the workload's spec has changed at all since the plan was made."""
-    workload = plan.snapshot.workload
+    metadata = plan.live["metadata"]
     patch: list[Json] = [
-        {"op": "test", "path": "/metadata/uid", "value": workload.uid},
-        {"op": "test", "path": "/metadata/generation", "value": workload.generation},
+        {"op": "test", "path": "/metadata/uid", "value": metadata["uid"]},
+        {"op": "test", "path": "/metadata/generation", "value": metadata["generation"]},
         {"op": "replace", "path": "/spec/template", "value": plan.template},
     ]
     if plan.annotations and not plan.live["metadata"].get("annotations"):

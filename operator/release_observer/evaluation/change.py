@@ -25,7 +25,6 @@ from release_observer.workloads.managed_fields import (
 )
 from release_observer.workloads.objects import Revision, parse_time
 from release_observer.workloads.snapshot import Snapshot
-from release_observer.workloads.templates import revision_template
 
 CAUSE_ANNOTATION = "kubernetes.io/change-cause"
 COMMIT_ANNOTATIONS = (COMMIT_ANNOTATION, "org.opencontainers.image.revision")
@@ -104,7 +103,7 @@ class _Edit:
 
     @cached_property
     def differences(self) -> list[Difference]:
-        return _differences(self.snapshot, self.previous, self._body["spec"]["template"])
+        return _differences(self.snapshot, self.previous, self._body["spec"].get("template"))
 
     @property
     def manager(self) -> str | None:
@@ -161,7 +160,7 @@ class _Edit:
 
     def _template_commit(self, key: str) -> str | None:
         """A template's annotations are private, so only a value that is plainly a commit's hash is taken."""
-        value = _annotations(self._body["spec"]["template"]).get(key, "")
+        value = _annotations(self._body["spec"].get("template") or {}).get(key, "")
         path = ("f:metadata", "f:annotations", f"f:{key}")
         fresh = _is_first(self.snapshot) or any(each.path == path for each in self.differences)
         return value if fresh and _HASH.fullmatch(value) else None
@@ -184,12 +183,13 @@ def _is_first(snapshot: Snapshot) -> bool:
 
 def _template(snapshot: Snapshot, revision: Revision | None) -> Json | None:
     body = snapshot.bodies.get(revision.uid) if revision else None
-    return revision_template(body) if body else None
+    source = snapshot.workload.kind.revisions
+    return source.template(body) if source and body else None
 
 
 def _differences(snapshot: Snapshot, previous: Revision | None, template: Json | None) -> list[Difference]:
-    before = _template(snapshot, previous)
-    return differences(before, template) if before and template else []
+    before, comparable = _template(snapshot, previous), snapshot.workload.kind.comparable
+    return differences(comparable(before), comparable(template)) if before and template else []
 
 
 def _listed(found: Sequence[Difference], limit: int) -> Json:

@@ -39,7 +39,7 @@ def pod_for(workload: Json) -> Json:
 
 def claims_for(workload: Json, ordinal: int) -> list[Json]:
     names = _claim_names(workload, ordinal)
-    labels = workload["spec"]["selector"].get("matchLabels") or {}
+    labels = workload["spec"].get("selector", {}).get("matchLabels") or {}
     return [
         {
             "apiVersion": "v1",

@@ -7,7 +7,7 @@ from typing import Any
 from release_observer.api.phases import BlockerKind
 from release_observer.client.backend import ClusterBackend
 from release_observer.client.connection import Connection
-from release_observer.client.drafts import RecordMaker
+from release_observer.client.drafts import RecordMaker, dig
 from release_observer.client.manifests.reading import Manifest
 from release_observer.client.preflight.children import claims_for, pod_for
 from release_observer.client.submission.applier import STAND_IN_NAMESPACE, Applier, ApplyResult, warning_texts
@@ -66,6 +66,9 @@ class _Inspection:
         # A Job that exists does not run again.
         if result.item.kind is None or (result.item.kind.runs_to_completion and result.before):
             return notes
+        if result.item.kind.optional and not dig(result.item.manifest.body, "spec", "template", "spec"):
+            # It borrows a Deployment's template.
+            return notes + (await self._try_record(result.after) if result.after else [])
         if result.elsewhere:
             return notes + await self._pod_elsewhere(result.item.manifest, result.elsewhere)
         if result.after is None:

@@ -23,18 +23,19 @@ from release_observer.workloads.managed_fields import (
 # The server keeps the last-applied annotation up to date for this manager alone, so `kubectl apply` goes on working.
 FIELD_MANAGER = "kubectl"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-REPLICAS: FieldPath = ("f:spec", "f:replicas")
 
 # Their fields are taken over, so that a field which leaves the manifest also leaves the object.
 _PREDECESSORS = ("kubectl-client-side-apply", "kubectl-last-applied", ROLLBACK_MANAGER)
 _CONFLICT = re.compile(r'conflict with "([^"]*)"')
+_REPLICAS: FieldPath = ("f:spec", "f:replicas")
 _REWRITES = 20
 
 
 def applicable(body: Json, live: Json | None) -> Json:
     """The manifest as it is sent. As in `kubectl apply`, a null is no value, and a new object gets a new identity."""
     sent: Json = without_nulls(body)
-    volumes = value_at(sent, (*TEMPLATE, "f:spec", "f:volumes")) if kind_of(sent) else None
+    kind = kind_of(sent)
+    volumes = value_at(sent, (*TEMPLATE, "f:spec", "f:volumes")) if kind and not kind.optional else None
     for volume in volumes if isinstance(volumes, list) else ():
         if isinstance(volume, dict) and volume.keys() == {"name"}:
             # Left to the server, this default would have no owner, and would stand in the way of any other source.
@@ -92,8 +93,8 @@ def takeover(body: Json, live: Json) -> list[Json] | None:
 
 def keeps_replicas(live: Json) -> bool:
     """Whether the number of replicas stays as it is when a manifest leaves it out."""
-    owners = [entry for entry in live["metadata"].get("managedFields") or () if REPLICAS in owned_paths(entry)]
-    return value_at(live, REPLICAS) is not ABSENT and not (owners and all(map(is_ours, owners)))
+    owners = [entry for entry in live["metadata"].get("managedFields") or () if _REPLICAS in owned_paths(entry)]
+    return value_at(live, _REPLICAS) is not ABSENT and not (owners and all(map(is_ours, owners)))
 
 
 def is_ours(entry: Json) -> bool:

@@ -10,9 +10,10 @@ from release_observer.api.phases import EXIT_CODES, EXIT_ERROR, Phase
 from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet, SubmissionResult
 from release_observer.client.connection import Connection
-from release_observer.client.drafts import RecordMaker
+from release_observer.client.drafts import RecordMaker, borrows_from, dig
 from release_observer.client.interruptions import interruption_deferred
 from release_observer.client.manifests.reading import Manifest
+from release_observer.client.records import UnknownKindError
 from release_observer.client.sets import submission_result
 from release_observer.client.submission.applier import Applier, ApplyResult
 from release_observer.client.submission.refusals import RefusedObject
@@ -22,7 +23,7 @@ from release_observer.errors import ExplainedError
 from release_observer.evaluation.builder import fresh_name
 from release_observer.evaluation.options import RecordOptions
 from release_observer.kube.client import ApiError, Json
-from release_observer.workloads.kinds import project_workload, take_snapshot
+from release_observer.workloads.kinds import KINDS, project_workload, take_snapshot
 from release_observer.workloads.snapshot import Snapshot
 
 # A new definition is served, and a new namespace gets its ServiceAccount, a moment after they are written.
@@ -36,9 +37,12 @@ class Submission:
     maker: RecordMaker
     items: Sequence[Item]
     # The items that get a record.
-    workloads: Sequence[Item]
+    workloads: list[Item]
+    # For a Rollout of the input: the Deployment of the input whose template it borrows.
+    sources: dict[Item, Item]
     applied: dict[Item, ApplyResult] = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
+    recorded: set[Item] = field(default_factory=set)
     refusals: list[RefusedObject] = field(default_factory=list)
     refusal_records: list[Record] = field(default_factory=list)
     sets: list[ReleaseSet] = field(default_factory=list)
@@ -51,9 +55,17 @@ class Submission:
     ) -> "Submission":
         items = await resolve(connection, manifests)
         workloads = [item for item in items if item.kind and (jobs or not item.kind.runs_to_completion)]
+        sources = {
+            rollout: source
+            for rollout in workloads
+            if rollout.kind and rollout.kind.optional
+            for source in workloads
+            if borrows_from(rollout.manifest.body, source.manifest.body)
+        }
+        workloads = [item for item in workloads if item not in sources.values()]
         stem = workloads[0].manifest.name if len(workloads) == 1 else "apply"
         name = fresh_name(flags.record_name or stem)
-        return cls(await RecordMaker.start(connection, flags, "apply", set_name=name), items, workloads)
+        return cls(await RecordMaker.start(connection, flags, "apply", set_name=name), items, workloads, sources)
 
     @property
     def stop_code(self) -> int | None:
@@ -65,8 +77,7 @@ class Submission:
     @property
     def outcome(self) -> SubmissionResult:
         failed = any(_judged(result.after).failure for result in self._unrecorded_jobs)
-        written = [item for item in self.workloads if item in self.applied]
-        unrecorded = [str(item.manifest) for item in written[len(self.records) :]]
+        unrecorded = [str(item.manifest) for item in self.workloads if item in self.applied.keys() - self.recorded]
         gate = next((refusal.text for refusal in self.refusals if refusal.gated), None)
         code = self.stop_code or (EXIT_CODES[Phase.FAILED] if failed else 0)
         return submission_result(code, unrecorded, None if self.refusal_records else gate)
@@ -99,7 +110,8 @@ class Submission:
 
     @property
     def _unrecorded_jobs(self) -> list[ApplyResult]:
-        return [result for item, result in self.applied.items() if item.kind and item not in self.workloads]
+        jobs = (item for item in self.applied if item.kind and item.kind.runs_to_completion)
+        return [self.applied[item] for item in jobs if item not in self.workloads]
 
     async def _submit(self, applier: Applier) -> None:
         results = await applier.dry_run_all(self.items)
@@ -113,21 +125,40 @@ class Submission:
         later = await self._dry_run_later(applier, [result.item for result in results if _awaits_foundation(result)])
         if await self._passed(later):
             latest = {result.item: result for result in (*results, *later)}
-            # As in the input, except that an object comes after the one that it was found to need.
-            ordered = dict.fromkeys(item for result in latest.values() for item in (result.awaits, result.item) if item)
+            # As in the input, except that an object comes after the one that it needs.
+            chains = ((result.awaits, self.sources.get(item), item) for item, result in latest.items())
+            ordered = dict.fromkeys(item for chain in chains for item in chain if item)
             await self._write(applier, [item for item in ordered if not item.is_foundation])
 
     async def _passed(self, results: Sequence[ApplyResult]) -> bool:
         self.refusals += [result.refusal for result in results if result.refusal and not result.awaits]
         for result in () if self.refusals else results:
             if result.item in self.workloads and result.after:
-                try:
-                    await self.maker.check(result.after)
-                except ExplainedError as error:
-                    raise ExplainedError(
-                        f"the release of {result.item.manifest} cannot be recorded: {error}"
-                    ) from error
+                for subject in await self._subjects(result.after):
+                    await self._check_record(result.item, subject)
         return not self.refusals
+
+    async def _subjects(self, workload: Json) -> list[Json]:
+        """Whose release a write of this workload starts."""
+        return await self.maker.borrowers_of(workload) or [workload]
+
+    async def _check_record(self, item: Item, subject: Json) -> None:
+        try:
+            await self.maker.check(subject)
+        except ExplainedError as error:
+            # Before there were records of this kind it was applied like any other object, and pipelines rely on that.
+            if not (isinstance(error, UnknownKindError) and KINDS[subject["kind"]].optional):
+                raise ExplainedError(f"the release of {item.manifest} cannot be recorded: {error}") from error
+            self.workloads = [other for other in self.workloads if other is not item]
+            self.maker.connection.listener.notice(f"{item.manifest} gets no record: {error}")
+
+    async def _record(self, item: Item, written: Json) -> None:
+        source = self.applied[self.sources.get(item, item)]
+        unchanged = all(map(_kept_template, (self.applied[item], source)))
+        for subject in await self._subjects(written):
+            lender = source.after if source.after is not subject else None
+            self.records.append(await self.maker.record_write(subject, source=lender, unchanged=unchanged))
+        self.recorded.add(item)
 
     async def _dry_run_later(self, applier: Applier, items: Sequence[Item]) -> list[ApplyResult]:
         results = {result.item: result for result in await applier.dry_run_all(items)}
@@ -149,9 +180,7 @@ class Submission:
                     return False
                 self.applied[item] = result
                 if item in self.workloads:
-                    template = result.after["spec"]["template"]
-                    unchanged = result.before is not None and result.before["spec"]["template"] == template
-                    self.records.append(await self.maker.record_write(result.after, unchanged=unchanged))
+                    await self._record(item, result.after)
                 listener.step(f"{item.manifest} {result.change}")
             for warning in result.warnings:
                 listener.notice(f"{item.manifest}: {warning}")
@@ -170,6 +199,10 @@ class Submission:
 def _judged(job: Json | None) -> Snapshot:
     assert job is not None
     return take_snapshot(project_workload(job["kind"], job), (), (), datetime.now(UTC))
+
+
+def _kept_template(result: ApplyResult) -> bool:
+    return result.before is not None and dig(result.before, "spec", "template") == dig(result.after, "spec", "template")
 
 
 def _awaits_foundation(result: ApplyResult) -> bool:

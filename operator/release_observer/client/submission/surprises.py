@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from release_observer.client.drafts import dig
 from release_observer.client.submission.applier import ApplyResult
-from release_observer.client.submission.ownership import REPLICAS, is_ours, takeover
+from release_observer.client.submission.ownership import is_ours, takeover
 from release_observer.workloads.managed_fields import (
     ABSENT,
     TEMPLATE,
@@ -42,14 +42,14 @@ def surprises(result: ApplyResult) -> Iterator[str]:
             yield "it is " + sentence.format(events)
     if live is None or result.after is None or result.item.kind is None:
         return
-    before, after = value_at(live, REPLICAS), value_at(result.after, REPLICAS)
+    before, after = (each["spec"].get("replicas", 1) for each in (live, result.after))
     if dig(body, "spec", "replicas") is None and before != after:
         yield (
             f"replicas goes from {before} to {after}, because spec.replicas has left the manifest and no autoscaler"
             " has written it yet; keep it in the manifest until one has"
         )
     entries = takeover(body, live) or live["metadata"].get("managedFields")
-    for entry in entries_of({"metadata": {"managedFields": entries}}):
+    for entry in entries_of({"metadata": {"managedFields": entries}}) if dig(live, "spec", "template", "spec") else ():
         if not is_ours(entry) and (names := sorted(map(spelled, _leftovers(owned_paths(entry), result)))):
             more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
             yield (

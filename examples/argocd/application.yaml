@@ -20,6 +20,6 @@ spec:
     automated:
       prune: true
       selfHeal: true
-    # A retry replaces the failed record, and holds back the next commit while it runs.
+    # The first retry only deletes the failed hook, and the second makes a new one. So the limit must be even.
     retry:
-      limit: 1
+      limit: 2

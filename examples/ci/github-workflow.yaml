@@ -1,4 +1,4 @@
-# Copy to .github/workflows/. The runner needs relobs, a kubeconfig and a route to the service.
+# Copy to .github/workflows/. The runner needs relobs, kubectl and a kubeconfig.
 name: Release
 
 on:
@@ -21,9 +21,4 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - run: examples/ci/release.sh examples/basic/workload.yaml
-        env:
-          NAMESPACE: billing
-          OWNER: billing-release-on-call
-          SMOKE_URL: https://invoice.example/healthz
-          RECORD: invoice-api-${{ github.run_id }}-${{ github.run_attempt }}
+      - run: relobs run --owner billing-release-on-call -n billing --fail-fast -- kubectl apply -f manifests/

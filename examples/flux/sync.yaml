@@ -11,17 +11,8 @@ spec:
   targetNamespace: billing
   interval: 30m
   retryInterval: 2m
-  # Longer than the record's timeoutSeconds.
+  # Longer than the gate's timeoutSeconds.
   timeout: 16m
   wait: true
   # A revert brings back an earlier record's name. Pruning makes it a new record, with a new verdict.
   prune: true
-  # Flux reads the record's conditions without this. It adds one rule: a success that was replaced does not pass.
-  healthCheckExprs:
-    - apiVersion: relobs.dev/v1alpha1
-      kind: ReleaseObservation
-      failed: >-
-        spec.blocking && status.conditions.exists(c,
-        (c.type == 'Stalled' && c.status == 'True') || (c.type == 'Current' && c.status == 'False'))
-      current: >-
-        !spec.blocking || status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')

@@ -1,8 +1,7 @@
-"""The examples other than the Helm gate, on the real API server. Flux and Argo CD themselves are not run."""
+"""The examples other than the Helm gate, on the real API server. tests/gitops runs Flux and Argo CD themselves."""
 
 import json
 import os
-import re
 import shutil
 import sys
 import threading
@@ -12,12 +11,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from release_observer.kube.client import ApiError
 from release_observer.sandbox.programs import program
 from tests.harness.argocd import health
 from tests.harness.cluster import ROOT
 from tests.harness.linters import linter
 from tests.harness.monitoring import samples
+from tests.harness.sets import SET, wait_set
 from tests.harness.waiting import eventually
 
 EXAMPLES = ROOT / "examples"
@@ -33,7 +32,7 @@ def test_every_plain_manifest_is_accepted(ns):
     paths = [path for path in EXAMPLES.glob("*/*.yaml") if path.parent.name != "helm"]
     bodies = [body for path in paths for body in yaml.safe_load_all(path.read_text()) if "apiVersion" in body]
     known = [body for body in bodies if not body["apiVersion"].startswith(FOREIGN_GROUPS)]
-    assert {body["kind"] for body in known} == {"ConfigMap", "Deployment", "Namespace", "ReleaseObservation"}
+    assert {body["kind"] for body in known} == {"ConfigMap", "Deployment", "Namespace", "ReleaseObservation", SET}
     apply(ns, yaml.safe_dump_all(known), "--dry-run=server")
 
 
@@ -74,48 +73,26 @@ def test_the_argo_cd_hook_gives_the_health_of_each_sync(operator, ns):
     assert ns.wait_phase("web-sync", "Succeeded")["status"]["binding"]["revision"] == 3
 
 
-@pytest.fixture
-def flux_health(ns):
-    """Evaluates the example's healthCheckExprs with the API server's CEL, as the validations of a scratch CRD."""
-    (expressions,) = yaml.safe_load((EXAMPLES / "flux/sync.yaml").read_text())["spec"]["healthCheckExprs"]
-    group, text = f"{ns.name}.example.com", {"type": "string", "maxLength": 64}
-
-    def object_of(**properties):
-        return {"type": "object", "properties": properties}
-
-    conditions = {"type": "array", "maxItems": 16, "items": object_of(type=text, status=text)}
-    schema = object_of(spec=object_of(blocking={"type": "boolean"}), status=object_of(conditions=conditions))
-    schema["x-kubernetes-validations"] = [
-        {
-            "rule": "!({})".format(re.sub(r"(?<![.\w])(spec|status)\.", r"self.\1.", expressions[name])),
-            "message": f"is-{name}",
-        }
-        for name in ("failed", "current")
-    ]
-    spec = {
-        "group": group,
-        "scope": "Namespaced",
-        "names": {"kind": "Probe", "plural": "probes"},
-        "versions": [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}],
-    }
-    head = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-    ns.api.create({**head, "metadata": {"name": f"probes.{group}"}, "spec": spec})
-
-    def judge(record):
-        body = {**record, "apiVersion": f"{group}/v1", "kind": "Probe", "metadata": {"name": "probe"}}
-        try:
-            ns.api.request("POST", f"/apis/{group}/v1/namespaces/{ns.name}/probes?dryRun=All", body)
-        except ApiError as error:
-            if error.code != 422:
-                raise
-            return next(name for name in ("failed", "current") if f"is-{name}" in error.message)
-        return "in progress"
-
-    yield lambda record: eventually(lambda: judge(record), "the scratch CRD to be served")
-    ns.api.delete("CustomResourceDefinition", f"probes.{group}")
+def flux_health(body):
+    """What Flux makes of the standard conditions."""
+    holding = {condition["type"] for condition in body["status"]["conditions"] if condition["status"] == "True"}
+    return "failed" if "Stalled" in holding else "current" if "Ready" in holding else "in progress"
 
 
-def test_each_kustomize_change_is_a_new_record_and_a_revert_gets_a_new_verdict(operator, ns, tmp_path, flux_health):
+@pytest.mark.parametrize("tool", ["argocd", "flux"])
+def test_a_gate_file_judges_the_workloads_that_it_selects(operator, ns, tool):
+    gate = yaml.safe_load((EXAMPLES / tool / "gate.yaml").read_text())
+    name, labelled = gate["metadata"]["name"], {"labels": gate["spec"]["selector"]["matchLabels"]}
+    with ns.held("blue"):
+        ns.deployment("web", "blue", metadata=labelled)
+        ns.create(gate)
+        wait_set(ns, name, "Progressing")
+        assert (health(ns.get(SET, name))[0], flux_health(ns.get(SET, name))) == ("Progressing", "in progress")
+    wait_set(ns, name, "Succeeded")
+    assert (health(ns.get(SET, name))[0], flux_health(ns.get(SET, name))) == ("Healthy", "current")
+
+
+def test_each_kustomize_change_is_a_new_record_and_a_revert_gets_a_new_verdict(operator, ns, tmp_path):
     app = shutil.copytree(EXAMPLES / "flux/app", tmp_path / "app")
     with (app / "kustomization.yaml").open("a") as kustomization:
         kustomization.write(f"namespace: {ns.name}\n")
@@ -137,10 +114,8 @@ def test_each_kustomize_change_is_a_new_record_and_a_revert_gets_a_new_verdict(o
     assert commit("workload.yaml", ":green-unready", ":blue") == blue
     superseded = ns.wait_phase(green, "Superseded")
     assert flux_health(superseded) == "failed"
-    assert flux_health({**superseded, "spec": {"blocking": False}}) == "current"
 
-    # Nothing pruned the first record, and its success must not pass for the revert's.
-    eventually(lambda: flux_health(ns.get_record(blue)) == "failed", "the stale success to fail")
+    # Flux has pruned the first record by now.
     ns.api.delete("ReleaseObservation", blue, ns.name)
     assert ns.wait_phase(commit(), "Succeeded")["status"]["binding"]["revision"] == 3
 

@@ -1,5 +1,7 @@
 """The example chart under Helm 4's --wait."""
 
+import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -108,3 +110,28 @@ def test_helm_ignores_an_ordinary_record_that_is_not_blocking(operator, ns, tmp_
     (tmp_path / "templates/record.yaml").write_text(manifest)
     helm(ns, "install", "record", tmp_path)
     assert [record["status"]["reason"] for record in ns.records()] == ["TargetNotFound"]
+
+
+def test_the_gate_file_judges_each_revision_of_a_chart_that_knows_nothing_else_of_it(operator, ns, tmp_path):
+    (tmp_path / "templates").mkdir()
+    (tmp_path / "Chart.yaml").write_text("{apiVersion: v2, name: shop, version: 1.0.0}")
+    shutil.copy(ROOT / "examples/helm/gate.yaml", tmp_path / "templates")
+
+    def release(image, **options):
+        manifest = ns.manifest(
+            "Deployment", "web", image, 1, metadata={"labels": {"app.kubernetes.io/instance": "shop"}}
+        )
+        (tmp_path / "templates/web.yaml").write_text(json.dumps(manifest))
+        return helm(ns, "upgrade", "--install", "shop", tmp_path, **options)
+
+    release("blue")
+    with ThreadPoolExecutor() as pool:
+        upgrading = pool.submit(release, "green-unready", check=False)
+        wait_for(ns, "green-unready", "Progressing")
+        ns.set_image("web", "amber")
+        assert "was replaced by revision 3" in upgrading.result().stderr
+    release("blue")
+    # The failed revision's set is still there, and must not answer for the rollback to it.
+    ns.heal("green-unready")
+    helm(ns, "rollback", "shop", "2")
+    assert ns.get("ReleaseSet", "shop-2")["status"]["phase"] == "Succeeded"

@@ -55,7 +55,8 @@ def test_a_failed_command_fails_a_set_whose_members_succeeded(operator, ns):
 
 
 def test_a_selector_records_a_new_attempt_once_and_judges_it_afresh_after_that(operator, ns):
-    labelled(ns, "web", "blue")
+    # At rest, so that no event of the workload makes the operator look at the new record.
+    labelled(ns, "web", "blue", wait=True)
     ns.deployment("other", "blue-nopull", 1)
     create_set(ns, "first")
     assert member_phases(wait_set(ns, "first", "Succeeded")) == {"web": "Succeeded"}

@@ -7,7 +7,7 @@ import yaml
 from tests.harness.cluster import ROOT
 from tests.harness.monitoring import debian_program
 
-_KEY = "resource.customizations.health.relobs.dev_ReleaseObservation"
+_KEY = "resource.customizations.health.relobs.dev_{}"
 _SANDBOX = """
 local check = assert(loadstring(%s))
 -- Methods of strings would reach the library too.
@@ -30,7 +30,8 @@ def _literal(value):
 
 def health(record, script=None):
     """The status and the message."""
-    script = script or yaml.safe_load((ROOT / "examples/argocd/argocd-cm.yaml").read_text())["data"][_KEY]
+    checks = yaml.safe_load((ROOT / "examples/argocd/argocd-cm.yaml").read_text())["data"]
+    script = script or checks[_KEY.format(record.get("kind", "ReleaseObservation"))]
     program = _SANDBOX % (_literal(script), _literal(record))
     done = subprocess.run([debian_program("lua5.1"), "-"], input=program, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

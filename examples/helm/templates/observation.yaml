@@ -27,6 +27,8 @@ apiVersion: relobs.dev/v1alpha1
 kind: ReleaseObservation
 metadata:
   name: {{ include "app.recordName" . }}
+  # Flux refuses two objects of one name, unless only one of them spells out its namespace.
+  namespace: {{ .Release.Namespace }}
   annotations:
     helm.sh/hook: pre-install,pre-upgrade,pre-rollback
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed

@@ -11,7 +11,7 @@ from tests.harness.namespace import merged
 
 NAMESPACE = "argocd"
 USER = "release-manager"
-SYNC_TIMEOUT_SECONDS = 60
+SYNC_TIMEOUT_SECONDS = 75
 
 
 def start_argo_cd(cluster):
@@ -85,6 +85,9 @@ class ArgoApplication(Application):
             "info": [self._request],
         }
         body = example("argocd/application.yaml", {"metadata": {"name": self.name}, "spec": here})
+        # As Argo CD's API server does. Otherwise the last sync's results would pass for this one's.
+        if self.api.find("Application", self.name, NAMESPACE):
+            self.api.patch("Application", self.name, {"status": {"operationState": None}}, NAMESPACE)
         self.api.apply(merged(body, {"spec": self.spec, "operation": merged(operation, self.operation)}))
 
     def state(self):

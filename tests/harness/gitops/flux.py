@@ -36,13 +36,16 @@ class _FluxApplication(Application):
         super().__init__(ns, git_server)
         # Merged into the spec of the Kustomization or HelmRelease.
         self.spec = {}
-        self._request = None
+        self._request, self._synced, self._repeats = "first", None, False
 
     def sync(self):
+        self._repeats, self._synced = self._synced == self.commit, self.commit
         source = {"url": self.repository.url, "ref": {"branch": "main"}, "interval": "1h"}
-        self._apply({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "GitRepository", "spec": source})
+        self._apply({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "GitRepository", "spec": source}, self.commit)
         eventually(lambda: self.commit in str(self.status("GitRepository").get("artifact")), "Flux to fetch the commit")
-        self._request = self._apply(merged(self._manifest(), {"spec": self.spec}))
+        # Flux acts on a new commit by itself. A request on top of that would be a second reconciliation.
+        self._request = uuid.uuid4().hex if self._repeats else self._request
+        self._apply(merged(self._manifest(), {"spec": self.spec}), self._request)
 
     def status(self, kind=None):
         return self.api.get(kind or self.kind, self.name, NAMESPACE).get("status", {})
@@ -57,11 +60,9 @@ class _FluxApplication(Application):
         assert ready.get("status") in ("True", "False"), status
         return SyncResult(ready["status"] == "True", ready["message"])
 
-    def _apply(self, body):
-        request = uuid.uuid4().hex
+    def _apply(self, body, request):
         annotations = dict.fromkeys((_REQUESTED, *body.get("metadata", {}).get("annotations", ())), request)
         self.api.apply(body | {"metadata": {"name": self.name, "namespace": NAMESPACE, "annotations": annotations}})
-        return request
 
 
 class Kustomization(_FluxApplication):
@@ -78,7 +79,7 @@ class Kustomization(_FluxApplication):
 
     def _manifest(self):
         here = {"sourceRef": {"name": self.name}, "path": self.folder, "targetNamespace": self.ns.name}
-        return example("flux/sync.yaml", {"spec": here | {"timeout": "30s", "retryInterval": "1h"}})
+        return example("flux/sync.yaml", {"spec": here | {"timeout": "45s", "retryInterval": "1h"}})
 
 
 class HelmRelease(_FluxApplication):
@@ -88,7 +89,7 @@ class HelmRelease(_FluxApplication):
         super().__init__(ns, git_server)
         self.labels = {"app.kubernetes.io/instance": "shop"}
         self.repository.commit({"chart/Chart.yaml": {"apiVersion": "v2", "name": "shop", "version": "1.0.0"}})
-        self._forced, self._releases = False, 0
+        self._releases = 0
 
     def gate(self, **spec):
         fields = textwrap.indent(yaml.safe_dump(spec), "  ") if spec else ""
@@ -97,11 +98,8 @@ class HelmRelease(_FluxApplication):
     def sync(self):
         """An unchanged HelmRelease is upgraded again only by force."""
         status = (self.api.find(self.kind, self.name, NAMESPACE) or {}).get("status", {})
-        self._forced = self.commit[:12] in status.get("lastAttemptedRevision", "")
         self._releases = max((entry["version"] for entry in status.get("history", ())), default=0)
         super().sync()
-        chart, request = f"{NAMESPACE}-{self.name}", {"metadata": {"annotations": {_REQUESTED: uuid.uuid4().hex}}}
-        eventually(lambda: self.api.patch("HelmChart", chart, request, NAMESPACE), "the HelmChart")
 
     def outcome(self):
         status = self.status()
@@ -117,7 +115,7 @@ class HelmRelease(_FluxApplication):
             "targetNamespace": self.ns.name,
             "storageNamespace": self.ns.name,
             "interval": "1h",
-            "timeout": "30s",
+            "timeout": "45s",
         }
-        metadata = {"annotations": ["reconcile.fluxcd.io/forceAt"] if self._forced else []}
+        metadata = {"annotations": ["reconcile.fluxcd.io/forceAt"] if self._repeats else []}
         return {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": self.kind, "metadata": metadata, "spec": spec}

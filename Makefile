@@ -8,7 +8,7 @@ WORKERS ?= 4
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo sandbox test test-unit test-node test-kind test-gitops lint format generate verify lock soak mutate
+.PHONY: help demo sandbox test test-unit test-node test-kind test-gitops lint format generate verify lock soak hunt mutate
 .PHONY: bench bench-failover bench-gates bench-run bench-stability compare clean
 
 help: ## List the targets
@@ -66,6 +66,9 @@ verify: $(VENV)/.dev ## Fail if a generated file is out of date
 
 soak: $(VENV)/.dev ## Hunt for wrong verdicts under faults on a real control plane
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+hunt: $(VENV)/.dev ## Run 2,000 of the property test's stories for each kind
+	$(BIN)/python -m tests.harness.chaos.hunt $(ARGS)
 
 mutate: $(VENV)/.dev ## Check that the tests fail when a rule is disabled
 	$(BIN)/python -m tools.mutate $(ARGS)

@@ -27,8 +27,10 @@ SECTIONS = {
         "attest": "Report the result of a check that ran elsewhere.",
     },
     "On call": {
+        "status": "List the workloads that need someone, most urgent first.",
         "explain": "Show a verdict with its evidence.",
         "history": "List a workload's releases.",
+        "report": "Sum up delivery figures by owner, namespace or workload.",
         "decide": "Record a decision: repair, hold, rollback or abandon.",
         "pause": "Set or extend the owner and expiry of a pause.",
         "rollback": "Restore an earlier release and record the recovery.",

@@ -58,6 +58,10 @@ class Releaser:
         self._written = None
         self._calm = calm
 
+    @property
+    def is_broken(self):
+        return BROKEN in self._releases[-1][1]
+
     async def step(self):
         actions = {
             self._release: 10,
@@ -83,7 +87,7 @@ class Releaser:
             await self._scale()
         if not self._releases:
             await self._create(style=None)
-        elif changed or BROKEN in self._releases[-1][1]:
+        elif changed or self.is_broken:
             await self._change_to("release", self._new_release(), style=None)
         live = await self._send("GET", self._path)
         meaning = Meaning(live["metadata"]["uid"], live["metadata"]["generation"], self._written)
@@ -197,7 +201,7 @@ class Releaser:
         return await self._post(RECORDS, {**head, "spec": spec})
 
     async def _await_rollout(self):
-        if self._held or BROKEN in self._releases[-1][1]:
+        if self._held or self.is_broken:
             return
         # Like a pipeline, it often waits for the verdict too. So a slow operator is not simply outrun.
         deadline, patient = self._clock() + _PATIENCE_SECONDS, self._random.random() < 0.6

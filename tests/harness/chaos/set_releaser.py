@@ -42,15 +42,22 @@ class SetReleaser:
         else:
             spec = {"members": [{key: record["metadata"][key] for key in ("name", "uid")} for record in records]}
             spec["submission"] = {"exitCode": int(random.random() < 0.1)}
+        spoilt = None if by_selector else random.choice((None, None, None, "before", "after"))
+        if spoilt == "before":
+            await self._reuse_a_name(records)
         self._note(f"set {name} ({'selector' if by_selector else 'members'})")
         body = {"apiVersion": SETS.api_version, "kind": SETS.kind, "metadata": {"name": name}}
         await self._send("POST", SETS.path(self._namespace), body | {"spec": spec | {"owner": "chaos"}}, accept=(409,))
-        spoilt = not by_selector and random.random() < 0.15
-        self.set_meanings[self._namespace, name] = SetMeaning([meaning for meaning, _ in shipped], spoilt)
+        self.set_meanings[self._namespace, name] = SetMeaning([meaning for meaning, _ in shipped], bool(spoilt))
 
-        await asyncio.sleep(random.choice((0, 0.3, 1.2, 4)))
-        if spoilt:
+        await asyncio.sleep(random.choice((0, 0.3, 1.2, 1.2, 4)))
+        broken = [member for member in self.members if member.is_broken]
+        if spoilt == "after":
             await self._reuse_a_name(records)
+        elif broken and random.random() < 0.7:
+            self._note("someone else ships a fix")
+            for member in broken:
+                await member.ship(changed=True, recorded=False)
         elif random.random() < 0.5:
             await random.choice(self.members).step()
         await asyncio.sleep(random.choice((0, 1.2, 4, 8, 8)))

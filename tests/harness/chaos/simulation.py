@@ -151,6 +151,13 @@ class _Simulation:
         random = self._random("faults")
         revisions = sorted({_REVISIONS[kind != "Deployment"] for kind in self._kinds})
         watched = list(dict.fromkeys((self._kind, *self._kinds, *revisions, "Pod", "Node", _RECORD)))
+
+        def delay_the_first_look(event):
+            if "phase" not in event.body["status"] and random.random() < 0.5:
+                self._note("FAULT the set is seen 3 s late")
+                self.operator.interrupt_watch(_SET, 3, lose=False)
+
+        self._api.listen([_SET], delay_the_first_look)
         while True:
             await asyncio.sleep(random.uniform(0, 3))
             fault = random.choice(("delay", "delay", "lose", "lose", "restart", "refuse", "lose answers", "flap"))

@@ -4,11 +4,12 @@ import asyncio
 import hashlib
 import uuid
 
+from release_observer.api.names import OBSERVE_LABEL
 from release_observer.api.record import manifest
 from release_observer.api.spec import Spec
 from release_observer.evaluation.intent import exact_intent
 from release_observer.kube.client import MERGE_PATCH, ApiError
-from release_observer.kube.resources import NAMESPACES, PODS, RECORDS, WORKLOADS
+from release_observer.kube.resources import NAMESPACES, PODS, RECORDS, SETS, WORKLOADS
 from release_observer.workloads.templates import project_template
 
 DEPLOYMENTS = WORKLOADS["Deployment"]
@@ -78,15 +79,19 @@ def _container(workload, name, image, *, settings, mounts):
 class Load:
     def __init__(self, client):
         self.client = client
+        self._record_names = {}
 
-    async def namespace(self, name):
-        await self.client.request("POST", NAMESPACES.path(), body={"metadata": {"name": name}})
+    async def namespace(self, name, observed=False):
+        metadata = {"name": name, "labels": {OBSERVE_LABEL: str(observed).lower()}}
+        await self.client.request("POST", NAMESPACES.path(), body={"metadata": metadata})
         while not await self.client.find(f"{NAMESPACES.path(name=name)}/serviceaccounts/default"):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
 
-    async def deployments(self, prefix, count, replicas, tag="blue", per_namespace=WORKLOADS_PER_NAMESPACE):
+    async def deployments(
+        self, prefix, count, replicas, tag="blue", per_namespace=WORKLOADS_PER_NAMESPACE, observed=False
+    ):
         places = [(f"{prefix}-{index // per_namespace}", f"web-{index}") for index in range(count)]
-        await each(self.namespace(name) for name in {namespace for namespace, _ in places})
+        await each(self.namespace(name, observed) for name in {namespace for namespace, _ in places})
         return await each(self._deployment(namespace, name, replicas, tag) for namespace, name in places)
 
     async def edit(self, body, tag=None, **spec):
@@ -102,7 +107,14 @@ class Load:
         spec = Spec(target={"name": metadata["name"], "uid": metadata["uid"]}, intent=intent, owner="bench", **terms)
         body = manifest(spec, name=f"{metadata['name']}-{uuid.uuid4().hex[:10]}")
         created = await self.client.request("POST", RECORDS.path(metadata["namespace"]), body=body, timeout=120)
+        self._record_names[created["metadata"]["uid"]] = created["metadata"]["name"]
         return created["metadata"]["uid"]
+
+    async def release_set(self, namespace, member_uid):
+        name = self._record_names[member_uid]
+        spec = {"owner": "bench", "members": [{"name": name, "uid": member_uid}]}
+        body = {"apiVersion": SETS.api_version, "kind": SETS.kind, "metadata": {"name": name}, "spec": spec}
+        await self.client.request("POST", SETS.path(namespace), body=body, timeout=120)
 
     async def unobserved_pods(self, count, model):
         """Ready Pods like `model`, ten to an owner. The controllers must be stopped, or they would delete them."""

@@ -1,4 +1,4 @@
-"""One run at one size. Each method measures one thing into `figures`."""
+"""One run on one cluster. Each method measures one thing into `figures`."""
 
 import asyncio
 import itertools
@@ -7,16 +7,14 @@ import signal
 import statistics
 import sys
 import time
-from pathlib import Path
-
-import psutil
 
 from benchmarks.bench.load import each, place
 from benchmarks.bench.lookout import attempt_of
+from benchmarks.bench.process import cpu_seconds, peak_mib, resident_mib
 from release_observer.kube.resources import PODS
 from release_observer.sandbox.programs import program
+from tests.harness.proxy import FaultProxy
 
-MIB = 2**20
 _LANES = 4
 _A_DAY = 86400
 
@@ -34,26 +32,24 @@ class Run:
         self.figures = {}
         self._tags = (f"v{number}" for number in itertools.count())
 
-    @property
-    def process(self):
-        return psutil.Process(self.operator.process.pid)
-
     def note(self, **figures):
         self.figures |= figures
         print("  " + ", ".join(f"{name} {value:.4g}" for name, value in figures.items()), file=sys.stderr, flush=True)
 
     async def populate(self, workloads):
-        """Five Pods and five records to a workload. A tenth of the records are open: half stalled, half paused."""
+        """A quarter of the workloads are stalled, a quarter paused, and the rest have nine successes and a set each."""
         load, lookout, quarter = self.load, self.lookout, workloads // 4
         started = time.monotonic()
-        healthy = await load.deployments("healthy", workloads - quarter, 5)
+        healthy = await load.deployments("healthy", workloads - quarter, 5, observed=True)
         stuck = await load.deployments("stuck", quarter, 5, "green-nopull")
         await lookout.rolled_out(healthy)
         paused = await each(load.edit(body, "green", paused=True) for body in healthy[:quarter])
         await asyncio.to_thread(self.operator.start)
         terms = {"timeout_seconds": _A_DAY, "stall_seconds": 1, "pause": {"max_seconds": _A_DAY}}
         for phase, bodies in (("Stalled", stuck), ("Paused", paused), ("Succeeded", healthy[quarter:] * 9)):
-            await lookout.reach(await each(load.record(body, **terms) for body in bodies), phase)
+            uids = await each(load.record(body, **terms) for body in bodies)
+            await lookout.reach(uids, phase)
+        await each(load.release_set(place(body)[0], uid) for body, uid in zip(healthy[quarter:], uids, strict=False))
         self.note(setup_seconds=time.monotonic() - started, records=len(lookout.phases))
 
     async def restart(self):
@@ -79,7 +75,7 @@ class Run:
             idle_cpu_percent=(self._cpu() - cpu) / (time.monotonic() - started) * 100,
             idle_writes=self.lookout.record_writes - writes,
             scrape_ms=max(scrapes) * 1000,
-            memory_mib=self.process.memory_info().rss / MIB,
+            memory_mib=resident_mib(self.operator.process.pid),
         )
         simulator.send(signal.SIGCONT)
         await self._quiet()
@@ -114,34 +110,56 @@ class Run:
         while not noise.done():
             lags += await asyncio.gather(*map(self._release, self._lanes))
         await noise
-        self.note(fairness_worst_ms=max(lags) * 1000, peak_memory_mib=self._peak_memory() / MIB)
+        self.note(fairness_worst_ms=max(lags) * 1000, peak_memory_mib=peak_mib(self.operator.process.pid))
 
-    async def crowd(self, count):
+    async def new_records(self, count):
+        """Ten for each of many workloads that have rolled out, so that each gets its verdict in one write."""
+        bodies = await self.load.deployments("recorded", count // 10, 1)
+        await self.lookout.rolled_out(bodies)
+        cpu = await self._quiet()
+        await self.lookout.reach(await each(self.load.record(body) for body in bodies * 10), "Succeeded")
+        self.note(record_cpu_ms=(await self._quiet() - cpu) / count * 1000)
+
+    async def large_rollout(self, replicas):
+        (self._large,) = await self.load.deployments("large", 1, replicas)
+        await self.lookout.rolled_out([self._large])
+        manager = self.cluster.plane.controller_manager.pid
+        cpu, managers_cpu = await self._quiet(), cpu_seconds(manager)
+        await self._release(self._large)
+        spent = await self._quiet() - cpu
+        self.note(rollout_cpu_seconds=spent, rollout_cpu_share=spent / (cpu_seconds(manager) - managers_cpu))
+
+    async def pod_events(self, count):
         """Last, because it stops the controllers for good."""
-        model = (await self.load.client.items(PODS.path(place(self._lanes[0])[0])))[0]
-        await self.restart_for_memory("base")
-        for process in (
-            self.cluster.plane.controller_manager,
-            self.cluster.plane.scheduler,
-            self.cluster.sandbox.simulator,
-        ):
+        model = (await self.load.client.items(PODS.path(place(self._large)[0])))[0]
+        plane = self.cluster.plane
+        for process in (plane.controller_manager, plane.scheduler, self.cluster.sandbox.simulator):
             process.kill()
-        cpu = self._cpu()
+        cpu = await self._quiet()
         await self.load.unobserved_pods(count, model)
-        await self._quiet()
-        watched = self.process.memory_info().rss / MIB
-        event_ms = (self._cpu() - cpu) / (2 * count) * 1000
-        await self.restart_for_memory("crowded")
-        most = max(watched, self.figures["crowded_mib"])
-        self.note(crowd_extra_mib=most - self.figures["base_mib"], pod_event_cpu_ms=event_ms)
+        self.note(pod_event_cpu_ms=(await self._quiet() - cpu) / (2 * count) * 1000)
 
-    async def restart_for_memory(self, name):
-        await asyncio.to_thread(self.operator.stop)
-        started = time.monotonic()
+    async def watched_namespaces(self, count, seconds):
+        """Memory over TLS, and then requests through a proxy that counts them."""
+        names = [f"watched-{index}" for index in range(count)]
+        await each(map(self.load.namespace, names))
+        flags = [f"--namespace={name}" for name in names]
+        self.operator = self.cluster.new_operator(*flags, kubeconfig=self.cluster.kubeconfig)
         await asyncio.to_thread(self.operator.start)
-        seconds = time.monotonic() - started
         await self._quiet()
-        self.note(**{f"{name}_ready_seconds": seconds, f"{name}_mib": self.process.memory_info().rss / MIB})
+        self.note(namespaces_mib=peak_mib(self.operator.process.pid))
+        self.operator.kill()
+        with FaultProxy(self.cluster.kubeconfig) as proxy:
+            self.operator = self.cluster.new_operator("--leader-elect", *flags, kubeconfig=proxy.kubeconfig)
+            await asyncio.to_thread(self.operator.start)
+            await self._quiet()
+            before = len(proxy.requests)
+            await asyncio.sleep(seconds)
+            self.operator.kill()
+        # The watches last longer than the wait, so each counts as one request in its own timeout.
+        watches = {request.path: int(request.query["timeoutSeconds"]) for request in proxy.requests if request.is_watch}
+        others = sum(not request.is_watch for request in proxy.requests[before:])
+        self.note(namespaces_requests=sum(1 / timeout for timeout in watches.values()) + others / seconds)
 
     async def _release(self, deployment):
         """Seconds from the Deployment's completion to the verdict."""
@@ -172,17 +190,12 @@ class Run:
         return time.monotonic() - started
 
     async def _quiet(self):
-        """Until three seconds pass in which the operator writes nothing and is nearly idle."""
+        """Until three seconds pass in which the operator writes nothing and is nearly idle. Returns its CPU time."""
         while True:
             writes, cpu = self.lookout.record_writes, self._cpu()
             await asyncio.sleep(3)
             if writes == self.lookout.record_writes and self._cpu() - cpu < 0.15:
-                return
+                return self._cpu()
 
     def _cpu(self):
-        times = self.process.cpu_times()
-        return times.user + times.system
-
-    def _peak_memory(self):
-        with Path(f"/proc/{self.process.pid}/status").open() as status:
-            return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM"))
+        return cpu_seconds(self.operator.process.pid)

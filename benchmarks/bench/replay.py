@@ -5,6 +5,7 @@ One Deployment is released twenty times on a real control plane, and what was st
 
 import argparse
 import contextlib
+import gc
 import json
 import sys
 import time
@@ -108,6 +109,8 @@ def measure(sample_path, size):
 
 
 def _json_seconds(url):
+    """Without the garbage collector, whose time depends on what else this process holds."""
+    gc.disable()
     seconds = 0.0
     for resource in _LISTED:
         token = "0"

@@ -84,6 +84,13 @@ rules:
   - get
   - list
 - apiGroups:
+  - argoproj.io
+  resources:
+  - rollouts
+  verbs:
+  - get
+  - list
+- apiGroups:
   - ''
   resources:
   - pods

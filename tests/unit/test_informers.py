@@ -1,6 +1,7 @@
 """Events and lists in the orders that a watch can deliver them."""
 
 import asyncio
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 from types import SimpleNamespace
@@ -9,8 +10,10 @@ import pytest
 
 from release_observer.engine.cache import Cache
 from release_observer.engine.informers import cluster_informers, namespaced_informers
+from release_observer.kube.informer import Delta
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.resources import PODS
+from release_observer.workloads.kinds import project_workload
 from release_observer.workloads.objects import WorkloadKey
 from release_observer.workloads.pods import project_pod
 from tests.harness.namespace import merged
@@ -79,3 +82,23 @@ def test_a_namespace_recreated_in_a_gap_has_its_own_labels(cache, informers, lab
     assert {name: settings.labels for name, settings in cache.namespaces.items()} == (
         {"shop": labels} if labels else {}
     )
+
+
+def test_a_workload_follows_the_template_of_its_source_which_gets_no_automatic_record(cache):
+    def put(old, new):
+        cache.set_workload(Delta("shop", old, new, watched=True))
+
+    story = Story()
+    source = replace(project_workload("Deployment", story.deployment()), labels={"relobs.dev/observe": "true"})
+    edited = replace(project_workload("Deployment", story.edit().deployment()), labels=source.labels)
+    key = WEB._replace(name="server")
+    server = replace(source, key=key, uid="server", generation=5, takes_over=WEB, template_source=WEB)
+
+    put(None, server)
+    put(None, source)
+    put(source, edited)
+    assert (cache.workload(key).template, cache.workload(key).generation) == (edited.template, 5 + edited.generation)
+    assert [attempt.replaced for attempt in cache.attempts(key, None)][-2:] == [True, False]
+    assert (cache.served_by(WEB), cache.is_automatic(edited)) == (key, False)
+    put(server, None)
+    assert (cache.served_by(WEB), cache.is_automatic(edited)) == (None, True)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from release_observer import __version__
-from release_observer.controller import gc_tuning
+from release_observer.controller import memory_tuning
 from release_observer.controller.automatic_records import AutomaticRecords
 from release_observer.controller.event_recorder import EventRecorder
 from release_observer.controller.kopf_watches import report_loop_error
@@ -58,7 +58,7 @@ class Options:
 
 
 async def run_operator(credentials: Credentials, options: Options) -> None:
-    gc_tuning.prepare_for_lists()
+    memory_tuning.prepare_for_lists()
     asyncio.get_running_loop().set_exception_handler(report_loop_error)
     async with Client(credentials) as client:
         await Operator(client, options).run()
@@ -176,7 +176,7 @@ class Operator:
     def _on_listed(self, scope: str | None) -> None:
         if not self._started and self._watches.listed:
             self._started = True
-            gc_tuning.prepare_for_events()
+            memory_tuning.prepare_for_events()
         self._engine.resume(scope)
         self._sets.resume(scope)
 

@@ -16,7 +16,6 @@ from release_observer.evaluation.automatic import (
     departed_attempt,
     intent_of,
     is_current,
-    is_observed,
     missing_attempt,
 )
 from release_observer.history.retention import Retention, expiries
@@ -147,7 +146,7 @@ class AutomaticRecords:
 
     def _departed(self, sync: Reconciliation) -> Attempt | None:
         key, tracker = sync.key, self._cache.tracker(sync.key)
-        if tracker is None or not (ended := tracker.ended()):
+        if tracker is None or self._cache.served_by(key) or not (ended := tracker.ended()):
             return None
         recorded = dict(tracker.waived)
         for cached in self._cache.records(key):
@@ -171,7 +170,7 @@ class AutomaticRecords:
 
     def _missing(self, sync: Reconciliation) -> Intent | None:
         snapshot = sync.snapshot
-        if snapshot is None or not is_observed(snapshot.workload, self._cache.namespaces.get(sync.key.namespace)):
+        if snapshot is None or not self._cache.is_automatic(snapshot.workload):
             return None
         history, ending = self._history(sync.key, snapshot.workload.uid), snapshot.workload.ending
         if (history and history[-1].finished is None) or (

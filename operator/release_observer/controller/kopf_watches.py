@@ -119,10 +119,14 @@ class _KopfRun:
         if watch:
             watch.listed.clear()
             request.url = request.url.with_query(_MATCH_NOTHING)
-        response = await (watch or self._first).retrying(lambda: _send(request, send, read=True))
+        response = await (watch or self._first).retrying(lambda: self._read(request, send))
         if watch:
             await self._begin_list(watch)
         return response
+
+    async def _read(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        async with self._first.turn:
+            return await _send(request, send, read=True)
 
     async def _begin_list(self, watch: ListWatch) -> None:
         self._opened.pop(watch, None)
@@ -142,7 +146,7 @@ class _KopfRun:
             version = max(int(request.url.query["resourceVersion"]), watch.list_version)
             request.url = request.url.update_query(resourceVersion=version, timeoutSeconds=watch.watch_seconds)
             with contextlib.suppress(ApiError):  # Only an expired version is not retried.
-                response = await watch.retrying(lambda: _send(request, send, read=False))
+                response = await watch.retrying(lambda: _send(request, send))
                 break
             self._lists.pop(watch).cancel()
             await asyncio.sleep(_RESTART_SECONDS)
@@ -154,7 +158,7 @@ class _KopfRun:
 
 
 async def _send(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType, *, read: bool
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType, *, read: bool = False
 ) -> aiohttp.ClientResponse:
     try:
         async with asyncio.timeout(_ANSWER_SECONDS):

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 _WATCHED_BY_KOPF = frozenset({RECORDS, SETS, *WORKLOADS.values()})
 # Each namespace has about ten watches, and their renewals are nearly all that an idle operator sends.
 _WATCH_SECONDS_PER_NAMESPACE = 5
+# A thousand connections that are opened at once all time out.
+_REQUESTS_AT_ONCE = 16
 _STUCK_SECONDS = 600
 
 
@@ -28,6 +30,7 @@ class Watches:
     def __init__(self, client: Client, namespaces: Sequence[str]) -> None:
         self._client = client
         self._watch_seconds = max(WATCH_SECONDS, len(namespaces) * _WATCH_SECONDS_PER_NAMESPACE)
+        self._turns = asyncio.Semaphore(_REQUESTS_AT_ONCE)
         self._informers: dict[ListWatch, Informer[Any]] = {}
         self._by_resource: dict[Resource, list[ListWatch]] = {}
 
@@ -49,6 +52,7 @@ class Watches:
             on_problem=lambda problem: _log_problem(watch, problem),
             on_listed=listed,
             watch_seconds=self._watch_seconds,
+            turn=self._turns,
         )
         self._informers[watch] = informer
         self._by_resource.setdefault(resource, []).append(watch)

@@ -11,7 +11,7 @@ from release_observer.engine.attempt_tracker import AttemptTracker
 from release_observer.engine.cached_record import CachedRecord
 from release_observer.evaluation.automatic import is_observed
 from release_observer.kube.informer import Delta
-from release_observer.workloads.kinds import KINDS, take_snapshot
+from release_observer.workloads.kinds import KINDS, join, take_snapshot
 from release_observer.workloads.kinds.deployment import name_stem, owner_stem
 from release_observer.workloads.objects import Revision, Settings, Workload, WorkloadKey, same_attempt
 from release_observer.workloads.pods import Pod
@@ -56,6 +56,10 @@ class Cache:
         self._clock = clock
         self._track_all = track_all
         self._owners: dict[str, WorkloadKey] = {}
+        # As projected, the workloads that take their template from another.
+        self._unjoined: dict[WorkloadKey, Workload] = {}
+        # By the workload in whose place they serve.
+        self._servers: dict[WorkloadKey, set[WorkloadKey]] = {}
         self._pods: dict[str, dict[str, Pod]] = {}
         # Only of Pods in trouble, which are the ones that Warning Events are about.
         self._pod_owners: dict[str, str] = {}
@@ -63,25 +67,19 @@ class Cache:
         self._terminating: dict[tuple[str, str], dict[str, Pod]] = {}
 
     def set_workload(self, delta: Delta[Workload]) -> None:
-        old, new, watched = delta.old, delta.new, delta.watched
-        key = _either(old, new).key
-        subject = self.subjects.setdefault(key, Subject())
-        present = subject.workload
+        old, new, key = delta.old, delta.new, _either(delta.old, delta.new).key
+        present = self.workload(key)
         if old and present and present.uid != old.uid:
             return  # Its successor's event came first.
-        if present and subject.tracker is None and new and self._is_automatic(new):
-            self._track(subject, watched=False, force=True)
-        if present and new and same_attempt(present, new):
-            new = replace(new, template_version=present.template_version)
-        subject.workload = new
-        self._track(subject, watched=watched)
-        if present:
-            del self._owners[present.uid]
-        if new:
-            self._owners[new.uid] = key
-        self._changed(key, subject, notify=watched, step=bool(present and new and _stage(present) == _stage(new)))
-        for listener in self.workload_listeners:
-            listener(key)
+        self._unjoined.pop(key, None)
+        if new and new.template_source:
+            self._unjoined[key] = new
+            new = join(new, self.workload(new.template_source))
+        self._put_workload(key, new, watched=delta.watched)
+        for server in self._servers.get(key, ()):
+            if server in self._unjoined and (joined := join(self._unjoined[server], new)) != self.workload(server):
+                self._put_workload(server, joined, watched=delta.watched)
+        self._move_server(key, present.takes_over if present else None, new.takes_over if new else None)
 
     def set_revision(self, delta: Delta[Revision]) -> None:
         old, new = delta.old, delta.new
@@ -175,12 +173,22 @@ class Cache:
             return None
         snapshot = self._take(subject.workload)
         if subject.tracker:
-            subject.tracker.see(subject.workload, self._taker(snapshot), snapshot.time, watched=False)
+            subject.tracker.see(subject.workload, self._snapshot_source(snapshot), snapshot.time, watched=False)
         return snapshot
 
     def workload(self, key: WorkloadKey) -> Workload | None:
         subject = self.subjects.get(key)
         return subject.workload if subject else None
+
+    def served_by(self, key: WorkloadKey) -> WorkloadKey | None:
+        """The workload that serves in this one's place: a Rollout that has its template, or Flagger's primary."""
+        return min(self._servers.get(key, ()), default=None)
+
+    def is_automatic(self, workload: Workload | None) -> bool:
+        """Whether it gets automatic records. Of one that is served by another, that other gets them."""
+        if workload is None or workload.key in self._servers:
+            return False
+        return is_observed(workload, self.namespaces.get(workload.key.namespace))
 
     def records(self, key: WorkloadKey) -> list[CachedRecord]:
         """Those that the cluster stores."""
@@ -200,7 +208,7 @@ class Cache:
     def attempts(self, key: WorkloadKey, present: Snapshot | None) -> list[Attempt]:
         """`present` spares taking the same snapshot twice."""
         tracker = self.tracker(key)
-        return tracker.attempts(self._taker(present)) if tracker else []
+        return tracker.attempts(self._snapshot_source(present)) if tracker else []
 
     def wanted_keys(self, namespace: str | None) -> list[WorkloadKey]:
         """The workloads that need reconciling, in one namespace or in all."""
@@ -224,7 +232,36 @@ class Cache:
         self._drop_if_empty(key, subject)
         return remembering
 
-    def _taker(self, present: Snapshot | None) -> Callable[[Workload], Snapshot]:
+    def _put_workload(self, key: WorkloadKey, new: Workload | None, *, watched: bool) -> None:
+        subject = self.subjects.setdefault(key, Subject())
+        present = subject.workload
+        if present and subject.tracker is None and self.is_automatic(new):
+            self._track(subject, watched=False, force=True)
+        if present and new and same_attempt(present, new):
+            new = replace(new, template_version=present.template_version)
+        subject.workload = new
+        self._track(subject, watched=watched)
+        if present:
+            del self._owners[present.uid]
+        if new:
+            self._owners[new.uid] = key
+        self._changed(key, subject, notify=watched, step=bool(present and new and _stage(present) == _stage(new)))
+        for listener in self.workload_listeners:
+            listener(key)
+
+    def _move_server(self, server: WorkloadKey, before: WorkloadKey | None, after: WorkloadKey | None) -> None:
+        """Note which workload `server` now serves in place of."""
+        if before == after:
+            return
+        if before and (others := self._servers.pop(before) - {server}):
+            self._servers[before] = others
+        if after:
+            self._servers.setdefault(after, set()).add(server)
+        for key in (before, after):
+            if key and key in self.subjects:
+                self._changed(key, self.subjects[key])
+
+    def _snapshot_source(self, present: Snapshot | None) -> Callable[[Workload], Snapshot]:
         return lambda workload: present if present and present.workload is workload else self._take(workload)
 
     def _take(self, workload: Workload) -> Snapshot:
@@ -245,19 +282,15 @@ class Cache:
         keys = (WorkloadKey(namespace, name, stem) for name, kind in KINDS.items() if kind.has_replica_sets)
         return [key for key in keys if key in self.subjects]
 
-    def _is_automatic(self, workload: Workload | None) -> bool:
-        return workload is not None and is_observed(workload, self.namespaces.get(workload.key.namespace))
-
     def _needs_tracker(self, subject: Subject) -> bool:
         workload = subject.workload
         # One that runs to completion can end, and be deleted, before its record arrives.
         fleeting = workload and workload.kind.runs_to_completion and not (workload.recurring or workload.ending)
-        return bool(subject.active_records or fleeting or (workload and self._track_all)) or self._is_automatic(
-            workload
-        )
+        wanted = subject.active_records or fleeting or (workload and self._track_all)
+        return bool(wanted) or self.is_automatic(workload)
 
     def _is_wanted(self, subject: Subject) -> bool:
-        return bool(subject.records) or subject.tracker is not None or self._is_automatic(subject.workload)
+        return bool(subject.records) or subject.tracker is not None or self.is_automatic(subject.workload)
 
     def _track(self, subject: Subject, *, watched: bool, force: bool = False) -> None:
         if subject.tracker is None and (force or self._needs_tracker(subject)):

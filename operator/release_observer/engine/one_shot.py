@@ -13,7 +13,7 @@ from release_observer.evaluation.evaluate import evaluate
 from release_observer.evaluation.options import RecordOptions, resolve_options
 from release_observer.evaluation.verdict import Evidence
 from release_observer.kube.client import ApiError, Client, Json
-from release_observer.kube.reads import read_snapshot
+from release_observer.kube.reads import find_server, read_snapshot
 from release_observer.kube.resources import EVENTS, NAMESPACES, NODES
 from release_observer.workloads.objects import Settings, WarningEvent, WorkloadKey
 from release_observer.workloads.snapshot import Snapshot
@@ -26,12 +26,13 @@ def judge_snapshot(
     warnings: Sequence[WarningEvent] = (),
     unready_nodes: Mapping[str, str] | None = None,
     namespace: Settings | None = None,
+    served_by: WorkloadKey | None = None,
 ) -> Record:
     """A record that is stored nowhere. Its options come from the annotations, and its clocks start now."""
     workload, revision = snapshot.workload, snapshot.numbered
     options = resolve_options(RecordOptions(record_name=workload.key.name), workload, namespace)
     record = as_created(pinned_record(workload, options, revision=revision.number if revision else None), snapshot.time)
-    evidence = Evidence(snapshot, warnings=warnings, unready_nodes=unready_nodes or {})
+    evidence = Evidence(snapshot, warnings=warnings, unready_nodes=unready_nodes or {}, served_by=served_by)
     return record.model_copy(update={"status": evaluate(record, evidence, snapshot.time).status})
 
 
@@ -53,7 +54,8 @@ async def judge_live(client: Client, key: WorkloadKey) -> Record | None:
         }
         nodes = await asyncio.gather(*(_find(client, NODES.path(name=name)) for name in sorted(suspects)[:_MOST_NODES]))
         unready = {node["metadata"]["name"]: why for node in nodes if node and (why := node_trouble(node))}
-    return judge_snapshot(snapshot, index.about(snapshot), unready, project_settings(namespace) if namespace else None)
+    settings = project_settings(namespace) if namespace else None
+    return judge_snapshot(snapshot, index.about(snapshot), unready, settings, await find_server(client, key))
 
 
 async def _find(client: Client, path: str) -> Json | None:

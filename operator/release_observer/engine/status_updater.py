@@ -131,8 +131,9 @@ class StatusUpdater:
     def _evidence(self, sync: Reconciliation, records: list[CachedRecord]) -> Evidence:
         snapshot, tracker = sync.snapshot, self._cache.tracker(sync.key)
         attempts = self._cache.attempts(sync.key, snapshot)
+        served_by = self._cache.served_by(sync.key)
         if snapshot is None:
-            return Evidence(None, attempts, watching_since=sync.watching_since)
+            return Evidence(None, attempts, watching_since=sync.watching_since, served_by=served_by)
         own = (cached for cached in records if cached.workload_uid == snapshot.workload.uid)
         start = pauses.hold_start((cached.held_since for cached in own if cached.held_since), snapshot)
         if tracker:
@@ -147,6 +148,7 @@ class StatusUpdater:
             self._cache.unready_nodes,
             watching_since=sync.watching_since,
             other_records=self._earlier_records(snapshot) if any(map(_may_bind, records)) else (),
+            served_by=served_by,
             evicted_pods=tracker.evicted_pods if tracker else (),
         )
 

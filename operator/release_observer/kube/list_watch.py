@@ -64,7 +64,10 @@ class ListWatch:
         on_problem: Callable[[ExplainedError | None], None] = lambda _: None,
         on_listed: Callable[[], None] = lambda: None,
         watch_seconds: int = WATCH_SECONDS,
+        turn: contextlib.AbstractAsyncContextManager[object] | None = None,
     ) -> None:
+        """Many watches can share a semaphore as `turn`, which is held for each page."""
+        self.turn = turn or contextlib.nullcontext()
         self.resource = resource
         self.namespace = namespace
         self.path = resource.path(namespace)
@@ -219,7 +222,8 @@ class ListWatch:
 
     async def _read_page(self, token: str | None) -> Json:
         query = {**self._params, "limit": str(PAGE_SIZE), **({"continue": token} if token else {})}
-        page = await self._client.request("GET", self.path, params=query)
+        async with self.turn:
+            page = await self._client.request("GET", self.path, params=query)
         self.note_contact()
         return page
 

@@ -8,8 +8,8 @@ from datetime import datetime
 from release_observer.kube.client import ApiError, Client, Json, Params
 from release_observer.kube.discovery import is_served
 from release_observer.kube.resources import OPTIONAL, PODS, REVISIONS, WORKLOADS, Resource
-from release_observer.workloads.kinds import project_revision, project_workload, take_snapshot
-from release_observer.workloads.objects import WorkloadKey
+from release_observer.workloads.kinds import KINDS, join, project_revision, project_workload, take_snapshot
+from release_observer.workloads.objects import Workload, WorkloadKey
 from release_observer.workloads.pods import Pod, project_pod
 from release_observer.workloads.snapshot import Snapshot
 
@@ -21,6 +21,23 @@ async def read_snapshot(client: Client, key: WorkloadKey, *, timeout: float | No
     return await LiveReader(client, client.now, timeout).read(key)
 
 
+async def find_server(client: Client, key: WorkloadKey) -> WorkloadKey | None:
+    """The workload that serves in this one's place, among the kinds that the user may read."""
+    places = [(key.kind, {"fieldSelector": f"metadata.name={key.name}-primary"})]
+    places += [(name, {}) for name, kind in KINDS.items() if kind.optional]
+    for kind, selector in places:
+        try:
+            bodies = await client.items(WORKLOADS[kind].path(key.namespace), selector)
+        except ApiError as error:
+            if error.code not in (403, 404):
+                raise
+            continue
+        for body in bodies:
+            if (candidate := project_workload(kind, body)).takes_over == key:
+                return candidate.key
+    return None
+
+
 @dataclass(frozen=True, slots=True)
 class LiveReader:
     client: Client
@@ -30,25 +47,25 @@ class LiveReader:
 
     async def read(self, key: WorkloadKey) -> Snapshot | None:
         """A snapshot whose revisions and Pods were all read while the workload had one generation."""
-        body = await self._workload(key)
+        latest = await self._workload(key)
         for _ in range(_TRIES):
-            if body is None:
+            if latest is None:
                 return None
             # The earlier read is the one to keep: what its status reports is already in the lists.
-            workload = project_workload(key.kind, body)
+            workload, body = latest
             selector = {"labelSelector": workload.selector}
             revisions, pods = await asyncio.gather(
                 self._list(REVISIONS.get(key.kind), key, selector), self._list(PODS, key, selector)
             )
-            earlier, body = body, await self._workload(key)
-            if body is not None and _identity(body) == _identity(earlier):
+            latest = await self._workload(key)
+            if latest and _is_unedited(workload, latest[0]):
                 snapshot = take_snapshot(
                     workload,
                     filter(None, map(project_revision, revisions)),
                     filter(None, map(self.project_pod, pods)),
                     self.clock(),
                 )
-                return _with_bodies(snapshot, [earlier, *revisions])
+                return _with_bodies(snapshot, [body, *revisions])
         raise ApiError(
             409, f"{key.kind} {key.name} changed during each of {_TRIES} reads; try again when it is quieter"
         )
@@ -69,12 +86,23 @@ class LiveReader:
             if found != [(revision.uid, revision.number, workload.uid)]:
                 return None
         # Read last, so that the generation is known to have held while the revision was read.
-        body = await self._workload(workload.key)
-        if body is None or _identity(body) != (workload.uid, workload.generation):
+        latest = await self._workload(workload.key)
+        if latest is None or not _is_unedited(workload, latest[0]):
             return None
-        return _with_bodies(snapshot, [body, *(item for items in lists for item in items)])
+        return _with_bodies(snapshot, [latest[1], *(item for items in lists for item in items)])
 
-    async def _workload(self, key: WorkloadKey) -> Json | None:
+    async def _workload(self, key: WorkloadKey) -> tuple[Workload, Json] | None:
+        """With its body. Both have the template of its source, if it takes that from another workload."""
+        body = await self._find(key)
+        if body is None:
+            return None
+        workload = project_workload(key.kind, body)
+        if workload.template_source and (source := await self._find(workload.template_source)):
+            body = {**body, "spec": {**body["spec"], "template": source["spec"]["template"]}}
+            workload = join(workload, project_workload(workload.template_source.kind, source))
+        return workload, body
+
+    async def _find(self, key: WorkloadKey) -> Json | None:
         resource = WORKLOADS[key.kind]
         try:
             return await self.client.find(resource.path(key.namespace, key.name), timeout=self.timeout)
@@ -91,5 +119,7 @@ def _with_bodies(snapshot: Snapshot, bodies: list[Json]) -> Snapshot:
     return replace(snapshot, bodies={body["metadata"]["uid"]: body for body in bodies})
 
 
-def _identity(body: Json) -> tuple[str, int]:
-    return body["metadata"]["uid"], body["metadata"]["generation"]
+def _is_unedited(before: Workload, after: Workload) -> bool:
+    # A generation that is the sum of two objects' does not tell which of them was edited.
+    same_template = before.template_source is None or before.template.same_as(after.template)
+    return (before.uid, before.generation) == (after.uid, after.generation) and same_template

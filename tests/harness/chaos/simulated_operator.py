@@ -32,7 +32,7 @@ class SimulatedOperator:
             mock.patch.object(watches, "run_with_kopf", _run_without_kopf),
             mock.patch.object(app, "check_access", mock.AsyncMock()),
             mock.patch.object(app, "serve", lambda *_, **__: contextlib.nullcontext()),
-            mock.patch.object(app, "gc_tuning"),
+            mock.patch.object(app, "memory_tuning"),
             mock.patch.object(logging.getLogger("release_observer"), "handlers", [_Complaints(self.crashes)]),
             mock.patch.object(logging.getLogger("release_observer"), "propagate", False),
             asyncio.Runner(loop_factory=VirtualLoop) as runner,

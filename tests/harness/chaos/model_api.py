@@ -147,7 +147,7 @@ class ModelClient(Client):
         if unix_time() < self.refusing_until:
             raise ApiError(503, "injected")
         answer = (params or {}).get("continue") or self._api.answer(method, path, params or {}, body)
-        if NAMESPACE not in path and len(items := answer.get("items", ())) > _PAGE_SIZE:
+        if NAMESPACE not in path and "limit" in (params or ()) and len(items := answer.get("items", ())) > _PAGE_SIZE:
             # The lists of the watches come in pages. A token is simply the rest of the list.
             rest = {**answer, "items": items[_PAGE_SIZE:]}
             answer = {"metadata": {**answer["metadata"], "continue": rest}, "items": items[:_PAGE_SIZE]}

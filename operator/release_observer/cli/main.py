@@ -34,6 +34,7 @@ SECTIONS = {
         "decide": "Record a decision: repair, hold, rollback or abandon.",
         "pause": "Set or extend the owner and expiry of a pause.",
         "rollback": "Restore an earlier release and record the recovery.",
+        "board": "Serve read-only web pages about the releases.",
     },
     "Run and try": {
         "operator": "Run the operator.",

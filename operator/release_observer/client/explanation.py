@@ -335,11 +335,16 @@ def blocker_rows(blocker: Blocker) -> Iterator[tuple[str, str]]:
     if not blocker.active:
         period = f"from {words.moment(blocker.first_seen_time)} until {words.moment(blocker.last_seen_time)}"
     yield "", ("active " if blocker.active else "held ") + period + (f", on {blocker.object}" if blocker.object else "")
+    yield from (("", text) for text in exit_lines(blocker))
+    if blocker.hint:
+        yield "", f"hint: {blocker.hint}"
+
+
+def exit_lines(blocker: Blocker) -> Iterator[str]:
+    """How a crashing container first ended and, if that differs, how it last did."""
     failures = {"first exit": blocker.first_failure}
     if blocker.last_failure != blocker.first_failure:
         failures["last exit"] = blocker.last_failure
     for label, failure in failures.items():
         if failure:
-            yield "", " ".join(filter(None, (f"{label}: code {failure.exit_code}", failure.reason, failure.message)))
-    if blocker.hint:
-        yield "", f"hint: {blocker.hint}"
+            yield " ".join(filter(None, (f"{label}: code {failure.exit_code}", failure.reason, failure.message)))

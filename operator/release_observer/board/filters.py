@@ -1,0 +1,63 @@
+"""What a page's URL asks for: its filters, and which part of a long list."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from release_observer.api.record import Record
+from release_observer.client.fleet import WorkloadState
+
+_ROWS_PER_PAGE = 100
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Filters:
+    """An empty one lets everything through."""
+
+    # Words, each of which must be in the workload's name or one of its images.
+    q: str = ""
+    owner: str = ""
+    namespace: str = ""
+    cluster: str = ""
+
+    @classmethod
+    def of(cls, query: Mapping[str, str]) -> "Filters":
+        return cls(*(query.get(name, "").strip() for name in ("q", "owner", "namespace", "cluster")))
+
+    def __bool__(self) -> bool:
+        return self != Filters()
+
+    def admit(self, state: WorkloadState) -> bool:
+        if self.cluster not in ("", state.cluster.name) or self.namespace not in ("", state.key.namespace):
+            return False
+        if self.owner and self.owner != state.owner:
+            return False
+        text = self.q and " ".join(("/".join(state.key), *images_of(state))).lower()
+        return all(word in text for word in self.q.lower().split())
+
+    def admit_record(self, record: Record) -> bool:
+        """By its namespace and its own owner, who may not be the workload's present one."""
+        return self.namespace in ("", record.metadata.namespace) and self.owner in ("", record.spec.owner)
+
+
+def images_of(state: WorkloadState) -> list[str]:
+    return [image for _, image in state.snapshot.workload.template.images] if state.snapshot else []
+
+
+@dataclass(frozen=True)
+class Slice(Generic[T]):
+    """The rows of one page of a list."""
+
+    rows: Sequence[T]
+    number: int
+    pages: int
+    total: int
+
+
+def sliced(rows: Sequence[T], query: Mapping[str, str]) -> Slice[T]:
+    """A page that does not exist, as when the list has shrunk, stands for the nearest that does."""
+    asked, pages = query.get("page", "")[:9], max(-(-len(rows) // _ROWS_PER_PAGE), 1)
+    number = min(max(int(asked), 1), pages) if asked.isdecimal() else 1
+    return Slice(rows[(number - 1) * _ROWS_PER_PAGE : number * _ROWS_PER_PAGE], number, pages, len(rows))

@@ -1,0 +1,52 @@
+"""The charts of delivery figures, and the report that holds them in one file."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+from markupsafe import Markup
+
+from release_observer.board.charts import BarChart, Series
+from release_observer.board.rendering import render, static_file
+from release_observer.client import words
+from release_observer.history.report import Report
+
+_SHORTEST_CHART = timedelta(hours=12)
+_PERCENT_STEPS = (1, 2, 5, 10, 25)
+_TIME_STEPS = (1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400, 604800)
+_UNITS = {"week": timedelta(weeks=1), "day": timedelta(days=1), "hour": timedelta(hours=1)}
+
+
+def report_html(report: Report) -> str:
+    """One file that needs nothing else."""
+    return render("report", report=report, charts=charts_of(report), style=Markup(static_file("board.css")))
+
+
+def charts_of(report: Report) -> list[BarChart]:
+    """They leave out the time before the first record. A bar is labelled with its end."""
+    starts = (tally.start for cluster in report.clusters for tallies in cluster.workloads for tally in tallies)
+    first = min(min(starts, default=report.until), report.until - _SHORTEST_CHART)
+    report = replace(report, since=max(report.since, first))
+    length, figures = report.bucket_length, [each for _, each in report.buckets]
+    ends = [*(start for start, _ in report.buckets[1:]), report.until]
+    labels = [f"{end:%b %d}" if length >= _UNITS["day"] else f"{end:%a %H:%M}" for end in ends]
+    unit, count = next((unit, length // span) for unit, span in _UNITS.items() if length >= span)
+    per = f"per {unit}" if count == 1 else f"per {count} {unit}s"
+    releases = [
+        Series("good", "good", [each.succeeded for each in figures]),
+        Series("failed", "bad", [each.failed for each in figures]),
+        Series("open or replaced", "quiet", [each.releases - each.succeeded - each.failed for each in figures]),
+    ]
+    rates = [None if each.failure_rate is None else 100 * each.failure_rate for each in figures]
+    rollouts = Series("to roll out", "busy", [each.median_rollout_seconds for each in figures])
+    recoveries = Series("to recover", "busy", [each.median_recovery_seconds for each in figures])
+    return [
+        BarChart(f"Releases {per}", labels, releases),
+        BarChart(f"Failure rate {per}", labels, [Series("failed", "bad", rates)], "{:.0f}%".format, _PERCENT_STEPS),
+        BarChart(f"Median rollout time {per}", labels, [rollouts], _short_span, _TIME_STEPS),
+        BarChart(f"Median time to recover {per}", labels, [recoveries], _short_span, _TIME_STEPS),
+    ]
+
+
+def _short_span(seconds: float) -> str:
+    return re.sub(r"(?<=[a-z])00[a-z]$", "", words.span(seconds))

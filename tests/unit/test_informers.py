@@ -90,7 +90,7 @@ def test_a_workload_follows_the_template_of_its_source_which_gets_no_automatic_r
 
     story = Story()
     source = replace(project_workload("Deployment", story.deployment()), labels={"relobs.dev/observe": "true"})
-    edited = replace(project_workload("Deployment", story.edit("green").deployment()), labels=source.labels)
+    edited = replace(project_workload("Deployment", story.edit(tag="green").deployment()), labels=source.labels)
     key = WEB._replace(name="server")
     server = replace(source, key=key, uid="server", generation=5, takes_over=WEB, template_source=WEB)
 

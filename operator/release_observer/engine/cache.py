@@ -35,6 +35,8 @@ class Subject:
     # The open ones, and those that are watched after their success.
     active_records: int = 0
     tracker: AttemptTracker | None = None
+    # See `Cache.up_to_date`.
+    up_to_date: dict[CachedRecord, datetime | None] | None = None
 
 
 class Cache:
@@ -91,6 +93,7 @@ class Cache:
             self._owners[new.uid] = new.workload
         for key in {revision.workload for revision in (old, new) if revision}:
             subject = self.subjects[key]
+            subject.up_to_date = None
             if delta.watched:
                 self._track(subject, watched=False)
             self._changed(key, subject, notify=delta.watched, step=bool(old and new and old.number == new.number))
@@ -107,10 +110,11 @@ class Cache:
                 self._pod_owners[new.uid] = new.owner_uid
             if new.terminating:
                 self._terminating.setdefault((sys.intern(namespace), owner_stem(new)), {})[new.uid] = new
-        if not delta.watched:
-            return
         for key in {key for pod in (old, new) if pod for key in self._keys_of_pod(namespace, pod)}:
             subject = self.subjects[key]
+            subject.up_to_date = None
+            if not delta.watched:
+                continue
             self._track(subject, watched=False)
             if old and old.evicted_for_own_use and not new and subject.tracker:
                 subject.tracker.note_eviction(old)
@@ -180,6 +184,12 @@ class Cache:
         subject = self.subjects.get(key)
         return subject.workload if subject else None
 
+    def up_to_date(self, key: WorkloadKey) -> dict[CachedRecord, datetime | None]:
+        """A place to note which records need no evaluation, and until when. Any change but a record's discards it."""
+        subject = self.subjects[key]
+        subject.up_to_date = {} if subject.up_to_date is None else subject.up_to_date
+        return subject.up_to_date
+
     def served_by(self, key: WorkloadKey) -> WorkloadKey | None:
         """The workload that serves in this one's place: a Rollout that has its template, or Flagger's primary."""
         return min(self._servers.get(key, ()), default=None)
@@ -239,7 +249,7 @@ class Cache:
             self._track(subject, watched=False, force=True)
         if present and new and same_attempt(present, new):
             new = replace(new, template_version=present.template_version)
-        subject.workload = new
+        subject.workload, subject.up_to_date = new, None
         self._track(subject, watched=watched)
         if present:
             del self._owners[present.uid]

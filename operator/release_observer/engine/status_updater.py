@@ -56,8 +56,13 @@ class StatusUpdater:
 
         quiet_until = self._quiet_until.get(key)
         evidence = self._evidence(sync, awake)
+        # Otherwise each new record of a workload would have all its final ones evaluated again.
+        up_to_date = self._cache.up_to_date(key) if len(awake) > 1 and sync.snapshot else {}
         needs_events = False
         for position, cached in enumerate(awake, start=1):
+            if cached in up_to_date and ((wake_at := up_to_date[cached]) is None or wake_at > sync.now):
+                sync.requeue_at(wake_at)
+                continue
             try:
                 # One at a time: a thousand loaded records would take 25 MiB.
                 record = cached.load()
@@ -70,7 +75,10 @@ class StatusUpdater:
                     # A spot check confirms the evidence as it was, while the tracker may have moved on since.
                     evidence = self._evidence(sync, awake) if sync.live else replace(evidence, snapshot=sync.snapshot)
                     outcome = evaluate(record, evidence, sync.now)
-                needs_events |= _is_in_flight(outcome) or _is_ailing(outcome, sync.snapshot)
+                ailing = _is_ailing(outcome, sync.snapshot)
+                needs_events |= ailing or _is_in_flight(outcome)
+                if cached.finished and not (ailing or sync.live) and outcome.status == record.status:
+                    up_to_date[cached] = outcome.wake_at
                 await self._commit(sync, cached, record, outcome, quiet_until)
             except ApiError as error:
                 if error.transient or error.code in (401, 403):

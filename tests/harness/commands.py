@@ -108,6 +108,10 @@ class Running:
                 preexec_fn=lambda: set_interrupts(on_interrupt),
             )
 
+    @property
+    def output(self):
+        return self._out.read_text()
+
     def says(self, text):
         def probe():
             assert text in self._err.read_text(), self._err.read_text()

@@ -19,6 +19,7 @@ from release_observer.history.attention import Need
 from release_observer.history.figures import Tally, figures_of
 from release_observer.history.releases import last_good, release_of
 from release_observer.history.report import Grouping
+from release_observer.workloads.kinds import KINDS
 from release_observer.workloads.objects import WorkloadKey
 
 Query = Mapping[str, str]
@@ -53,7 +54,7 @@ def attention(fleet: Fleet, query: Query) -> Values:
     paused = [state for state, concern in needing if concern.need == Need.PAUSED and not concern.down]
     recorded = [(state, state.present) for state in known if state.present and is_stored(state.present.record)]
     return _filter_values(filters, everything) | {
-        "calls": sliced([state for state, _ in needing if state not in paused], query),
+        "calls": sliced([state for state, concern in needing if concern.need != Need.PAUSED or concern.down], query),
         "paused": paused,
         "down": sum(concern.down for _, concern in needing),
         "under_way": sum(phase in WAITING_PHASES for phase in phases),
@@ -84,7 +85,7 @@ def workload(fleet: Fleet, query: Query) -> Values:
     cluster = _cluster(fleet, query)
     key = WorkloadKey(query.get("namespace", ""), query.get("kind", ""), query.get("name", ""))
     state = cluster.workload(key)
-    if state.snapshot is None and not state.releases:
+    if key.kind not in KINDS or (state.snapshot is None and not state.releases):
         raise NotOnBoardError(f"{cluster.name} has no {key.kind}/{key.name} in namespace {key.namespace}.")
     return {
         "cluster": cluster,

@@ -17,6 +17,7 @@ from release_observer.client import words
 from release_observer.client.explanation import exit_lines
 from release_observer.client.records import is_stored
 from release_observer.history import wording
+from release_observer.history.attention import standing_blockers
 from release_observer.history.figures import release_rollout_seconds
 from release_observer.text import clean
 
@@ -71,6 +72,7 @@ def _environment() -> jinja2.Environment:
         words=words,
         wording=wording,
         href=href,
+        standing_blockers=standing_blockers,
         exit_lines=exit_lines,
         rough_span=rough_span,
         format_time=format_time,

@@ -11,6 +11,7 @@ from release_observer.client.listener import Listener
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.credentials import load_credentials
 from release_observer.text import cap, one_line
+from release_observer.workloads.resources import Resource
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,14 @@ class Connection:
     def now(self) -> datetime:
         """The API server's time, which is what a record's times are in."""
         return self.client.now()
+
+    async def serves(self, resource: Resource) -> bool:
+        """By discovery, which every user may read. In doubt it does, so that a passing fault hides nothing."""
+        try:
+            found = await self.client.request("GET", f"/apis/{resource.api_version}")
+        except ApiError as error:
+            return error.code != 404
+        return any(each["name"] == resource.plural for each in found["resources"])
 
     async def user(self) -> str | None:
         """Who the API server takes us for, if it will say."""

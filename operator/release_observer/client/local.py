@@ -11,7 +11,7 @@ from release_observer.client.connection import Connection
 from release_observer.client.records import LOCAL_ANNOTATION, Subject, UnknownKindError, is_stored
 from release_observer.engine.local import LocalEngine
 from release_observer.errors import ExplainedError
-from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.client import Client, Json
 from release_observer.kube.resources import RECORDS
 from release_observer.kube.tasks import race
 
@@ -91,18 +91,9 @@ async def judging_anywhere(connection: Connection, *, local: bool) -> AsyncItera
     """For a command that waits: a connection whose records get a verdict, whatever is installed."""
     async with AsyncExitStack() as stack:
         backend: RecordBackend = LocalBackend(connection.client, stack)
-        if not local and await _is_installed(connection.client):
+        if not local and await connection.serves(RECORDS):
             backend = FallbackBackend(connection.records, backend)
         else:
             why = "with --local" if local else "as release-observer is not installed in this cluster"
             connection.listener.step(f"Judging inside this command, {why}. No record is stored.")
         yield replace(connection, records=backend)
-
-
-async def _is_installed(client: Client) -> bool:
-    """By discovery, which every user may read. In doubt it is, so that a passing fault never costs a record."""
-    try:
-        found = await client.request("GET", f"/apis/{RECORDS.api_version}")
-    except ApiError as error:
-        return error.code != 404
-    return any(resource["name"] == RECORDS.plural for resource in found["resources"])

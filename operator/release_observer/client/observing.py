@@ -13,7 +13,7 @@ from release_observer.client.live_workload import read_if_allowed
 from release_observer.client.lookup import NoWorkloadError
 from release_observer.errors import ExplainedError
 from release_observer.evaluation.intent import mismatch
-from release_observer.kube.client import ApiError, Json
+from release_observer.kube.client import Json
 from release_observer.workloads.kind import Kind
 from release_observer.workloads.kinds import KINDS, project_workload
 from release_observer.workloads.objects import Workload, template_edited
@@ -58,12 +58,9 @@ async def read_selected(connection: Connection, selector: str | None, helm_relea
     labels = ",".join(filter(None, (selector, helm_release and _HELM_SELECTOR)))
 
     async def of_kind(kind: Kind) -> list[Json]:
-        try:
-            items = await connection.client.items(kind.resource.path(connection.namespace), {"labelSelector": labels})
-        except ApiError as error:
-            if kind.optional and error.code in (403, 404):
-                return []
-            raise
+        if kind.optional and not await connection.serves(kind.resource):
+            return []
+        items = await connection.client.items(kind.resource.path(connection.namespace), {"labelSelector": labels})
         return [{"apiVersion": kind.resource.api_version, "kind": kind.name, **item} for item in items]
 
     def is_member(body: Json) -> bool:

@@ -71,9 +71,8 @@ def stable_reason(subject: Record | ReleaseSet) -> str | None:
 
 
 def field_change(field: FieldChange) -> str:
-    """A field whose values are never stored has neither."""
-    if field.from_ is None and field.to is None:
-        return field.path
+    if field.from_ == field.to:
+        return f"{field.path}: changed (its value is never stored)"
     return f"{field.path}: {field.from_ or 'unset'} -> {field.to or 'unset'}"
 
 

@@ -38,7 +38,7 @@ def test_version():
 def test_each_command_takes_kubectls_flags_and_is_documented_whole(name):
     command = main.relobs.get_command(None, name)
     flags = {flag for parameter in command.params if isinstance(parameter, click.Option) for flag in parameter.opts}
-    assert flags >= {"-n", "--context", "--kubeconfig", "-o"}
+    assert flags >= {"-n", "--context", "--kubeconfig", "--listen" if name == "board" else "-o"}
     assert invoke(name, "--help").out.startswith("Usage:")
     link = re.search(rf"\[`{name}`\]\(([a-z]+\.md)?", REFERENCE.read_text())
     reference = REFERENCE.read_text() + (REFERENCE.parent / (link[1] or REFERENCE.name)).read_text()
@@ -97,6 +97,8 @@ def test_the_reference_has_every_exit_code():
         ("decide a hold --reason r --until 2999-01-01T00:00", "no time zone"),
         ("decide a hold --reason r --until 2001-01-01T00:00Z", "between now"),
         ("decide a repair --reason '\udcff'", "1 to 1024"),
+        ("board --listen 0.0.0.0:8080", "not on loopback"),
+        ("board --listen 127.0.0.1", "not an address"),
         ("pause a", "Pass --owner"),
         ("pause a --for 1h --until 2999-01-01T00:00Z", "not both"),
         ("verify a --check c", "either --url"),

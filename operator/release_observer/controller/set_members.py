@@ -23,7 +23,7 @@ from release_observer.evaluation.verdict import Verdict
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.resources import RECORDS
 from release_observer.workloads.kind import Kind
-from release_observer.workloads.kinds import KINDS
+from release_observer.workloads.kinds import KINDS, join, project_workload
 from release_observer.workloads.kinds.common import selector_text
 from release_observer.workloads.objects import Json, Workload, WorkloadKey
 
@@ -68,11 +68,14 @@ class SetMembers:
             if error.code != 400:
                 raise
             return [], Verdict(Phase.INCONCLUSIVE, SetReason.INVALID_SELECTOR, f"the selector is invalid: {error}")
-        found = [(kind, body) for kind, bodies in zip(KINDS.values(), lists, strict=True) for body in bodies]
+        listed = [
+            (kind.project(body), body) for kind, bodies in zip(KINDS.values(), lists, strict=True) for body in bodies
+        ]
+        found = await self._with_rollouts(listed)
         if len(found) > MAX_MEMBERS:
             message = f"the selector matches {len(found)} workloads and Jobs, and a set takes at most {MAX_MEMBERS}"
             return [], Verdict(Phase.INCONCLUSIVE, SetReason.TOO_MANY_MEMBERS, message)
-        return [await self._admit(release_set, kind.project(body), body) for kind, body in found], None
+        return [await self._admit(release_set, workload, body) for workload, body in found], None
 
     async def refresh(self, release_set: ReleaseSet, member: Member) -> Member:
         if member.tracking:
@@ -93,9 +96,24 @@ class SetMembers:
             raise
         return [body for body in bodies if set_selection.is_selected(body, release_set)]
 
+    async def _with_rollouts(self, listed: list[tuple[Workload, Json]]) -> list[tuple[Workload, Json]]:
+        """A Deployment that only holds a Rollout's template gives its place to that Rollout."""
+        found = {workload.key: (workload, body) for workload, body in listed}
+        for key in {self._cache.served_by(key) for key in found} - found.keys():
+            if key and (body := await self._read(key)) and (server := project_workload(key.kind, body)).template_source:
+                found[key] = server, body
+        sources = {workload.template_source for workload, _ in found.values()}
+        return [pair for key, pair in found.items() if key not in sources]
+
+    async def _read(self, key: WorkloadKey) -> Json | None:
+        return await self._client.find(KINDS[key.kind].resource.path(key.namespace, key.name))
+
     async def _admit(self, release_set: ReleaseSet, workload: Workload, body: Json) -> Member:
         """Freezes the attempt that a workload has now. A new one gets a record, and any other is judged afresh."""
         target, written = target_of(workload), set_selection.template_write_time(body)
+        if (key := workload.template_source) and (source := await self._read(key)):
+            workload = join(workload, project_workload(key.kind, source))
+            written = max(written, set_selection.template_write_time(source))
         if late := set_selection.written_after(target, written, release_set):
             return late
         awake = (cached.load() for cached in self._cache.records(workload.key) if not cached.dormant)

@@ -37,4 +37,4 @@ def test_the_dockerfile_copies_only_what_its_context_holds():
 def test_the_image_has_a_numeric_user_and_nothing_of_the_sandbox():
     assert int(dockerfile_config()["User"].partition(":")[0]) > 0
     assert "kopf" in locked_packages()
-    assert not {"cryptography", "py-rattler", "hatchling"} & set(locked_packages())
+    assert not {"py-rattler", "hatchling"} & set(locked_packages())

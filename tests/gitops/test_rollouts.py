@@ -1,7 +1,9 @@
 """Verdicts on Rollouts, under the real Argo Rollouts controller."""
 
 import json
+import os
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 import yaml
@@ -11,6 +13,15 @@ from tests.harness.waiting import consistently, eventually
 
 HALF, HOLD = {"setWeight": 50}, {"pause": {}}
 ROLLOUT = "rollout/web"
+
+
+@pytest.fixture(autouse=True)
+def trace(request, ns, rollouts):
+    """With ROLLOUT_TRACES naming a folder, each test leaves there what tests/unit/test_rollout_traces.py replays."""
+    since = ns.api.get("Namespace", ns.name)["metadata"]["resourceVersion"]
+    yield
+    if folder := os.environ.get("ROLLOUT_TRACES"):
+        rollouts.write_trace(Path(folder, f"{request.node.name}.jsonl.xz"), since)
 
 
 def observe(ns, name, *flags):
@@ -200,4 +211,108 @@ def test_run_sets_and_status_cover_a_rollout(operator, ns, rollouts, tmp_path):
     done = ns.relobs("run", "--owner", "shop", "--name", "shop", "--", kubectl, "apply", "-f", manifest, check=False)
     assert done.returncode == 14, done.stdout + done.stderr
     eventually(lambda: ns.get("ReleaseSet", "shop")["status"].get("phase") == "Failed", "the set to fail")
-    assert "web" in ns.relobs("status", check=False).stdout
+    shown = ns.relobs("status", check=False)
+    assert "web" in shown.stdout, shown.stderr
+
+
+@pytest.mark.parametrize("borrowed", [False, True], ids=["inline", "workloadRef"])
+def test_a_release_says_what_it_changed_and_can_be_rolled_back(operator, ns, rollouts, borrowed):
+    reference = {"workloadRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "template": None}
+    metadata = {"strategy": {"canary": {"stableMetadata": {"labels": {"role": "stable"}}}}}
+    for image in ("blue", "green"):
+        manifests = [rollouts.manifest(image, spec=metadata | (reference if borrowed else {}))]
+        manifests += [ns.manifest("Deployment", "web", image, 0)] if borrowed else []
+        ns.relobs("apply", "-f-", "--owner", "shop", "--name", image, "--wait", input=yaml.safe_dump_all(manifests))
+    assert [field["path"] for field in ns.status("green")["change"]["fields"]] == ["spec.containers[app].image"]
+    ns.relobs("rollback", "ro/web", "--to", "blue", "--reason", "slow", "--name", "back", "-y", "--wait")
+    status = ns.status("back")
+    assert (status["binding"]["revisionUid"], status["change"]["rollbackTo"]) == (
+        ns.status("blue")["binding"]["revisionUid"],
+        1,
+    )
+
+
+def test_a_template_with_every_default_left_out_finds_its_replica_set(operator, ns, rollouts):
+    field = {"fieldRef": {"fieldPath": "metadata.name"}}
+    limit = {"resourceFieldRef": {"containerName": "app", "resource": "limits.cpu"}}
+    container = {
+        "env": [
+            {"name": "EMPTY", "value": ""},
+            {"name": "POD", "valueFrom": field},
+            {"name": "CPU", "valueFrom": limit},
+        ],
+        "args": [],
+        "resources": {"requests": {"memory": "1024Mi", "cpu": "0.1"}, "limits": {"cpu": 1}},
+        "livenessProbe": {"grpc": {"port": 80}, "initialDelaySeconds": 0},
+        "lifecycle": {"preStop": {"httpGet": {"port": 80}}},
+        "securityContext": {"runAsUser": 0, "privileged": False},
+        "volumeMounts": [{"name": "scratch", "mountPath": "/scratch", "readOnly": False}],
+    }
+    pod = {
+        "serviceAccount": "default",
+        "automountServiceAccountToken": False,
+        "tolerations": [],
+        "initContainers": [{"name": "setup", "image": "registry.example/setup"}],
+        "volumes": [
+            {"name": "scratch", "emptyDir": {"sizeLimit": "0.5Gi"}},
+            {"name": "config", "configMap": {"name": "config", "optional": True}},
+            {"name": "secret", "secret": {"secretName": "secret", "optional": True}},
+            {"name": "host", "hostPath": {"path": "/tmp"}},
+            {"name": "facts", "downwardAPI": {"items": [{"path": "name", **field}]}},
+            {"name": "token", "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]}},
+        ],
+    }
+    manifest = rollouts.manifest(replicas=1, container=container, pod=pod)
+    ns.relobs("apply", "-f-", "--owner", "shop", "--name", "blue", input=yaml.safe_dump(manifest))
+    ns.wait_phase("blue", "Succeeded")
+
+
+def test_traffic_routing_keeps_old_pods_and_a_future_restart_is_no_delay(operator, ns, rollouts):
+    for name in ("stable", "canary"):
+        service = {"selector": {"app": "web"}, "ports": [{"port": 80}]}
+        ns.apply({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": service})
+    path = {"path": "/", "pathType": "Prefix", "backend": {"service": {"name": "stable", "port": {"number": 80}}}}
+    rules = {"rules": [{"http": {"paths": [path]}}]}
+    ns.apply({"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": "web"}, "spec": rules})
+    canary = {
+        "stableService": "stable",
+        "canaryService": "canary",
+        "scaleDownDelaySeconds": 600,
+        "trafficRouting": {"nginx": {"stableIngress": "web"}},
+    }
+    rollouts.create(steps=[{"setCanaryScale": {"weight": 100}}, HOLD], spec={"strategy": {"canary": canary}})
+    written = rollouts.set_image("green", restartAt="2999-01-01T00:00:00Z")
+    ns.record("green", written, acceptance={"checks": [{"name": "smoke"}]})
+    ns.wait_phase("green", "Paused")
+    rollouts.promote()
+    ns.wait_phase("green", "Verifying")
+    assert len(ns.pods("web", "blue")) == 2
+    rollouts.patch(restartAt="2998-01-01T00:00:00Z")
+    observe(ns, "again")
+    ns.wait_phase("again", "Succeeded")
+
+
+def test_a_manual_pause_no_replicas_and_an_invalid_spec_are_each_said(operator, ns, rollouts):
+    rollouts.create()
+    rollouts.set_image("green", paused=True)
+    observe(ns, "green")
+    ns.wait_phase("green", "Paused")
+    rollouts.patch(paused=False, replicas=0)
+    ns.wait_phase("green", "Inconclusive", "NoReplicas")
+    rollouts.set_image("amber", replicas=1, strategy={"canary": {"stableService": "missing"}})
+    observe(ns, "amber", "--stall", "2s")
+    assert "missing" in ns.wait_phase("amber", "Stalled")["status"]["message"]
+
+
+def test_an_experiment_is_progress_and_new_steps_are_a_retry(operator, ns, rollouts):
+    experiment = {"duration": "6s", "templates": [{"name": "trial", "specRef": "canary"}]}
+    rollouts.create(steps=[{"experiment": experiment}, HOLD])
+    rollouts.set_image("green")
+    observe(ns, "green", "--stall", "3s")
+    assert "Stalled" not in phases(ns.wait_phase("green", "Paused"))
+    rollouts.abort()
+    ns.wait_phase("green", "Failed", "RolloutAborted")
+    rollouts.patch(strategy={"canary": {"steps": [HALF]}})
+    observe(ns, "again")
+    ns.wait_phase("again", "Succeeded")
+    ns.wait_record("green", lambda status: any(entry["reason"] == "Retried" for entry in status["conditions"]))

@@ -20,7 +20,7 @@ from release_observer.api.base import (
     schema,
 )
 
-WorkloadKind = Literal["Deployment", "StatefulSet", "DaemonSet", "Job"]
+WorkloadKind = Literal["Deployment", "StatefulSet", "DaemonSet", "Job", "Rollout"]
 
 MAX_IMAGES = 64
 MAX_IMAGE_LENGTH = 512

@@ -1,6 +1,7 @@
 """The real Argo Rollouts and Flagger controllers, and an analysis whose result a test decides."""
 
 import json
+import lzma
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -124,6 +125,18 @@ class Rollouts:
             ) and body
 
         return eventually(is_healthy, "the Rollout to be healthy")
+
+    def write_trace(self, path, since):
+        """Every event of the namespace's workloads, ReplicaSets and Pods after that resourceVersion, in order."""
+        events = []
+        for kind in ("Rollout", "Deployment", "ReplicaSet", "Pod"):
+            watch = f"{self.ns.api.path(kind, None, self.ns.name)}?watch=1&timeoutSeconds=1&resourceVersion={since}"
+            events += map(json.loads, self.ns.cluster.kubectl("get", "--raw", watch).stdout.splitlines())
+        for event in events:
+            event["object"]["metadata"].pop("managedFields", None)
+        events.sort(key=lambda event: int(event["object"]["metadata"]["resourceVersion"]))
+        text = "".join(json.dumps(event, separators=(",", ":")) + "\n" for event in events)
+        path.write_bytes(lzma.compress(text.encode()))
 
     def _command(self, status):
         self.ns.api.patch("Rollout", "web", {"status": status}, self.ns.name, subresource="status")

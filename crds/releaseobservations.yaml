@@ -91,6 +91,7 @@ spec:
                     - StatefulSet
                     - DaemonSet
                     - Job
+                    - Rollout
                     type: string
                   name:
                     description: The workload's name, in the record's own namespace.

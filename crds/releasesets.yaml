@@ -388,6 +388,7 @@ spec:
                           - StatefulSet
                           - DaemonSet
                           - Job
+                          - Rollout
                           type: string
                         name:
                           description: The workload's name, in the record's own namespace.

@@ -396,6 +396,7 @@ spec:
                           - StatefulSet
                           - DaemonSet
                           - Job
+                          - Rollout
                           type: string
                         name:
                           description: The workload's name, in the record's own namespace.
@@ -1148,6 +1149,7 @@ spec:
                     - StatefulSet
                     - DaemonSet
                     - Job
+                    - Rollout
                     type: string
                   name:
                     description: The workload's name, in the record's own namespace.

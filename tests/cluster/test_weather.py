@@ -47,12 +47,13 @@ def test_an_old_rollout_stays_old_when_a_pod_returns_or_a_nodes_clock_is_fast(ns
 
 
 def test_a_rollback_that_is_over_before_its_record_is_made_is_still_new(ns):
-    ns.daemonset(wait=True)
-    ns.wait_rolled_out(ns.set_image("web", "green"))
-    wait_older_than(ns.items("ControllerRevision")[0], 8)
-    ns.wait_rolled_out(ns.set_image("web", "blue"))
-    ns.record("blue", "web", "blue")
-    assert ns.wait_phase("blue", "Succeeded", "RolledOut")["status"]["binding"]["revision"] == 3
+    workloads = [ns.daemonset("ds"), ns.deployment("recreate", spec={"strategy": {"type": "Recreate"}})]
+    for workload in workloads:
+        ns.wait_rolled_out(ns.set_image(ns.wait_rolled_out(workload), "green"))
+    wait_older_than(ns.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "now"}}), 7)
+    for workload in workloads:
+        ns.record(name(workload), ns.wait_rolled_out(ns.set_image(workload, "blue")), "blue")
+        assert ns.wait_phase(name(workload), "Succeeded", "RolledOut")["status"]["binding"]["revision"] == 3
 
 
 def test_a_resolved_tag_is_the_release_and_another_teams_image_is_not(ns):

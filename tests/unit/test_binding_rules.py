@@ -84,6 +84,11 @@ def test_an_old_rollout_that_is_scaling_up_is_still_old():
     assert story.look(story.by_image("blue"), 0) == "Pending/AmbiguousIntent"
 
 
+def test_a_report_of_completion_that_a_rollback_left_behind_does_not_keep_it_new():
+    story = Story(progressing=("NewReplicaSetAvailable", "green", -49)).begin("green", -50).begin("blue").finish(-30)
+    assert story.look(story.by_image("blue"), 0) == "Pending/AmbiguousIntent"
+
+
 def test_a_rollback_onto_pods_that_never_left_is_new():
     story = (
         Story().begin("green", -50).begin("blue").finish(-1000).edit(progressing=("NewReplicaSetAvailable", "blue", 0))

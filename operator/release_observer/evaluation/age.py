@@ -4,11 +4,11 @@ An eviction or a scale-up makes an old rollout's Pods young, so a young Pod neve
 """
 
 from collections.abc import Container
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from release_observer.api.record import Record
 from release_observer.api.status import Baseline
-from release_observer.workloads.objects import Revision, last_write
+from release_observer.workloads.objects import Revision, parse_time
 from release_observer.workloads.pods import Pod, Stage
 from release_observer.workloads.snapshot import Snapshot
 
@@ -39,17 +39,29 @@ def rolled_out_before(record: Record, snapshot: Snapshot, unready_nodes: Contain
         # What the first look found decides, whatever has happened to the Pods since.
         return current.number <= baseline.revision
     horizon = record.metadata.creation_timestamp - _CREATION_LAG
-    if any(revision.created >= horizon for revision in snapshot.revisions):
-        return False
-    written = last_write(snapshot.bodies.get(current.uid))
-    if written and written >= horizon and current.pod_label is not None:
-        # A ControllerRevision is written again only when a rollback renumbers it.
-        return False
-    if _is_unfinished(snapshot, current, unready_nodes):
+    if _began_since(horizon, snapshot, current) or _is_unfinished(snapshot, current, unready_nodes):
         return False
     # Resuming a Deployment renews its report of completion, but leaves the ReplicaSet alone.
-    reported = snapshot.completion_reported
+    reported, written = snapshot.completion_reported, _last_write(snapshot, current, "", "status")
     return reported is None or min(reported, written or reported) < horizon
+
+
+def _began_since(horizon: datetime, snapshot: Snapshot, current: Revision) -> bool:
+    moments: list[datetime | None] = [revision.created for revision in snapshot.revisions]
+    if current.pod_label is not None:
+        # A ControllerRevision is written again only when a rollback renumbers it.
+        moments.append(_last_write(snapshot, current, ""))
+    elif snapshot.workload.strategy == "Recreate" and snapshot.previous:
+        # Its rollback may leave no report. It begins by scaling down a ReplicaSet that later scaling leaves alone.
+        moments.append(_last_write(snapshot, snapshot.previous, ""))
+    return any(moment and moment >= horizon for moment in moments)
+
+
+def _last_write(snapshot: Snapshot, revision: Revision, *subresources: str) -> datetime | None:
+    """On the API server's clock. Only a live read has it. The subresource "" is the object itself."""
+    entries = snapshot.bodies.get(revision.uid, {}).get("metadata", {}).get("managedFields") or ()
+    times = (entry.get("time", "") for entry in entries if entry.get("subresource", "") in subresources)
+    return parse_time(max(times, default=None))
 
 
 def _is_unfinished(snapshot: Snapshot, current: Revision, unready_nodes: Container[str]) -> bool:

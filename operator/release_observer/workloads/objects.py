@@ -174,12 +174,6 @@ def version_of(metadata: Json) -> int:
     return int(metadata.get("resourceVersion") or 0)
 
 
-def last_write(body: Json | None) -> datetime | None:
-    """When any part of an object last changed, on the API server's clock."""
-    entries = body["metadata"].get("managedFields") or () if body else ()
-    return parse_time(max((entry.get("time", "") for entry in entries), default=None))
-
-
 def own_keys(mapping: Mapping[str, str] | None) -> dict[str, str]:
     return {key: value for key, value in (mapping or {}).items() if key.startswith(f"{GROUP}/")}
 

@@ -144,7 +144,7 @@ class Rollouts:
 
 def canary(ns, analysis):
     """Puts the Deployment `web` under Flagger, and waits until its primary serves."""
-    steps = {"interval": "1s", "threshold": 2, "iterations": 3, "webhooks": [{"name": "smoke", "url": analysis.url}]}
+    steps = {"interval": "10s", "threshold": 1, "iterations": 1, "webhooks": [{"name": "smoke", "url": analysis.url}]}
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
     spec = {"provider": "kubernetes", "targetRef": target, "service": {"port": 80}, "analysis": steps}
     analysis.result = GOOD

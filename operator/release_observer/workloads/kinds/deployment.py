@@ -44,7 +44,6 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
     mine, old = split_pods((pod for pod in pods if pod.owner_uid in owners or _outlived_owner(pod, workload)), current)
     report = workload.progressing
     about_current = report if report and current and f'ReplicaSet "{current.name}"' in report.message else None
-    completed, pause_noted = _time_of(about_current, "NewReplicaSetAvailable"), _time_of(report, *_PAUSE_REASONS)
     return Snapshot(
         time=now,
         workload=workload,
@@ -58,10 +57,11 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
         and all(is_available(pod, workload, now) for pod in mine if pod.active),
         hold="Paused" if workload.paused else None,
         withholding=workload.paused,
-        hold_changed=pause_noted,
+        hold_changed=_time_of(report, *_PAUSE_REASONS),
         deadline_exceeded=about_current if _time_of(about_current, "ProgressDeadlineExceeded") else None,
-        completion_reported=completed,
-        reports_unfinished=report is not None and not (completed or pause_noted),
+        completion_reported=_time_of(about_current, "NewReplicaSetAvailable"),
+        # After a Recreate rollback, a report of completion goes on naming the previous ReplicaSet.
+        reports_unfinished=report is not None and report.reason not in ("NewReplicaSetAvailable", *_PAUSE_REASONS),
         changes_at=next_change(workload, mine, now),
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from release_observer.api.names import GROUP
@@ -23,6 +24,10 @@ class WorkloadKey(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.kind}/{self.name}"
+
+
+# A list is sorted by name, so the revisions and the records of one workload come together.
+shared_key = lru_cache(maxsize=256)(WorkloadKey)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import sys
 from datetime import datetime
 from typing import Any
 
-from release_observer.workloads.objects import Json, Report, Revision, WorkloadKey, find_condition, parse_time
+from release_observer.workloads.objects import Json, Report, Revision, find_condition, parse_time, shared_key
 from release_observer.workloads.templates import project_template, revision_template
 
 REVISION_ANNOTATION = "deployment.kubernetes.io/revision"
@@ -37,8 +37,8 @@ def _common_fields(body: Json, owner: Json, template: Json | None = None) -> dic
     metadata = body["metadata"]
     return {
         "name": metadata["name"],
-        "uid": sys.intern(metadata["uid"]),
-        "workload": WorkloadKey(*map(sys.intern, (metadata["namespace"], owner["kind"], owner["name"]))),
+        "uid": metadata["uid"],
+        "workload": shared_key(metadata["namespace"], owner["kind"], owner["name"]),
         "workload_uid": sys.intern(owner["uid"]),
         "created": datetime.fromisoformat(metadata["creationTimestamp"]),
         "template": project_template(template or revision_template(body)),

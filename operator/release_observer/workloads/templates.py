@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -39,9 +40,15 @@ class Template:
     unstamped: bytes
     # (container, image), with init containers last.
     images: tuple[tuple[str, str], ...]
-    annotations: Mapping[str, str]
+    # As JSON, which takes half the memory of a dict: every old revision has a template, and few are asked.
+    packed_annotations: str
     without_requests: tuple[str, ...]
     without_memory_limit: tuple[str, ...]
+
+    @property
+    def annotations(self) -> Mapping[str, str]:
+        annotations: dict[str, str] = orjson.loads(self.packed_annotations)
+        return annotations
 
     def same_as(self, other: "Template") -> bool:
         return self.fingerprint == other.fingerprint
@@ -54,7 +61,7 @@ class Template:
         return _spelled(self.unstamped)
 
 
-_interned: WeakValueDictionary[bytes, Template] = WeakValueDictionary()
+_interned: WeakValueDictionary[str, Template] = WeakValueDictionary()
 _NO_STAMPS: frozenset[tuple[str, str]] = frozenset()
 
 
@@ -73,7 +80,7 @@ def revision_template(revision: Json) -> Json:
 def project_template(template: Json) -> Template:
     """Templates are shared, because every status update of a workload or revision repeats the same one."""
     canonical = _canonical(template)
-    key = _hash(canonical)
+    key = _spelled(_hash(canonical))
     known = _interned.get(key)
     if known is None:
         containers = containers_of(template["spec"])
@@ -81,13 +88,13 @@ def project_template(template: Json) -> Template:
         fingerprint = _fingerprint(template)
         bare, stamps = split_stamps(template) if any(mark in canonical for mark in MARKERS) else (template, _NO_STAMPS)
         known = _interned[key] = Template(
-            digest=_spelled(key),
+            digest=key,
             aliases=(_hash(_across_upgrade(canonical)),),
             fingerprint=fingerprint,
             stamps=stamps,
             unstamped=_fingerprint(bare) if stamps else fingerprint,
-            images=tuple((container["name"], container.get("image", "")) for container in containers),
-            annotations=template.get("metadata", {}).get("annotations") or {},
+            images=tuple(_shared(container["name"], container.get("image", "")) for container in containers),
+            packed_annotations=orjson.dumps(template.get("metadata", {}).get("annotations") or {}).decode(),
             # Limits stand in for requests that are left out.
             without_requests=tuple(
                 name for name, given in resources.items() if not (given.get("requests") or given.get("limits"))
@@ -105,6 +112,11 @@ def with_aliases(template: Template, *spellings: Json) -> Template:
 
 def containers_of(pod_spec: Json) -> list[Json]:
     return [*(pod_spec.get("containers") or ()), *(pod_spec.get("initContainers") or ())]
+
+
+@lru_cache(maxsize=1024)
+def _shared(container: str, image: str) -> tuple[str, str]:
+    return sys.intern(container), image
 
 
 def _canonical(template: Json) -> bytes:

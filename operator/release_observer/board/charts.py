@@ -7,7 +7,7 @@ from itertools import chain, count
 from typing import NamedTuple
 
 _GRID_LINES = 4
-_MOST_LABELS = 5
+_MOST_LABELS = 4
 _BAR_SHARE = 0.7
 _WIDEST_BAR = 9.0
 

@@ -47,8 +47,8 @@ class ClusterBackend:
 
     stored = True
 
-    def __init__(self, client: Client, listener: Listener | None = None) -> None:
-        self._client, self._listener = client, listener or Listener()
+    def __init__(self, client: Client, listener: Listener) -> None:
+        self._client, self._listener = client, listener
         self._pruned: set[str] = set()
 
     async def dry_run(self, draft: Json) -> None:

@@ -16,7 +16,7 @@ from release_observer.client.connection import Cluster, Connection
 from release_observer.client.following import is_overdue
 from release_observer.client.live_workload import moved_on, read_if_allowed, workload_key
 from release_observer.client.lookup import NoWorkloadError, present_release, read_workload
-from release_observer.client.records import LOCAL_ANNOTATION, is_stored, list_records, related_releases
+from release_observer.client.records import as_local, is_stored, list_records, related_releases
 from release_observer.diagnosis.health import outage
 from release_observer.engine.one_shot import judge_live
 from release_observer.evaluation.acceptance import counted_attestations
@@ -65,8 +65,12 @@ class Explanation:
     @property
     def down(self) -> str | None:
         """How the release is down now, if it is the current one and its verdict would not say so."""
-        judged_earlier = self.record.status.phase == Phase.SUCCEEDED or not is_stored(self.record)
-        found = outage(self.snapshot) if judged_earlier and self.snapshot and self.current else None
+        snapshot = self.snapshot
+        if snapshot is None or not self.current:
+            return None
+        # With no record, it has rolled out for all we know, unless an earlier release still serves.
+        unrecorded = not is_stored(self.record) and not any(map(snapshot.is_available, snapshot.old_pods))
+        found = outage(snapshot) if unrecorded or self.record.status.phase == Phase.SUCCEEDED else None
         return found.message if found else None
 
     @property
@@ -158,7 +162,8 @@ class Explanation:
         ):
             add("Resume", "rollout", "resume", target, program="kubectl")
         if not is_stored(record):
-            add("Follow it to its verdict", "observe", target, "--owner", "OWNER", "--wait")
+            if not status.final:
+                add("Follow it to its verdict", "observe", target, "--owner", "OWNER", "--wait")
             return steps
         if status.phase in PAUSE_PHASES:
             add("Extend the pause", "pause", name, "--for", "1h", "--reason", "WHY")
@@ -288,20 +293,17 @@ async def explain_workload(connection: Connection, target: Target, *, local: boo
     records = [] if local else await _readable_records(connection, target)
     releases = releases_of(records)
     release = present_release(releases, snapshot)
-    record = release.record if release else await _judge_now(connection, snapshot)
+    record = release.record if release else await judge_live(connection.client, snapshot.workload.key)
     if record is None:
         raise NoWorkloadError(target, connection.namespace)
     return Explanation(
-        record=record, cluster=connection.cluster, now=connection.now(), releases=releases, live=True, snapshot=snapshot
+        record=record if release else as_local(record),
+        cluster=connection.cluster,
+        now=connection.now(),
+        releases=releases,
+        live=True,
+        snapshot=snapshot,
     )
-
-
-async def _judge_now(connection: Connection, snapshot: Snapshot) -> Record | None:
-    record = await judge_live(connection.client, snapshot.workload.key)
-    if record is None:
-        return None
-    annotations = record.metadata.annotations | {LOCAL_ANNOTATION: "true"}
-    return record.model_copy(update={"metadata": record.metadata.model_copy(update={"annotations": annotations})})
 
 
 async def _readable_records(connection: Connection, target: Target) -> list[Record]:

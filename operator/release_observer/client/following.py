@@ -3,14 +3,15 @@
 import asyncio
 import time
 from collections.abc import Callable, Hashable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TypeVar, cast
 
-from release_observer.api.phases import WAITING_PHASES, ConditionType
+from release_observer.api.phases import WAITING_PHASES
 from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
 from release_observer.client.connection import Connection
 from release_observer.client.records import Subject, is_answered, is_stored, subject_name
+from release_observer.client.words import stable_reason
 from release_observer.errors import ExplainedError
 from release_observer.evaluation.deadlines import deadline_time
 from release_observer.kube.tasks import race
@@ -19,6 +20,8 @@ SILENCE_NOTICE_SECONDS = 10.0
 # Without --timeout, nothing else would end a wait for an operator or an API server that is gone.
 PATIENCE_SECONDS = 300.0
 _TICK_SECONDS = 0.25
+# A fault that is under way keeps the watch after success open a little longer.
+_WATCH_OVERTIME = timedelta(minutes=2)
 
 Followed = TypeVar("Followed", bound=Subject)
 
@@ -31,21 +34,29 @@ def is_overdue(subject: Subject, now: datetime) -> bool:
     """Whether a running operator would have written to it by now."""
     if not is_answered(subject):
         return True
-    deadline = deadline_time(subject) if isinstance(subject, Record) else None
+    if not isinstance(subject, Record):
+        return False
+    stability, deadline = subject.status.stability, deadline_time(subject)
+    if stable_reason(subject) == StableReason.WATCHING and stability and stability.end_time:
+        deadline = stability.end_time + _WATCH_OVERTIME
     return deadline is not None and now > deadline
 
 
 def _may_change(subject: Subject) -> bool:
-    stable = subject.status.condition(ConditionType.STABLE)
-    return not subject.status.final or (stable is not None and stable.reason == StableReason.WATCHING)
+    return not subject.status.final or stable_reason(subject) == StableReason.WATCHING
 
 
 class Follower:
-    """Holds the latest version of each record or set that it was given, and the error of each that it has lost."""
+    """Holds the latest version of each record or set that it was given, and the error of each that it has lost.
 
-    def __init__(self, connection: Connection, subjects: Sequence[Subject]) -> None:
+    A set has no deadline, so its `members` are followed too, unseen, to tell when the operator has gone.
+    """
+
+    def __init__(self, connection: Connection, subjects: Sequence[Subject], members: Sequence[Record] = ()) -> None:
         self._connection = connection
-        self._latest = {subject.metadata.uid: subject for subject in subjects}
+        self._shown = {subject.metadata.uid for subject in subjects}
+        self._latest: dict[str, Subject] = {each.metadata.uid: each for each in members}
+        self._latest |= {subject.metadata.uid: subject for subject in subjects}
         self._errors: dict[str, ExplainedError] = {}
         self._outages: dict[Hashable, ExplainedError] = {}
         self._reached: Callable[[], bool] = bool
@@ -62,7 +73,7 @@ class Follower:
         self._reached = reached
         with self._connection.listener.waiting():
             for subject in self._latest.values():
-                self._connection.listener.progress(subject)
+                self._show(subject)
             if reached():
                 return
             try:
@@ -77,7 +88,7 @@ class Follower:
             for source in list(self._outages):
                 self.outage(source, None)
             self._latest[subject.metadata.uid] = subject
-            self._connection.listener.progress(subject)
+            self._show(subject)
             self._check()
 
     def lost(self, subject: Subject, error: ExplainedError) -> None:
@@ -93,8 +104,12 @@ class Follower:
         elif self._outages.pop(source, None) and not self._outages:
             self._connection.listener.notice("the API server answers again")
 
+    def _show(self, subject: Subject) -> None:
+        if subject.metadata.uid in self._shown:
+            self._connection.listener.progress(subject)
+
     def _check(self) -> None:
-        if len(self._errors) == len(self._latest) or self._reached():
+        if self._shown <= self._errors.keys() or self._reached():
             self._done.set()
 
     async def _mind_time(self, patient: bool) -> None:

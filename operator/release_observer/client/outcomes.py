@@ -65,7 +65,10 @@ def members_of(subject: Subject) -> Sequence[Member]:
     """A set's members, or a record as one. A phase from before the record's latest edit is left out."""
     if isinstance(subject, ReleaseSet):
         return subject.status.members
-    member = member_of(subject)
+    member, replicas = member_of(subject), subject.status.replicas
+    if member.stable == StableReason.WATCHING and replicas and not replicas.desired:
+        # Its window opens with its first Pod, which may never come.
+        member = member.model_copy(update={"stable": None})
     return [member if is_answered(subject) else Member(name=member.name, uid=member.uid, target=member.target)]
 
 

@@ -41,6 +41,12 @@ def is_stored(subject: Subject) -> bool:
     return LOCAL_ANNOTATION not in subject.metadata.annotations
 
 
+def as_local(record: Record) -> Record:
+    """The record, marked as one that is stored nowhere."""
+    annotations = record.metadata.annotations | {LOCAL_ANNOTATION: "true"}
+    return record.model_copy(update={"metadata": record.metadata.model_copy(update={"annotations": annotations})})
+
+
 class UnknownKindError(ApiError):
     """The installed CRD is older than a kind of workload."""
 

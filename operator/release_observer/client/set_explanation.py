@@ -19,7 +19,7 @@ from release_observer.client.explanation import (
 )
 from release_observer.client.records import is_answered
 from release_observer.client.sets import member_records
-from release_observer.evaluation.sets import member_name, severity
+from release_observer.evaluation.sets import has_failed, member_name, severity
 
 # The members whose blockers are shown in full.
 _MAX_DETAILED = 3
@@ -65,7 +65,9 @@ class SetExplanation:
         ]
         for each in self._troubled[:_MAX_DETAILED]:
             rows = [row for blocker in words.telling_blockers(each.record) for row in blocker_rows(blocker)]
-            sections.append(Section("Blockers", [("Workload", words.workload(each.record.spec.target)), *rows]))
+            sections.append(
+                Section("Blockers", rows and [("Workload", words.workload(each.record.spec.target)), *rows])
+            )
         sections.append(Section("Owner", [("Release", self.subject.spec.owner)]))
         return [section for section in sections if section.rows]
 
@@ -79,7 +81,7 @@ class SetExplanation:
         ]
         if phase is None or phase in WAITING_PHASES:
             commands.append(("Wait for the verdict", "wait", name))
-        steps = [Step(purpose, self.cluster.command(metadata.namespace, *words)) for purpose, *words in commands]
+        steps = [Step(purpose, self.cluster.command(metadata.namespace, *rest)) for purpose, *rest in commands]
         if any(each.may_roll_back for each in self._troubled):
             command = self.cluster.command(metadata.namespace, "rollback", name, "--reason", "WHY")
             steps.append(Step("Restore the templates from before this release", command))
@@ -89,7 +91,7 @@ class SetExplanation:
     def _troubled(self) -> list[Explanation]:
         by_uid = {each.record.metadata.uid: each for each in self.records}
         pairs = ((member, by_uid[member.uid]) for member in self.members if member.uid in by_uid)
-        return [each for member, each in pairs if member.phase != Phase.SUCCEEDED or member.blocker or each.down]
+        return [each for member, each in pairs if has_failed(member) or member.blocker or each.down]
 
     def _identity(self) -> Iterator[tuple[str, str]]:
         metadata, spec = self.subject.metadata, self.subject.spec
@@ -103,7 +105,7 @@ class SetExplanation:
     def _member(self, member: Member) -> Iterator[tuple[str, str]]:
         verdict = words.phase(member.phase, member.reason) if member.phase else "Unanswered"
         yield member_name(member), verdict + (f", record {member.name}" if member.name else "")
-        if member.message and (member.phase != Phase.SUCCEEDED or member.blocker):
+        if member.message and (has_failed(member) or member.blocker):
             yield "", member.message
         record = next((each.record for each in self.records if each.record.metadata.uid == member.uid), None)
         if change := record and not member.tracking and words.change_made(record):

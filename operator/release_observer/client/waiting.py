@@ -46,7 +46,10 @@ async def _await_outcomes(
 ) -> tuple[list[Outcome], list[SetOutcome]]:
     """Wait for them all, with one watch for each namespace."""
     subjects: list[Subject] = [*records, *sets]
-    follower, judge, timed_out = Follower(connection, subjects), ExitCodes(waiting), False
+    members = [
+        record for each in sets if not each.status.final for record in await member_records(connection.client, each)
+    ]
+    follower, judge, timed_out = Follower(connection, subjects, members), ExitCodes(waiting), False
 
     def conclude(subject: Subject, now: datetime) -> tuple[int | None, str | None]:
         if (code := judge.of(subject, now)) is not None:

@@ -68,6 +68,11 @@ def test_a_workloads_name_means_its_present_release_and_no_earlier_one(operator,
     assert text.index("What changed") < text.index("Blockers")
     assert "3f9c2ab" in relobs("explain", "bad").out
 
+    # The earlier release still serves, so the new one's crashing Pod is no outage.
+    ns.behave(ns.pods("web", "nopull")[0], "crash")
+    seen = eventually(lambda: (out := relobs("explain", "deploy/web", "--local").out).count("CrashLoop") and out)
+    assert seen.startswith("Progressing")
+
     held = relobs("decide", "deployment", "web", "hold", "--for", "1.5h", "--reason", "registry", "-o", "json").json
     assert sorted(record["name"] for record in held["records"]) == ["again", "bad"]
     relobs("pause", "deploy/web", "--owner", "dba")

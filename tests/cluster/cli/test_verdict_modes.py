@@ -57,6 +57,7 @@ CASES = {
     "never watched": Case(
         7, "Succeeded", flags="--stable", manifest={"metadata": {"annotations": {"relobs.dev/watch-seconds": "0"}}}
     ),
+    "nothing to watch": Case(7, "Succeeded", flags="--stable --min-available 0", manifest={"replicas": 0}),
     "job completes": Case(0, "Succeeded", flags="--wait-for-jobs --stable", kind="Job"),
     "job fails": Case(14, "Failed", "crash", "--wait-for-jobs", kind="Job", blocker="CrashLoop"),
 }

@@ -238,3 +238,13 @@ def test_a_settle_time_longer_than_the_budget_is_no_missing_operator(operator, n
     ns.wait_record("web", lambda status: status["reason"] == "Settling" or status["phase"] == "Succeeded")
     monkeypatch.setattr(following, "PATIENCE_SECONDS", 2.5)
     relobs("wait", "web")
+
+
+def test_a_wait_for_a_set_notices_that_the_operator_has_gone(operator, ns, relobs, monkeypatch):
+    monkeypatch.setattr(following, "PATIENCE_SECONDS", 0.6)
+    made = relobs.apply(ns.manifest(image="unready", replicas=1), "-o", "json").json
+    name, record = made["sets"][0]["name"], made["records"][0]["name"]
+    eventually(lambda: ns.get("ReleaseSet", name)["status"].get("phase") == "Progressing")
+    operator.kill()
+    write_status(ns, record, deadlineTime="2020-01-01T00:00:00Z")
+    assert f"no operator is answering for record {record}" in relobs("wait", f"releaseset/{name}", code=1).err

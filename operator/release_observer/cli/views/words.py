@@ -1,3 +1,0 @@
-"""Moved to release_observer.client.words."""
-
-from release_observer.client.words import *  # noqa: F403

@@ -4,7 +4,7 @@ import asyncio.sslproto
 import gc
 
 # Parsed JSON is freed by reference counts, and the default of 700 spends much of a list on looking through it.
-_ALLOCATIONS_WHILE_LISTING = 100_000
+_ALLOCATIONS_WHILE_LISTING = 500_000
 # Kopf leaves reference cycles behind at every event.
 _ALLOCATIONS_WHILE_WATCHING = 5_000
 # asyncio fills 256 KiB for each TLS connection, and every watch of every namespace has a connection of its own.

@@ -1,6 +1,5 @@
 """Records as the cache holds them."""
 
-import functools
 import sys
 import zlib
 from dataclasses import dataclass
@@ -13,14 +12,14 @@ from release_observer.api.phases import FINAL_PHASES, ConditionType, Phase
 from release_observer.api.record import Record
 from release_observer.api.spec import Target
 from release_observer.evaluation.stability import needs_watching
-from release_observer.workloads.objects import Json, WorkloadKey
+from release_observer.workloads.objects import Json, WorkloadKey, shared_key
 
 _PHASES = {phase.value: phase for phase in Phase}
 _DEFAULT_KIND: str = Target.model_fields["kind"].default
 _NOT_CURRENT = (ConditionType.CURRENT, "False")
 _UNUSED_METADATA = frozenset({"managedFields", "annotations"})
 # Raw deflate with an 8 KiB window: larger tables take longer to set up than a record takes to compress.
-_WINDOW_BITS, _MEMORY_LEVEL = -13, 4
+_LEVEL, _WINDOW_BITS, _MEMORY_LEVEL = 3, -13, 5
 
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
@@ -71,13 +70,11 @@ class _Compressor:
     def compress(self, text: bytes, *, typical: bool) -> tuple[bytes, bytes]:
         if typical and not self.dictionary:
             self.dictionary = text[: 2**-_WINDOW_BITS // 2]
-        deflate = zlib.compressobj(1, wbits=_WINDOW_BITS, memLevel=_MEMORY_LEVEL, zdict=self.dictionary)
+        deflate = zlib.compressobj(_LEVEL, wbits=_WINDOW_BITS, memLevel=_MEMORY_LEVEL, zdict=self.dictionary)
         return deflate.compress(text) + deflate.flush(), self.dictionary
 
 
 _compressor = _Compressor()
-# A list is sorted by name, so the records of one workload come together.
-_shared_key = functools.lru_cache(maxsize=256)(WorkloadKey)
 
 
 def store(body: Json, *, in_memory: bool = False) -> CachedRecord:
@@ -105,7 +102,7 @@ def store(body: Json, *, in_memory: bool = False) -> CachedRecord:
         uid=metadata["uid"],
         name=metadata["name"],
         resource_version=int(metadata["resourceVersion"]),
-        workload=_shared_key(metadata["namespace"], target.get("kind", _DEFAULT_KIND), target["name"]),
+        workload=shared_key(metadata["namespace"], target.get("kind", _DEFAULT_KIND), target["name"]),
         created=created,
         automatic=spec.get("origin") == "Automatic",
         attempt=int(attempt) if attempt.isdecimal() else 0,

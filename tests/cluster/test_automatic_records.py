@@ -147,3 +147,18 @@ def test_retention_spares_open_and_declared_records_and_the_latest_success(ns, c
         ns.delete("web")
         wait_history(ns, "")
         assert ns.status("declared")["phase"] == "Succeeded"
+
+
+def test_a_job_that_is_gone_at_once_keeps_its_verdict_and_a_cron_jobs_gets_none(cluster, operator):
+    def verdicts():
+        return {record["spec"]["target"]["name"]: record["status"].get("phase") for record in ns.records()}
+
+    with cluster.namespace(labels={"relobs.dev/observe": "true"}) as ns:
+        ns.kubectl("create", "cronjob", "nightly", f"--image={ns.image('blue')}", "--schedule=0 0 29 2 *")
+        ns.kubectl("create", "job", "scheduled", "--from=cronjob/nightly")
+        for name, image in (("passes", "blue"), ("fails", "red-crash")):
+            pod = {"restartPolicy": "Never", "containers": [{"name": "app", "image": ns.image(image)}]}
+            spec = {"ttlSecondsAfterFinished": 0, "backoffLimit": 0, "template": {"spec": pod}}
+            ns.create({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec})
+        eventually(lambda: [job["metadata"]["name"] for job in ns.items("Job")] == ["scheduled"], "the TTL")
+        eventually(lambda: verdicts() == {"passes": "Succeeded", "fails": "Failed"}, "both verdicts")

@@ -28,14 +28,22 @@ class Handling:
     just_fetched: bool = False
     # The attempt that the command found and has left alone so far.
     standing: Json | None = None
-    written: bool = False
+    # The response to its last write.
+    written: Json | None = None
     changed: bool = False
     deleted: bool = False
+    # Whether it only holds the template of a Rollout, which is the member in its place.
+    lends_template: bool = False
     refusal: RefusedWrite | None = None
     # Whether a write was accepted after the refusal, though it changed nothing.
     written_since_refusal: bool = False
     # Why a write may have taken effect without getting a record.
     doubt: str | None = None
+
+    @property
+    def latest(self) -> Json | None:
+        """The workload as the command has left it."""
+        return self.standing or self.written
 
     def read(self, workload: Json | None) -> None:
         self.fetched, self.just_fetched = workload, True
@@ -48,7 +56,7 @@ class Handling:
         before, self.fetched, self.just_fetched = self.fetched, None, False
         if self._is_leaving(workload):
             return False
-        self.written = self.written_since_refusal = True
+        self.written, self.written_since_refusal = workload, True
         # After a lost answer, what was fetched may already have been this command's own release.
         if before is None or self.doubt or not _same_attempt(before, workload):
             self.standing, self.changed, self.refusal, self.doubt = None, True, None, None
@@ -58,7 +66,8 @@ class Handling:
         return False
 
     def delete(self) -> None:
-        self.fetched, self.just_fetched, self.standing, self.deleted = None, False, None, True
+        self.fetched = self.standing = self.written = None
+        self.just_fetched, self.deleted = False, True
 
     def refuse(self, refusal: RefusedWrite) -> None:
         self.refusal, self.written_since_refusal = refusal, False

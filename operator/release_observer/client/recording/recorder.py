@@ -10,7 +10,7 @@ import orjson
 
 from release_observer.api.record import Record
 from release_observer.api.spec import Target
-from release_observer.client.drafts import RecordMaker, dig
+from release_observer.client.drafts import RecordMaker, borrows_from, dig
 from release_observer.client.recording.calls import ApiCall, ObjectRef
 from release_observer.client.recording.configuration import ConfigurationChanges
 from release_observer.client.recording.members import Handling, RefusedWrite
@@ -115,6 +115,7 @@ class Recorder:
             async with turns:
                 await self._conclude(ref, handling, command_failed)
 
+        await self._hand_over_to_borrowers()
         await asyncio.gather(*(conclude(ref, handling) for ref, handling in self._workloads.items()))
         if command_failed and self._other_refusals and not recording.refusal:
             *_, recording.refusal = self._other_refusals.values()
@@ -131,8 +132,8 @@ class Recorder:
             self._workloads[call.ref].delete()
         elif call.writes:
             workload = body if whole else await self._as_written(kind, body["metadata"])
-            if self._workloads[replace(call.ref, name=workload["metadata"]["name"])].write(workload):
-                await self._record(kind, workload, unchanged=False)
+            if self._handling(workload).write(workload):
+                await self._record_attempt(workload)
         elif whole:
             self._workloads[call.ref].read(body)
 
@@ -155,15 +156,56 @@ class Recorder:
             await self._record_refusal(kind, ref, refusal)
         elif handling.doubt:
             self._not_recorded(kind, ref.name, handling.doubt)
-        elif handling.standing and (record := await self._record(kind, handling.standing, unchanged=True)):
-            self._recording.read_only += [] if handling.written else [record]
+        elif (standing := handling.standing) and not handling.lends_template:
+            known = (each.latest for each in self._workloads.values())
+            source = next((body for body in known if body and borrows_from(standing, body)), None)
+            record = await self._record(standing, source, unchanged=not handling.changed)
+            self._recording.read_only += [record] if record and not handling.written else []
 
-    async def _record(self, kind: Kind, workload: Json, *, unchanged: bool) -> Record | None:
-        name = workload["metadata"]["name"]
+    async def _record_attempt(self, workload: Json) -> None:
+        if dig(workload, "spec", "workloadRef"):
+            # The Deployment that has this Rollout's template may be still to come.
+            self._handling(workload).standing = workload
+        elif borrowers := await self._borrowers_of(workload):
+            for rollout in borrowers:
+                handling = self._handling(rollout)
+                handling.standing, handling.changed = None, True
+                await self._record(rollout, workload, unchanged=False)
+        else:
+            await self._record(workload, None, unchanged=False)
+
+    async def _hand_over_to_borrowers(self) -> None:
+        """A Deployment that only lends its template to a Rollout is no member. The Rollout is."""
+        records = self._recording.records
+        for handling in list(self._workloads.values()):
+            if (lender := handling.latest) and (borrowers := await self._borrowers_of(lender)):
+                # It has records if it was written before its Rollout existed.
+                records[:] = [each for each in records if each.spec.target.uid != lender["metadata"]["uid"]]
+                handling.lends_template = True
+                for rollout in borrowers:
+                    if not (other := self._handling(rollout)).changed:
+                        other.standing = rollout
+
+    async def _borrowers_of(self, workload: Json) -> list[Json]:
+        """The Rollouts whose workloadRef names it: as the command has left them, or else as they first stood."""
+        found = []
+        with suppress(ApiError):
+            found = await self._maker.borrowers_of(workload)
+        found += [
+            each.latest for each in self._workloads.values() if each.latest and borrows_from(each.latest, workload)
+        ]
+        return list({rollout["metadata"]["name"]: rollout for rollout in found}.values())
+
+    def _handling(self, workload: Json) -> Handling:
+        resource, metadata = KINDS[workload["kind"]].resource, workload["metadata"]
+        return self._workloads[ObjectRef(resource.group, resource.plural, metadata["namespace"], metadata["name"])]
+
+    async def _record(self, workload: Json, source: Json | None, *, unchanged: bool) -> Record | None:
+        kind, name = KINDS[workload["kind"]], workload["metadata"]["name"]
         if self._skips(kind, name):
             return None
         try:
-            record = await self._maker.record(workload, unchanged=unchanged)
+            record = await self._maker.record(workload, source=source, unchanged=unchanged)
         except ExplainedError as error:
             self._not_recorded(kind, name, error)
             return None

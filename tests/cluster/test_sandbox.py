@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 from pathlib import Path
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import psutil
 import pytest
@@ -51,14 +52,19 @@ def user(tmp_path):
     return User(tmp_path)
 
 
+def read_welcome(sandbox):
+    welcome = ""
+    while "Ctrl-C" not in welcome and (line := sandbox.stdout.readline()):
+        welcome += line
+    return welcome
+
+
 @pytest.mark.parametrize(("ending", "exit_code"), [(signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)])
 def test_the_sandbox_serves_until_it_is_ended_and_leaves_nothing(user, ending, exit_code):
     command = [*RELOBS, "sandbox", "--nodes=2"]
     with subprocess.Popen(command, env=user.env, stdout=subprocess.PIPE, text=True) as sandbox:
         try:
-            welcome = ""
-            while "Ctrl-C" not in welcome and (line := sandbox.stdout.readline()):
-                welcome += line
+            welcome = read_welcome(sandbox)
             assert "Only the nodes are simulated" in welcome
             api = Api(Path(re.search(r"export KUBECONFIG=(\S+)", welcome)[1]))
             assert len(api.items("Node")) == 2
@@ -72,6 +78,24 @@ def test_the_sandbox_serves_until_it_is_ended_and_leaves_nothing(user, ending, e
             sandbox.send_signal(ending)
 
     assert sandbox.returncode == exit_code
+    user.assert_nothing_is_left()
+
+
+def test_the_board_of_a_sandbox_with_a_fleet_shows_who_must_act(user):
+    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+    with subprocess.Popen([*RELOBS, "sandbox", "--fleet"], env=user.env, stdout=subprocess.PIPE, text=True) as sandbox:
+        try:
+            url = re.search(r"The board: (\S+)", read_welcome(sandbox))[1]
+
+            def shows_every_trouble():
+                page = browser.open(url, timeout=30).read().decode()
+                for name in ("migrate-4-19-0", "ledger", "pdf-renderer", "invoice-api", "thumbnailer", "report-mailer"):
+                    assert name in page
+                return page
+
+            assert "edge-gateway" not in eventually(shows_every_trouble)
+        finally:
+            sandbox.terminate()
     user.assert_nothing_is_left()
 
 

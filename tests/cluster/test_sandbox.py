@@ -88,7 +88,7 @@ def test_the_board_of_a_sandbox_with_a_fleet_shows_who_must_act(user):
             url = re.search(r"The board: (\S+)", read_welcome(sandbox))[1]
 
             def shows_every_trouble():
-                page = browser.open(url, timeout=30).read().decode()
+                page = browser.open(url, timeout=30).read().decode().partition("Latest releases")[0]
                 for name in ("migrate-4-19-0", "ledger", "pdf-renderer", "invoice-api", "thumbnailer", "report-mailer"):
                     assert name in page
                 return page

@@ -1,6 +1,7 @@
 """Evictions, scaling, nodes, clocks, admission and slow Pods are not the release."""
 
 import itertools
+from contextlib import contextmanager
 
 import pytest
 
@@ -16,18 +17,31 @@ def name(body):
     return body["metadata"]["name"]
 
 
-def test_an_old_rollout_stays_old_when_a_pod_returns_or_a_nodes_clock_is_fast(ns, cluster):
-    kinds = {"deploy": "Deployment", "sts": "StatefulSet", "ds": "DaemonSet"}
+@contextmanager
+def node_clocks(cluster, seconds):
     try:
         for node in cluster.nodes():
-            cluster.sandbox.skew_clock(node, 300)
+            cluster.sandbox.skew_clock(node, seconds)
+        yield
+    finally:
+        for node in cluster.nodes():
+            cluster.sandbox.skew_clock(node, 0)
+
+
+def test_a_slow_node_clock_neither_ages_a_new_rollout_nor_shortens_its_settle_time(ns, cluster):
+    with node_clocks(cluster, -30):
+        ns.record("blue", ns.statefulset(wait=True), "blue", settleSeconds=2)
+        status = ns.wait_phase("blue", "Succeeded", "RolledOut")["status"]
+    assert "Settling" in [entry["reason"] for entry in status["timeline"]]
+
+
+def test_an_old_rollout_stays_old_when_a_pod_returns_or_a_nodes_clock_is_fast(ns, cluster):
+    kinds = {"deploy": "Deployment", "sts": "StatefulSet", "ds": "DaemonSet"}
+    with node_clocks(cluster, 300):
         for workload, kind in kinds.items():
             ns.workload(kind, workload)
         for workload in kinds:
             ns.wait_rolled_out(workload)
-    finally:
-        for node in cluster.nodes():
-            cluster.sandbox.skew_clock(node, 0)
     wait_older_than(ns.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "now"}}), 7)
 
     for workload in kinds:

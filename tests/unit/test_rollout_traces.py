@@ -16,6 +16,7 @@ from release_observer.workloads.kinds import join, project_revision, project_wor
 from release_observer.workloads.pods import project_pod
 from release_observer.workloads.snapshot import Snapshot
 from tests.harness.story import Observed
+from tests.invariants import conditions
 
 TRACES = Path(__file__).parents[1] / "samples/rollout-traces"
 
@@ -126,3 +127,16 @@ def test_no_prefix_yields_a_wrong_verdict(name):
             if "finishTime" not in watched.status:
                 seen[judge(watched, frame, attempt)] = True
         assert [phase for phase in seen if phase != "Progressing"] == truth.split(), attempt
+
+
+def test_a_retry_ends_the_aborted_attempt_and_is_judged_anew():
+    frames = [frame for frame in replay("analysis-then-retry") if frame.attempt == 1]
+    retry = max(index for index, frame in enumerate(frames) if frame.aborted) + 1
+    first, second = record_for(frames[0]), record_for(frames[retry])
+    for frame in frames[:retry]:
+        first.look(Evidence(frame.snapshot), frame.snapshot.time)
+    assert "error-rate" in first.status["message"]
+    assert conditions(first.status)["Current"] == "True"
+    verdicts = [record.look(Evidence(frames[-1].snapshot), frames[-1].snapshot.time) for record in (first, second)]
+    assert verdicts == ["Failed/RolloutAborted", "Succeeded/RolledOut"]
+    assert conditions(first.status)["Current"] == "False"

@@ -7,7 +7,9 @@ import pytest
 from release_observer.evaluation.deadlines import deadline_time
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.kinds import project_revision, project_workload, take_snapshot
+from release_observer.workloads.objects import WorkloadKey
 from release_observer.workloads.pods import project_pod
+from release_observer.workloads.snapshot import Attempt
 from tests.harness.scenes import Stage, at, condition, crashing, running, stamp, waiting
 from tests.harness.story import Observed, Story
 from tests.invariants import conditions
@@ -145,6 +147,25 @@ def test_a_node_that_joined_counts_only_if_its_pod_fails(original, newcomer, ver
     assert fleet.put(1, *original).put(2, newcomer, created=8).verdict(record, 10) == verdict
 
 
+def test_a_node_that_joined_and_has_no_pod_yet_is_named_too():
+    fleet = Fleet().put(0).put(1, running())
+    record = fleet.record()
+    fleet.verdict(record, 1)
+    fleet.replicas = 3
+    assert fleet.put(1).verdict(record, 2) == "Succeeded/RolledOut"
+    assert "1 Pod still starting on nodes that joined" in record.status["message"]
+
+
+@pytest.mark.parametrize("event", [lambda fleet: fleet.pods.clear(), lambda fleet: fleet.put(0, created=5)])
+def test_a_place_that_an_eviction_empties_restarts_the_stall_clock_once(event):
+    fleet = Fleet(replicas=1, counters={"numberAvailable": 0}).put(0)
+    record = fleet.record(stallSeconds=6)
+    fleet.verdict(record, 0)
+    event(fleet)
+    assert fleet.verdict(record, 7) == "Progressing/RollingOut"
+    assert fleet.verdict(record, 13) == "Stalled/NoProgress"
+
+
 def test_an_evicted_pods_replacement_is_no_newcomer():
     fleet = Fleet().put(0).put(1, running())
     record = fleet.record()
@@ -262,3 +283,13 @@ def test_a_workload_without_pods_names_the_way_out():
     record = story.pinned()
     story.look(record, 0)
     assert "relobs.dev/min-available" in record.status["message"]
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "Rollout"])
+def test_a_workload_that_another_serves_for_never_succeeds(kind):
+    story = Story().begin("green").finish()
+    record, served_by = story.pinned(), WorkloadKey("shop", kind, "other")
+    assert story.look(record, 9999, served_by=served_by) == "Inconclusive/ProgressiveDelivery"
+    assert f"observe {kind.lower()}/other" in record.status["message"]
+    seen = [Attempt(2, story.snapshot(10000), 2, reported_complete=True, replaced=True)]
+    assert story.begin("amber").look(record, 10001, served_by=served_by, attempts=seen) == "Superseded/TemplateChanged"

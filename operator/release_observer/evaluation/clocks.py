@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from release_observer.api.base import MAX_INT32, whole_second
-from release_observer.api.status import Blocker, Clocks, Progress, Settling
+from release_observer.api.status import Blocker, Clocks, Progress, Replicas, Settling
 from release_observer.diagnosis.faults import at_fault, is_own_fault, unready_containers
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.snapshot import Snapshot
@@ -41,9 +41,15 @@ def waiting_since(snapshot: Snapshot) -> datetime | None:
     return min(waiting, default=None)
 
 
-def allow_for_weather(progress: Progress, snapshot: Snapshot, granted: datetime | None) -> Progress:
+def allow_for_weather(
+    progress: Progress, snapshot: Snapshot, before: Replicas | None, granted: datetime | None
+) -> Progress:
     """For a rollout that nothing blocks. A Pod that took the place of an evicted one gets its own time to start."""
-    time = max(progress.time, min(waiting_since(snapshot) or progress.time, snapshot.time))
+    created = [pod.created for pod in snapshot.pods if pod.active]
+    # An eviction or a scale-up leaves a place empty for a moment, with no Pod yet to give that time to.
+    vacated = before is not None and snapshot.workload.desired - len(created) > max(before.desired - before.updated, 0)
+    since = waiting_since(snapshot) or (snapshot.time if vacated else max(created, default=progress.time))
+    time = max(progress.time, min(since, snapshot.time))
     # A grant outlasts its Pod until something moves, since the controller needs a moment to create the next.
     granted = granted or (progress.granted_time if time == progress.time else None)
     return progress.model_copy(update={"time": time, "granted_time": granted})

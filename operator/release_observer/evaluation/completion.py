@@ -15,6 +15,7 @@ class Shortfall(NamedTuple):
 
     # For each Pod that is out of reach, its node.
     unreachable: tuple[str, ...] = ()
+    # Pods that are starting, or have yet to be created, on nodes that joined late.
     newcomers: int = 0
 
 
@@ -50,7 +51,7 @@ def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Containe
     available = min(sum(map(snapshot.is_available, snapshot.pods)), workload.available)
     if available == 0 or available + len(unreachable) < wanted:
         return None
-    return Shortfall(unreachable, len(waiting) - len(expected))
+    return Shortfall(unreachable, max(len(waiting) - len(expected), workload.desired - available - len(unreachable)))
 
 
 def is_allowed(lacking: Shortfall | None, spec: Spec, snapshot: Snapshot) -> bool:

@@ -221,4 +221,5 @@ def _track_progress(
     if record.status.phase == Phase.STALLED and earlier and progress.time == earlier.time:
         # A broken Pod's replacement shows no blocker at first, and must not lift the verdict.
         return progress
-    return clocks.allow_for_weather(progress, snapshot, grace.until + _KUBELET_LAG if grace else None)
+    granted = grace.until + _KUBELET_LAG if grace else None
+    return clocks.allow_for_weather(progress, snapshot, record.status.replicas, granted)

@@ -114,16 +114,11 @@ class AutomaticRecords:
     def _plainly_next(self, sync: Reconciliation) -> Attempt | None:
         """The present attempt, if the watch saw it follow the last recorded one. Its record needs no live read."""
         attempts = self._cache.attempts(sync.key, sync.snapshot)
-        if (
-            sync.blind
-            or not attempts
-            or attempts[-1].replaced
-            or attempts[-1].deleted
-            or not attempts[-1].seen_to_begin
-        ):
+        if sync.blind or sync.snapshot is None or not attempts:
             return None
-        present, uid = attempts[-1], attempts[-1].snapshot.workload.uid
-        if sync.snapshot is None or not present.spans(sync.snapshot.workload.uid, sync.snapshot.workload.generation):
+        present, uid = attempts[-1], sync.snapshot.workload.uid
+        ongoing = not (present.replaced or present.deleted) and present.spans(uid, sync.snapshot.workload.generation)
+        if not (ongoing and present.seen_to_begin):
             return None
         history = self._history(sync.key, uid)
         if not history:
@@ -173,9 +168,8 @@ class AutomaticRecords:
         if snapshot is None or not self._cache.is_automatic(snapshot.workload):
             return None
         history, ending = self._history(sync.key, snapshot.workload.uid), snapshot.workload.ending
-        if (history and history[-1].finished is None) or (
-            ending and ending.time and ending.time < sync.now - _OLDEST_ENDING
-        ):
+        stale = ending and ending.time and ending.time < sync.now - _OLDEST_ENDING
+        if stale or (history and history[-1].finished is None):
             return None
         if history and is_current(history[-1].load(), snapshot):
             return None

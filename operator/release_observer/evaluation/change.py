@@ -22,6 +22,7 @@ from release_observer.workloads.managed_fields import (
     leaves,
     lineage,
     owned_paths,
+    owns_within,
 )
 from release_observer.workloads.objects import Revision, parse_time
 from release_observer.workloads.snapshot import Snapshot
@@ -113,15 +114,11 @@ class _Edit:
     def _body(self) -> Json:
         return self.snapshot.bodies[self.snapshot.workload.uid]
 
-    @cached_property
-    def _entries(self) -> list[tuple[Json, set[FieldPath]]]:
-        return [(entry, owned_paths(entry)) for entry in entries_of(self._body)]
-
     def _owners(self, *fields: FieldPath) -> list[Json]:
         """The entries that own one of the fields or a part of it, or else the atomic value that holds it."""
-        wanted, holders = set(fields), {holder for field in fields for holder in lineage(field)}
-        direct = [entry for entry, paths in self._entries if any(wanted & lineage(path) for path in paths)]
-        return direct or [entry for entry, paths in self._entries if holders & leaves(paths) - {TEMPLATE}]
+        entries, holders = entries_of(self._body), {holder for field in fields for holder in lineage(field)}
+        direct = [entry for entry in entries if any(owns_within(entry, field) for field in fields)]
+        return direct or [entry for entry in entries if holders & leaves(owned_paths(entry)) - {TEMPLATE}]
 
     @cached_property
     def _writer(self) -> Json | None:

@@ -21,6 +21,16 @@ def owned_paths(entry: Json) -> set[FieldPath]:
     return set(_members(entry.get("fieldsV1") or {}, ()))
 
 
+def owns_within(entry: Json, path: FieldPath) -> bool:
+    """Whether the entry owns the field or a part of it."""
+    tree = entry.get("fieldsV1") or {}
+    for step in path:
+        if step not in tree:
+            return False
+        tree = tree[step]
+    return True
+
+
 def with_paths(entry: Json, paths: set[FieldPath]) -> Json:
     """The entry, owning exactly these paths."""
     tree: Json = {}

@@ -12,6 +12,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from release_observer import __version__
+from release_observer.api.phases import EXIT_ERROR
 from release_observer.cli.arguments import normalize, subcommand_first
 from release_observer.errors import ExplainedError
 
@@ -46,7 +47,6 @@ SECTIONS = {
 SUMMARIES = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
 
 COMPLETION_VARIABLE = "_RELOBS_COMPLETE"
-EXIT_ERROR = 1
 # What a shell reports for a process that the signal ended.
 EXIT_INTERRUPTED = 130
 EXIT_CLOSED_PIPE = 141

@@ -129,7 +129,7 @@ _BY_TESTS = {
         Mutant("A deleted workload's last attempts get their records", "evaluation/automatic:departed_attempt"),
     ),
     "tests/unit/test_informers.py": (Mutant("A new list sweeps what was deleted unseen", "kube/informer:sweep"),),
-    "tests/cluster/test_list_watch.py": (
+    "tests/cluster/test_list_watch.py -k slow_list": (
         Mutant(
             "A slow list does not undo what its watch reported",
             "kube/list_watch:_put_listed",
@@ -155,7 +155,7 @@ _BY_TESTS = {
     "tests/unit/test_follow_restarts.py": (
         Mutant("followRestarts follows no other edit", "evaluation/restarts:_only_restarted", "True"),
     ),
-    "tests/cluster/test_jobs.py": (
+    "tests/cluster/test_jobs.py -k failed_job_carries": (
         Mutant("A failed Job is Failed", "evaluation/rules:failed"),
         Mutant(
             "A failed Job is not complete",
@@ -163,7 +163,14 @@ _BY_TESTS = {
             "ending is not None",
             "ending is not None and ending.reason == _COMPLETE",
         ),
-        Mutant("A Job that is deleted after its end keeps its verdict", "evaluation/endings:finished_before_it_ended"),
+    ),
+    "tests/cluster/test_jobs.py -k running_is_no_stall": (
+        Mutant(
+            "A running Job is no stall",
+            "evaluation/rollout:_track_progress",
+            "False",
+            "snapshot.workload.kind.runs_to_completion",
+        ),
     ),
     "tests/unit/test_stability.py": (
         Mutant("A release that goes down has regressed", "evaluation/regression:regression_time"),

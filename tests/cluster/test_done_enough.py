@@ -40,6 +40,15 @@ def test_the_api_server_refuses_an_unreadable_max_unreachable(ns, value):
         ns.record("blue", "web", "blue", maxUnreachable=value)
 
 
+@pytest.mark.parametrize(
+    ("before", "after"), [(None, {"commit": "a"}), ({"commit": "a"}, {"commit": "b"}), ({"commit": "a"}, None)]
+)
+def test_the_source_cannot_be_added_changed_or_removed(ns, before, after):
+    ns.record("blue", "web", "blue", source=before)
+    with pytest.raises(ApiError, match=r"spec\.source is immutable"):
+        ns.patch_record("blue", {"spec": {"source": after}})
+
+
 @every_kind
 def test_a_restart_continues_only_a_record_that_follows_restarts(ns, kind):
     ns.workload(kind, spec=SELF_REPAIRING.get(kind), wait=True)

@@ -316,3 +316,22 @@ def test_an_experiment_is_progress_and_new_steps_are_a_retry(operator, ns, rollo
     observe(ns, "again")
     ns.wait_phase("again", "Succeeded")
     ns.wait_record("green", lambda status: any(entry["reason"] == "Retried" for entry in status["conditions"]))
+
+
+def test_a_timed_promotion_is_progress_and_spends_no_budget(operator, ns, rollouts):
+    rollouts.create(blue_green={"autoPromotionSeconds": 15})
+    rollouts.set_image("green")
+    observe(ns, "green", "--stall", "5s", "--record-timeout", "12s")
+    assert phases(ns.wait_phase("green", "Succeeded")) == {"Progressing", "Succeeded"}
+
+
+def test_a_promotion_without_a_deciding_analysis_is_a_success(operator, ns, rollouts):
+    analysis = rollouts.template() | {"dryRun": [{"metricName": "error-rate"}]}
+    rollouts.create(steps=[HALF, {"analysis": analysis}], spec={"rollbackWindow": {"revisions": 3}})
+    rollouts.analysis.result = BAD
+    rollouts.set_image("green")
+    observe(ns, "green")
+    ns.wait_phase("green", "Succeeded")
+    rollouts.set_image("blue", strategy={"canary": {"steps": [HALF, HOLD]}})
+    observe(ns, "back")
+    assert "Paused" not in phases(ns.wait_phase("back", "Succeeded"))

@@ -3,7 +3,7 @@
 from release_observer.api.phases import ConditionType
 from release_observer.api.reasons import ConditionReason
 from release_observer.api.status import Binding
-from release_observer.evaluation.rollout import Rollout
+from release_observer.evaluation.rollout import RolloutState
 from release_observer.evaluation.verdict import Claim
 
 CURRENT = Claim(True, ConditionReason.TEMPLATE_UNCHANGED, "this release is the workload's template")
@@ -24,7 +24,7 @@ def completed(binding: Binding) -> Claim:
     return COMPLETE._replace(reason=ConditionReason.ALREADY_ROLLED_OUT) if binding.already_rolled_out else COMPLETE
 
 
-def of(rollout: Rollout) -> dict[ConditionType, Claim]:
+def of(rollout: RolloutState) -> dict[ConditionType, Claim]:
     if rollout.settled or rollout.verification:
         complete = completed(rollout.binding)
         if rollout.shortfall and rollout.shortfall.unreachable:

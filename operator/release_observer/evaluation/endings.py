@@ -12,7 +12,7 @@ from release_observer.evaluation.binding import Identity, identify
 from release_observer.evaluation.candidate import watched_attempt
 from release_observer.evaluation.change import edit_phrase, replacing_edit
 from release_observer.evaluation.restarts import restart_advice
-from release_observer.evaluation.rollout import Rollout, examine
+from release_observer.evaluation.rollout import RolloutState, examine
 from release_observer.evaluation.rules import judge
 from release_observer.evaluation.status import StatusFields, fields_of, next_status
 from release_observer.evaluation.verdict import Claim, Evidence, Verdict
@@ -20,7 +20,7 @@ from release_observer.evaluation.wording import images_of
 from release_observer.workloads.snapshot import Attempt, Snapshot
 
 
-def finished_before_it_ended(last: Rollout) -> Verdict | None:
+def finished_before_it_ended(last: RolloutState) -> Verdict | None:
     """The verdict that the record would have got, had it been written in time."""
     is_enough = _seen_rolled_out(last) and last.record.spec.acceptance is None
     return judge(last) if is_enough or last.snapshot.failure else None
@@ -62,13 +62,13 @@ def successor_number(snapshot: Snapshot) -> int | None:
     return None if snapshot.awaits_number else snapshot.newest_number
 
 
-def _seen_rolled_out(last: Rollout) -> bool:
+def _seen_rolled_out(last: RolloutState) -> bool:
     """Only plain completion counts: the view is from the cache, and shows nothing of a settle time."""
     must_settle = last.record.spec.settle_seconds and not last.snapshot.workload.kind.runs_to_completion
     return last.rolled_out and last.snapshot.complete and not must_settle
 
 
-def _completion(record: Record, attempt: Attempt | None, last: Rollout | None) -> Claim:
+def _completion(record: Record, attempt: Attempt | None, last: RolloutState | None) -> Claim:
     if record.status.verification or record.status.holds(ConditionType.ROLLOUT_COMPLETE):
         return claims.COMPLETE
     if last and _seen_rolled_out(last):
@@ -78,7 +78,7 @@ def _completion(record: Record, attempt: Attempt | None, last: Rollout | None) -
     return claims.NOT_WITNESSED
 
 
-def _as_last_seen(record: Record, attempt: Attempt | None, present: Snapshot | None) -> Rollout | None:
+def _as_last_seen(record: Record, attempt: Attempt | None, present: Snapshot | None) -> RolloutState | None:
     if attempt is None:
         return None
     view, binding = attempt.snapshot, record.status.binding

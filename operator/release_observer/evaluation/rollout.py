@@ -38,7 +38,7 @@ _KUBELET_LAG = timedelta(seconds=15)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Rollout:
+class RolloutState:
     record: Record
     binding: Binding
     baseline: Baseline | None
@@ -80,7 +80,7 @@ class Rollout:
 
 def examine(
     record: Record, binding: Binding, baseline: Baseline | None, snapshot: Snapshot, evidence: Evidence
-) -> Rollout:
+) -> RolloutState:
     spec, status, workload, now = record.spec, record.status, snapshot.workload, snapshot.time
     earlier, replicas = status.clocks or Clocks(), count_replicas(snapshot)
     artifact = verify_artifact(spec.intent, snapshot)
@@ -127,7 +127,7 @@ def examine(
     settle_deadline = compute_deadlines(record, running).settle
     checks_begin = needs_checks and rolled_out and not draining and (settle_deadline or now) <= now
     verification = track_verification(record, binding, now) if status.verification or checks_begin else None
-    return Rollout(
+    return RolloutState(
         record=record,
         binding=binding,
         baseline=baseline,

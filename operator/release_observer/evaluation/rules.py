@@ -18,7 +18,7 @@ from release_observer.evaluation.clocks import waiting_since
 from release_observer.evaluation.completion import is_allowed
 from release_observer.evaluation.deadlines import stall_seconds
 from release_observer.evaluation.pauses import has_unreadable_expiry
-from release_observer.evaluation.rollout import Rollout, is_blocked
+from release_observer.evaluation.rollout import RolloutState, is_blocked
 from release_observer.evaluation.verdict import Verdict, first_verdict
 from release_observer.evaluation.wording import option_name, plural, release_name, workload_name
 from release_observer.text import cap, clean
@@ -35,7 +35,7 @@ _MAX_UNREACHABLE = option_name("maxUnreachable", "--max-unreachable", MAX_UNREAC
 _ROUNDING = timedelta(seconds=2)
 
 
-def served_by_another(rollout: Rollout) -> Verdict | None:
+def served_by_another(rollout: RolloutState) -> Verdict | None:
     other = rollout.served_by
     if other is None:
         return None
@@ -50,7 +50,7 @@ def served_by_another(rollout: Rollout) -> Verdict | None:
     return Verdict(Phase.INCONCLUSIVE, VerdictReason.PROGRESSIVE_DELIVERY, message)
 
 
-def failed(rollout: Rollout) -> Verdict | None:
+def failed(rollout: RolloutState) -> Verdict | None:
     failure = rollout.snapshot.failure
     if failure is None or rollout.binding.revision is None:
         return None
@@ -62,7 +62,7 @@ def failed(rollout: Rollout) -> Verdict | None:
     return Verdict(Phase.FAILED, VerdictReason.ROLLOUT_ABORTED, f"{_name(rollout)} was aborted ({report}){cause}")
 
 
-def check_failed(rollout: Rollout) -> Verdict | None:
+def check_failed(rollout: RolloutState) -> Verdict | None:
     names = _checks(rollout, "Failed")
     if not names or rollout.verification is None:
         return None
@@ -74,7 +74,7 @@ def check_failed(rollout: Rollout) -> Verdict | None:
     )
 
 
-def succeeded(rollout: Rollout) -> Verdict | None:
+def succeeded(rollout: RolloutState) -> Verdict | None:
     has_checks = rollout.record.spec.acceptance is not None
     if not rollout.settled or (has_checks and (rollout.verification is None or _checks(rollout, "Open"))):
         return None
@@ -94,7 +94,7 @@ def succeeded(rollout: Rollout) -> Verdict | None:
     return Verdict(Phase.SUCCEEDED, reason, message)
 
 
-def checks_open(rollout: Rollout) -> Verdict | None:
+def checks_open(rollout: RolloutState) -> Verdict | None:
     if not rollout.rolled_out or rollout.verification is None:
         return None
     names = cap(", ".join(_checks(rollout, "Open")), 300)
@@ -106,14 +106,14 @@ def checks_open(rollout: Rollout) -> Verdict | None:
     )
 
 
-def settling(rollout: Rollout) -> Verdict | None:
+def settling(rollout: RolloutState) -> Verdict | None:
     if not rollout.rolled_out or rollout.settled:
         return None
     message = f"{_name(rollout)} must stay available for {rollout.record.spec.settle_seconds} s without a restart"
     return Verdict(Phase.PROGRESSING, VerdictReason.SETTLING, message)
 
 
-def held(rollout: Rollout) -> Verdict | None:
+def held(rollout: RolloutState) -> Verdict | None:
     pause = rollout.pause
     if rollout.hold is None or pause is None:
         return None
@@ -130,7 +130,7 @@ def held(rollout: Rollout) -> Verdict | None:
     return Verdict(Phase.PAUSED, reason, f"{state}, owned by {pause.owner} until {expiry}{note}{advice}")
 
 
-def no_replicas(rollout: Rollout) -> Verdict | None:
+def no_replicas(rollout: RolloutState) -> Verdict | None:
     workload = rollout.snapshot.workload
     # A DaemonSet's count comes from its status, which may be older than the template.
     known = workload.observed or rollout.record.status.reason == VerdictReason.NO_REPLICAS
@@ -142,7 +142,7 @@ def no_replicas(rollout: Rollout) -> Verdict | None:
     return Verdict(Phase.INCONCLUSIVE, VerdictReason.NO_REPLICAS, message)
 
 
-def too_few_replicas(rollout: Rollout) -> Verdict | None:
+def too_few_replicas(rollout: RolloutState) -> Verdict | None:
     snapshot, needed = rollout.snapshot, rollout.record.spec.min_available_replicas
     proof = rollout.replicas.desired if snapshot.complete else rollout.replicas.available
     more_may_come = rollout.shortfall is not None and rollout.shortfall.newcomers > 0
@@ -153,14 +153,14 @@ def too_few_replicas(rollout: Rollout) -> Verdict | None:
     return Verdict(Phase.INCONCLUSIVE, VerdictReason.TOO_FEW_REPLICAS, message)
 
 
-def artifact_mismatch(rollout: Rollout) -> Verdict | None:
+def artifact_mismatch(rollout: RolloutState) -> Verdict | None:
     if rollout.artifact.holds is not False:
         return None
     message = f"a Pod of {_name(rollout)} differs from its template: {rollout.artifact.message}"
     return Verdict(Phase.INCONCLUSIVE, VerdictReason.ARTIFACT_MISMATCH, message)
 
 
-def progress_deadline_exceeded(rollout: Rollout) -> Verdict | None:
+def progress_deadline_exceeded(rollout: RolloutState) -> Verdict | None:
     snapshot = rollout.snapshot
     report, revision = snapshot.deadline_exceeded, snapshot.current
     if report is None or report.time is None or revision is None or rollout.binding.revision is None:
@@ -173,7 +173,7 @@ def progress_deadline_exceeded(rollout: Rollout) -> Verdict | None:
     return Verdict(Phase.STALLED, VerdictReason.PROGRESS_DEADLINE_EXCEEDED, message)
 
 
-def no_progress(rollout: Rollout) -> Verdict | None:
+def no_progress(rollout: RolloutState) -> Verdict | None:
     if not rollout.passed(rollout.deadlines.stall):
         return None
     seconds = stall_seconds(rollout.record.spec, rollout.snapshot.workload)
@@ -182,7 +182,7 @@ def no_progress(rollout: Rollout) -> Verdict | None:
     )
 
 
-def budget_spent(rollout: Rollout) -> Verdict | None:
+def budget_spent(rollout: RolloutState) -> Verdict | None:
     if not rollout.passed(rollout.deadlines.budget):
         return None
     seconds = rollout.record.spec.timeout_seconds
@@ -192,14 +192,14 @@ def budget_spent(rollout: Rollout) -> Verdict | None:
     return Verdict(Phase.TIMED_OUT, VerdictReason.TIMEOUT_EXCEEDED, message)
 
 
-def old_pods_terminating(rollout: Rollout) -> Verdict | None:
+def old_pods_terminating(rollout: RolloutState) -> Verdict | None:
     if not rollout.rolled_out:
         return None
     state = f"waits for {plural(rollout.replicas.old_terminating, 'old Pod')} to stop"
     return _progressing(rollout, VerdictReason.OLD_PODS_TERMINATING, state)
 
 
-def awaiting_revision(rollout: Rollout) -> Verdict | None:
+def awaiting_revision(rollout: RolloutState) -> Verdict | None:
     workload = rollout.snapshot.workload
     if rollout.binding.revision is not None:
         return None
@@ -210,7 +210,7 @@ def awaiting_revision(rollout: Rollout) -> Verdict | None:
     return _progressing(rollout, VerdictReason.AWAITING_REVISION, state)
 
 
-def rolling_out(rollout: Rollout) -> Verdict:
+def rolling_out(rollout: RolloutState) -> Verdict:
     replicas = rollout.replicas
     state = f"is rolling out, with {replicas.updated}/{replicas.desired} Pods created"
     if rollout.snapshot.workload.kind.runs_to_completion:
@@ -237,11 +237,11 @@ RULES = (
 )
 
 
-def judge(rollout: Rollout) -> Verdict:
+def judge(rollout: RolloutState) -> Verdict:
     return first_verdict(RULES, rollout) or rolling_out(rollout)
 
 
-def _is_excused(rollout: Rollout, reported: datetime) -> bool:
+def _is_excused(rollout: RolloutState, reported: datetime) -> bool:
     """Whether the controller's report of a passed deadline leaves out something that the record's own clock knows."""
     snapshot, progress = rollout.snapshot, rollout.clocks.progress
     if progress and progress.granted_time and not rollout.passed(progress.granted_time):
@@ -257,7 +257,7 @@ def _is_excused(rollout: Rollout, reported: datetime) -> bool:
     return is_replacement and rollout.record.status.phase != Phase.STALLED
 
 
-def _progressing(rollout: Rollout, reason: VerdictReason, state: str) -> Verdict:
+def _progressing(rollout: RolloutState, reason: VerdictReason, state: str) -> Verdict:
     grace = rollout.grace
     if blocker := _foremost_blocker(rollout):
         state = f"is blocked by {blocker}"
@@ -268,18 +268,18 @@ def _progressing(rollout: Rollout, reason: VerdictReason, state: str) -> Verdict
     return Verdict(Phase.PROGRESSING, reason, f"{_name(rollout)} {state}{_unreachable_advice(rollout)}")
 
 
-def _name(rollout: Rollout) -> str:
+def _name(rollout: RolloutState) -> str:
     snapshot = rollout.snapshot
     return workload_name(snapshot) if snapshot.workload.kind.revisions is None else release_name(rollout.binding)
 
 
-def _foremost_blocker(rollout: Rollout) -> str | None:
+def _foremost_blocker(rollout: RolloutState) -> str | None:
     if objection := rollout.snapshot.objection:
         return f"its spec ({clean(objection, 300)})"
     return next((describe(blocker) for blocker in rollout.blockers if blocker.active), None)
 
 
-def _cause(rollout: Rollout) -> str:
+def _cause(rollout: RolloutState) -> str:
     blocker = _foremost_blocker(rollout)
     return (f", blocked by {blocker}" if blocker else "") + _unreachable_advice(rollout)
 
@@ -288,11 +288,11 @@ def _unreachable(nodes: tuple[str, ...]) -> str:
     return f"{plural(len(nodes), 'Pod')} on nodes that are not ready ({cap(', '.join(dict.fromkeys(nodes)), 300)})"
 
 
-def _unreachable_advice(rollout: Rollout) -> str:
+def _unreachable_advice(rollout: RolloutState) -> str:
     nodes = rollout.shortfall.unreachable if rollout.shortfall and not rollout.done else ()
     return f": it lacks only {_unreachable(nodes)}, which {_MAX_UNREACHABLE} can leave out" if nodes else ""
 
 
-def _checks(rollout: Rollout, result: str) -> list[str]:
+def _checks(rollout: RolloutState, result: str) -> list[str]:
     checks = rollout.verification.checks if rollout.verification else ()
     return [check.name for check in checks if check.result == result]

@@ -27,7 +27,7 @@ from release_observer.diagnosis.blockers import deactivate, describe
 from release_observer.evaluation.artifact import image_ids
 from release_observer.evaluation.conditions import conditions_for
 from release_observer.evaluation.deadlines import Deadlines
-from release_observer.evaluation.rollout import Rollout
+from release_observer.evaluation.rollout import RolloutState
 from release_observer.evaluation.verdict import Claim, Verdict
 from release_observer.evaluation.wording import serving
 from release_observer.text import cap, clean
@@ -50,7 +50,7 @@ class StatusFields(TypedDict, total=False):
     clocks: Clocks
 
 
-def fields_of(rollout: Rollout) -> StatusFields:
+def fields_of(rollout: RolloutState) -> StatusFields:
     return StatusFields(
         binding=rollout.binding,
         baseline=rollout.baseline,

@@ -9,7 +9,7 @@ from release_observer.workloads.objects import Json, Report, Revision, Workload
 from release_observer.workloads.pods import Pod
 
 
-class Step(NamedTuple):
+class DeliveryStep(NamedTuple):
     """A part of a progressive rollout during which no Pod is meant to change."""
 
     # Such as "the AnalysisRun web-2".
@@ -45,7 +45,7 @@ class Snapshot:
     stale_pod: Pod | None = None
     # For a progressive rollout: whether it has passed all its steps, and the one that it waits for.
     promoted: bool = True
-    step: Step | None = None
+    step: DeliveryStep | None = None
     # Why the controller will not act on the spec.
     objection: str | None = None
     # Why it failed, as a Job or a progressive rollout can.

@@ -17,7 +17,7 @@ from release_observer.workloads.objects import Json, Report, Revision, Workload,
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.resources import REPLICA_SETS, Resource
 from release_observer.workloads.revisions import project_replica_set
-from release_observer.workloads.snapshot import Snapshot, Step, is_available
+from release_observer.workloads.snapshot import DeliveryStep, Snapshot, is_available
 from release_observer.workloads.templates import Template, project_template, with_aliases
 
 _HASH_LABEL = "rollouts-pod-template-hash"
@@ -36,7 +36,7 @@ class _Promotion:
     done: bool
     time: datetime | None
     abort: Report | None
-    step: Step | None
+    step: DeliveryStep | None
     paused_since: datetime | None
     # Whether the previous Pods are kept for a while afterwards, without traffic.
     keeps_old_pods: bool
@@ -189,15 +189,15 @@ def _is_paused(spec: Json, status: Json) -> bool:
     return bool(spec.get("paused")) or any(_timed_pause(spec, status, pause["reason"]) is None for pause in pauses)
 
 
-def _step(spec: Json, status: Json) -> Step | None:
+def _step(spec: Json, status: Json) -> DeliveryStep | None:
     for pause in status.get("pauseConditions") or ():
         if duration := _timed_pause(spec, status, pause["reason"]):
-            return Step(f"a pause of {duration}", is_timed=True)
+            return DeliveryStep(f"a pause of {duration}", is_timed=True)
     for run in _analysis_runs(status, *_STEP_ANALYSES):
         if run.get("status", "") in ("", "Pending", "Running"):
-            return Step(f"the AnalysisRun {run['name']}")
+            return DeliveryStep(f"the AnalysisRun {run['name']}")
     experiment = (status.get("canary") or {}).get("currentExperiment")
-    return Step(f"the Experiment {experiment}") if experiment else None
+    return DeliveryStep(f"the Experiment {experiment}") if experiment else None
 
 
 def _analysis_runs(status: Json, *fields: str) -> list[Json]:

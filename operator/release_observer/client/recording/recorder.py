@@ -21,6 +21,7 @@ from release_observer.workloads.kind import Kind
 from release_observer.workloads.kinds import KINDS
 
 _KINDS = {(kind.resource.group, kind.resource.plural): kind for kind in KINDS.values()}
+_CUSTOM_GROUPS = {kind.resource.group for kind in KINDS.values() if kind.optional}
 # Tools write these on the side, and carry on if they may not.
 _INCIDENTAL = ("events", "leases", "reviews")
 _CONCURRENT_RECORDS = 8
@@ -157,8 +158,8 @@ class Recorder:
         elif handling.doubt:
             self._not_recorded(kind, ref.name, handling.doubt)
         elif (standing := handling.standing) and not handling.lends_template:
-            known = (each.latest for each in self._workloads.values())
-            source = next((body for body in known if body and borrows_from(standing, body)), None)
+            lenders = (each.latest for each in self._workloads.values() if each.lends_template)
+            source = next((body for body in lenders if body and borrows_from(standing, body)), None)
             record = await self._record(standing, source, unchanged=not handling.changed)
             self._recording.read_only += [record] if record and not handling.written else []
 
@@ -191,9 +192,8 @@ class Recorder:
         found = []
         with suppress(ApiError):
             found = await self._maker.borrowers_of(workload)
-        found += [
-            each.latest for each in self._workloads.values() if each.latest and borrows_from(each.latest, workload)
-        ]
+        rollouts = (each.latest for ref, each in self._workloads.items() if ref.group in _CUSTOM_GROUPS)
+        found += [rollout for rollout in rollouts if rollout and borrows_from(rollout, workload)]
         return list({rollout["metadata"]["name"]: rollout for rollout in found}.values())
 
     def _handling(self, workload: Json) -> Handling:

@@ -191,7 +191,7 @@ class Recorder:
         """The Rollouts whose workloadRef names it: as the command has left them, or else as they first stood."""
         found = []
         with suppress(ApiError):
-            found = await self._maker.borrowers_of(workload)
+            found = [each for each in await self._maker.borrowers_of(workload) if not self._handling(each).deleted]
         rollouts = (each.latest for ref, each in self._workloads.items() if ref.group in _CUSTOM_GROUPS)
         found += [rollout for rollout in rollouts if rollout and borrows_from(rollout, workload)]
         return list({rollout["metadata"]["name"]: rollout for rollout in found}.values())

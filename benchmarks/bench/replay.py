@@ -148,6 +148,7 @@ def main():
         figures["cpu_seconds"] -= empty
         figures["cpu_ratio"] = figures["cpu_seconds"] / figures["json_seconds"]
         figures["over_mib"] = most_mib and max(figures["peak_mib"] - most_mib, 0)
+        print(size, figures, file=sys.stderr, flush=True)
         columns[f"{size[0]:,} Deployments, {size[0] * size[1]:,} Pods, {size[0] * size[2]:,} records"] = figures
     return print_table(ROWS, columns)
 

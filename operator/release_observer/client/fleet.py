@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -16,7 +17,7 @@ from release_observer.client.connection import Cluster, Connection, connect
 from release_observer.client.following import is_overdue
 from release_observer.client.listener import Listener
 from release_observer.client.lookup import present_release
-from release_observer.client.records import LOCAL_ANNOTATION, is_stored
+from release_observer.client.records import as_local, is_stored
 from release_observer.diagnosis.health import Outage, outage
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord, store
@@ -41,6 +42,8 @@ from release_observer.workloads.snapshot import Snapshot
 
 _PATIENCE_SECONDS = 10
 _RETRY_SECONDS = 20
+# Python's default of 700 spends much of a large list on looking through what has been parsed.
+_ALLOCATIONS_PER_COLLECTION = 100_000
 # What is in trouble also depends on the time, on Events and on nodes, so it is judged again this often.
 _TROUBLE_LIFE = timedelta(seconds=2)
 # The operator takes a moment to answer.
@@ -81,10 +84,9 @@ class WorkloadState:
         if snapshot is None or (release and release.record.status.phase):
             return release
         warnings, namespace = self.cluster.warnings.about(snapshot), cache.settings.get(self.key.namespace)
-        record = judge_snapshot(snapshot, warnings, cache.unready_nodes, namespace)
-        metadata = record.metadata.model_copy(update={"annotations": {LOCAL_ANNOTATION: "true"}})
+        record = as_local(judge_snapshot(snapshot, warnings, cache.unready_nodes, namespace))
         spec = record.spec.model_copy(update={"owner": release.record.spec.owner}) if release else record.spec
-        return Release((record.model_copy(update={"metadata": metadata, "spec": spec}),))
+        return Release((record.model_copy(update={"spec": spec}),))
 
     @property
     def record(self) -> Record | None:
@@ -416,7 +418,8 @@ async def open_fleet(
     clusters: Sequence[Cluster], *, all_namespaces: bool, records_only: bool = False
 ) -> AsyncIterator[Fleet]:
     """Yields once each cluster is loaded or has a problem, and keeps all up to date. It only reads."""
-    fleet = Fleet(clusters)
+    fleet, thresholds = Fleet(clusters), gc.get_threshold()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     settled = [asyncio.Event() for _ in clusters]
     tasks = [
         asyncio.create_task(cluster.run(event, all_namespaces=all_namespaces, records_only=records_only))
@@ -429,6 +432,7 @@ async def open_fleet(
                 task.result()
         yield fleet
     finally:
+        gc.set_threshold(*thresholds)
         await cancel(*tasks)
 
 

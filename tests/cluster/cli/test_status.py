@@ -57,7 +57,6 @@ def test_status_lists_who_must_act_with_and_without_records(operator, ns, relobs
         "a-healthy-service-with-a-rather-long-name Succeeded None unassigned",
         "idle Idle None unassigned",
     ]
-    print(relobs("status", "--all").out)
 
     # A change by hand ends the stalled record's say.
     ns.set_image("api", "amber")
@@ -102,6 +101,7 @@ def test_a_cluster_that_does_not_answer_is_unknown_beside_one_that_does(operator
 
     (row,) = relobs("report", "--by", "workload", "-o", "json").json["rows"]
     assert relobs("history", "deploy/web", "-o", "json").json["summary"].items() <= row.items()
+    assert "<svg" in relobs("report", "-o", "html").out
     assert "No releases" in relobs("report", "--until", "1h").out
 
 

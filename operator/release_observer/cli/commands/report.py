@@ -25,7 +25,7 @@ _DEFAULT_PERIOD = timedelta(days=30)
 )
 @click.option("--until", type=PastTime(), help="The period's end.  [default: now]")
 @click.option("--by", type=click.Choice(get_args(Grouping)), default="owner", show_default=True, help="What a row is.")
-@options.output("wide", "csv")
+@options.output("wide", "csv", "html")
 @options.clusters
 def report(
     since: datetime | None,
@@ -39,7 +39,7 @@ def report(
 
     \b
       relobs report -A --since 90d --by namespace
-      relobs report -A --context staging --context production -o csv > delivery.csv
+      relobs report -A --context staging --context production -o html > delivery.html
     """
     if since and until and since >= until:
         raise click.UsageError("--since must be before --until.")
@@ -59,8 +59,13 @@ def report(
 def _write_file(result: Report, output: str) -> None:
     if output == "json":
         show_json(report_json(result))
-    else:
+    elif output == "csv":
         write(report_csv(result))
+    else:
+        # The templates take a while to load, which the other forms are spared.
+        from release_observer.board.report import report_html
+
+        write(report_html(result))
     # The output probably goes to a file, which nobody may read in time.
     for name, problem in result.unknown.items():
         warn(f"cluster {name} is unknown: {problem}")

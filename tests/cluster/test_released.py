@@ -1,7 +1,10 @@
 """This checkout on a cluster that an earlier release left behind: first under its CRDs, then upgraded."""
 
+import functools
+
 from tests.harness.cluster import ROOT, simulated_cluster
-from tests.harness.namespace import RECORD, Namespace
+from tests.harness.namespace import Namespace
+from tests.harness.sets import SET, wait_set
 from tests.harness.waiting import eventually
 from tests.released import answers, stored
 from tests.released.breaks import field_breaks
@@ -15,7 +18,7 @@ def install(cluster, crds):
 
 
 def by_name(ns):
-    return {record["metadata"]["name"]: record for record in ns.records()}
+    return {record["metadata"]["name"]: record for record in (*ns.records(), *stored.sets_in(ns))}
 
 
 @every_release
@@ -48,7 +51,7 @@ def check_upgrade(release, ns):
         after = by_name(ns)
         assert after.keys() == before.keys()
         for name, record in before.items():
-            if stored.is_final(record):
+            if stored.is_final(record) and not stored.is_watched(record):
                 assert after[name] == record
             for field in ("phase", "reason", "binding", "timeline"):
                 assert after[name]["status"].get(field) == record["status"].get(field), name
@@ -58,10 +61,10 @@ def check_upgrade(release, ns):
         stored.finish(ns)
         for name, record in before.items():
             if not stored.is_final(record):
-                ns.wait_phase(name, "Succeeded")
+                (functools.partial(wait_set, ns) if record["kind"] == SET else ns.wait_phase)(name, "Succeeded")
         assert "Traceback" not in operator.log()
 
     # What the release accepted is still accepted.
     for name, record in before.items():
         body = {key: record[key] for key in ("apiVersion", "kind", "spec")} | {"metadata": {"name": f"{name}-again"}}
-        ns.api.request("POST", ns.api.path(RECORD, None, ns.name), body, params={"dryRun": "All"})
+        ns.api.request("POST", ns.api.path(record["kind"], None, ns.name), body, params={"dryRun": "All"})

@@ -5,8 +5,11 @@ from collections import defaultdict
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from release_observer.sandbox.programs import program
 from tests.harness.commands import as_yaml, invoke
+from tests.invariants import conditions
 from tests.released.breaks import fields_of, merged_fields
+from tests.released.stored import job, sets_in
 
 _ROUTES = ("/healthz", "/readyz", "/metrics")
 
@@ -18,9 +21,10 @@ class Answers:
         self.exit_codes = {}
         self.fields = defaultdict(dict)
 
-    def call(self, ns, case, command, *arguments, input=None):
+    def call(self, ns, case, command, *arguments, input=None, code=None):
+        """`code` is for a command that must work under the CRDs of releases that lacked it."""
         flags = ("--kubeconfig", ns.cluster.kubeconfig, "-n", ns.name, "-o", "json")
-        done = invoke(command, *flags, *arguments, input=input and as_yaml(input), code=None)
+        done = invoke(command, *flags, *arguments, input=input and as_yaml(input), code=code, env=ns.cluster.env)
         self.exit_codes[f"{command}: {case}"] = done.code
         if done.out:
             self.fields[command] = merged_fields([self.fields[command], fields_of(done.json)])
@@ -37,6 +41,14 @@ class Answers:
             self.call(ns, name, "explain", name)
         for target in sorted({"{kind}/{name}".format(**record["spec"]["target"]) for record in records}):
             self.call(ns, target, "history", target)
+        for record in ns.records():
+            if conditions(record["status"]).get("Stable") == "False":
+                self.call(ns, "regressed", "wait", record["metadata"]["name"], "--stable")
+        for name in (f"releaseset/{body['metadata']['name']}" for body in sets_in(ns)):
+            self.call(ns, name, "wait", name, "--timeout", "0")
+            self.call(ns, name, "explain", name)
+        self.call(ns, "all", "status", "--all", code=0)
+        self.call(ns, "by owner", "report", "--by", "owner", code=0)
 
     def release(self, ns):
         """The commands that write, in an empty namespace that an operator serves."""
@@ -66,6 +78,17 @@ class Answers:
         self.call(ns, "several", "wait", "blue", "red")
         self.call(ns, "missing", "wait", "nothing")
         self.call(ns, "no name", "wait")
+
+        def run(case, code, body, *flags):
+            path = ns.cluster.directory / f"{case}.yaml"
+            path.write_text(as_yaml(body))
+            command = (program("kubectl"), "apply", "-n", ns.name, "-f", path)
+            self.call(ns, case, "run", "--owner", "team", *flags, "--", *command, code=code)
+
+        run("healthy", 0, ns.manifest(name="api", replicas=1))
+        run("failed", 14, job(ns, "migrate", "crash"))
+        run("blocked", 16, ns.manifest(name="worker", image="nopull", replicas=1), "--fail-fast=1s")
+        run("paused", 17, ns.manifest(name="api", image="green", replicas=1, spec={"paused": True}), "--until-pause")
 
 
 def routes(operator):

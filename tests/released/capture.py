@@ -20,8 +20,7 @@ def capture(release):
     observed = {"labels": {"relobs.dev/observe": "true"}, "annotations": {"relobs.dev/owner": "platform"}}
     with simulated_cluster(nodes=1) as cluster, cluster.namespace(stored.NAMESPACE, **observed) as ns:
         with cluster.new_operator() as operator:
-            for kind in stored.KINDS:
-                stored.fill(ns, kind)
+            stored.fill(ns)
             with cluster.namespace() as empty:
                 heard.release(empty)
             stored.wait_quiet(ns)

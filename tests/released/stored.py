@@ -6,15 +6,17 @@ import subprocess
 import time
 from datetime import UTC, datetime, timedelta
 
+from release_observer.kube.resources import SETS
 from release_observer.sandbox.programs import program
+from tests.harness.sets import PART_OF, SET, create_set, set_of, wait_set
 from tests.harness.verdicts import SELF_REPAIRING, from_now
 from tests.harness.waiting import eventually
-from tests.invariants import FINAL
+from tests.invariants import FINAL, conditions
 
 NAMESPACE = "released"
 KINDS = ("Deployment", "StatefulSet", "DaemonSet")
 
-_SAVED = (*KINDS, "ReplicaSet", "ControllerRevision", "Pod", "ReleaseObservation")
+_SAVED = (*KINDS, "Job", "ReplicaSet", "ControllerRevision", "Pod", "ReleaseObservation", SET)
 _HOLDS = {
     "Deployment": ({"paused": False}, {"paused": True}),
     "StatefulSet": tuple({"updateStrategy": {"rollingUpdate": {"partition": partition}}} for partition in (0, 1)),
@@ -29,8 +31,37 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?=(\.\d+)?Z)")
 _MAX_ETCD_OPERATIONS = 128
 
 
-def fill(ns, kind):
+def fill(ns):
     """The namespace must be observed, so that each release here also gets an automatic record."""
+    for kind in KINDS:
+        _fill_kind(ns, kind)
+    for phase, tag in (("Succeeded", "blue"), ("Failed", "crash"), ("Progressing", "slow9999")):
+        ns.record(f"job-{phase.lower()}", ns.create(job(ns, f"job-{phase.lower()}", tag)))
+        ns.wait_phase(f"job-{phase.lower()}", phase)
+        members = map(ns.get_record, (f"job-{phase.lower()}", "deployment-succeeded"))
+        set_of(ns, phase.lower(), members, submission={"exitCode": 0})
+        wait_set(ns, phase.lower(), phase)
+    ns.patch("statefulset-stalled", {"metadata": {"labels": PART_OF}})
+    create_set(ns, "selected")
+    wait_set(ns, "selected", "Stalled")
+
+    regressed = _start(ns, "Deployment", "regressed")
+    ns.behave(ns.pods(regressed)[0], "crash")
+    ns.wait_record(_automatic(ns, regressed, 1), lambda status: conditions(status)["Stable"] == "False")
+
+
+def job(ns, name, tag):
+    pod = {"restartPolicy": "Never", "containers": [{"name": "app", "image": ns.image(tag)}]}
+    spec = {"backoffLimit": 0, "template": {"spec": pod}}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec}
+
+
+def sets_in(ns):
+    """Empty under the CRDs of a release that had no sets."""
+    return ns.items(SET) if ns.api.answers(SETS.path()) else []
+
+
+def _fill_kind(ns, kind):
     _fill_healthy(ns, kind)
     for phase, annotations, spec in (
         ("Progressing", {}, {}),
@@ -150,8 +181,6 @@ def save(ns):
         objects += (ns.get(kind, body["metadata"]["name"]) for body in ns.items(kind))
     for body in objects:
         del body["metadata"]["resourceVersion"]
-        if body["kind"] in ("Pod", "ReplicaSet", "ControllerRevision"):
-            del body["metadata"]["managedFields"]
     return objects
 
 
@@ -188,3 +217,9 @@ def _etcd_key(body):
 
 def is_final(record):
     return record["status"]["phase"] in FINAL
+
+
+def is_watched(record):
+    """Whether the operator goes on writing beside its final verdict, about the release's Pods."""
+    held = conditions(record["status"])
+    return held.get("Stable") in ("Unknown", "False") and held["Current"] != "False"

@@ -6,6 +6,7 @@ import pkgutil
 import pytest
 
 from release_observer.api.record import Record
+from release_observer.api.release_set import ReleaseSet
 from tests.harness.chart import render
 from tests.harness.cluster import ROOT
 from tests.harness.namespace import merged
@@ -14,10 +15,6 @@ from tests.released import interfaces
 from tests.released.breaks import field_breaks, fields_of, python_breaks, schema_breaks
 from tests.released.releases import RELEASES, every_release, read_crds
 from tests.released.stored import KINDS
-
-
-def records_of(release):
-    return [body for body in release.objects if body["kind"] == "ReleaseObservation"]
 
 
 @every_release
@@ -76,15 +73,17 @@ def test_the_schema_only_gains_optional_things(release):
 
 @every_release
 def test_stored_records_open_whole(release):
-    for body in records_of(release):
-        opened = Record.model_validate(merged(body, {"metadata": {"resourceVersion": "1"}})).to_json()
+    models = {"ReleaseObservation": Record, "ReleaseSet": ReleaseSet}
+    for body in (body for body in release.objects if body["kind"] in models):
+        opened = models[body["kind"]].model_validate(merged(body, {"metadata": {"resourceVersion": "1"}})).to_json()
         assert (opened["spec"], opened["status"]) == (body["spec"], body["status"])
 
 
 def test_the_first_release_has_a_record_of_every_phase_kind_and_origin():
     found = {
         (body["spec"]["target"]["kind"], body["spec"]["origin"], body["status"]["phase"])
-        for body in records_of(RELEASES[0])
+        for body in RELEASES[0].objects
+        if body["kind"] == "ReleaseObservation"
     }
     declared = (WAITING | TROUBLED | FINAL) - {"Failed"}
     # These need a check, a refusal or an intent that the workload does not meet.

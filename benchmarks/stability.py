@@ -75,7 +75,7 @@ def break_releases(ns, workloads):
 
 
 def disturb_pods(cluster, ns, workloads, rng, until):
-    """Strikes one release after another, so that each is struck about twice."""
+    """Strikes one release after another, so that each is struck up to twice."""
     done, pause = Counter(), (until - time.time()) / (2 * len(workloads))
     while time.time() < until:
         workload, started = workloads[done.total() % len(workloads)], time.time()

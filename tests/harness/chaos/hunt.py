@@ -1,8 +1,11 @@
-"""Tell many stories, and count their violations by kind. It fails if there is any."""
+"""Tell many stories, and count their violations by kind. It fails if there is any. Ctrl-C ends it early."""
 
 import argparse
 import gc
+import itertools
+import signal
 import sys
+import threading
 import time
 from collections import Counter, defaultdict
 
@@ -22,26 +25,34 @@ def parse_options():
 
 def main():
     options, started = parse_options(), time.process_time()
-    kinds, attempts, phases, stories = options.kind or SUBJECTS, 0, Counter(), defaultdict(list)
+    kinds, told, attempts, phases, stories = options.kind or SUBJECTS, Counter(), 0, Counter(), defaultdict(list)
+    stopped = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopped.set())
     # The imported modules are most of what the garbage collector would walk.
     gc.freeze()
     gc.set_threshold(50_000)
-    for seed in range(options.first, options.first + options.seeds):
-        for kind in kinds:
-            result = simulate(kind, seed, calm=options.calm)
-            attempts += sum(len(workload.attempts) for workload in result.history.workloads.values())
-            phases.update(record.status.get("phase") for record in result.history.records.values())
-            phases.update(f"set {each.status.get('phase')}" for each in result.history.sets.values())
-            for name, violation in {violation.kind: violation for violation in result.violations}.items():
-                print(f"{kind} {seed}: {violation}", flush=True)
-                stories[name].append(f"{kind} {seed}")
-    seconds = time.process_time() - started
-    print(f"\n{options.seeds * len(kinds):,} stories, {attempts:,} attempts, {seconds:.0f} s of CPU")
-    print("Last phases:", ", ".join(f"{phase} {count:,}" for phase, count in phases.most_common()))
+    for seed, kind in itertools.product(range(options.first, options.first + options.seeds), kinds):
+        if stopped.is_set():
+            break
+        result = simulate(kind, seed, calm=options.calm)
+        told[kind] += 1
+        attempts += sum(len(workload.attempts) for workload in result.history.workloads.values())
+        phases.update(record.status.get("phase", "none") for record in result.history.records.values())
+        phases.update(f"set {each.status.get('phase')}" for each in result.history.sets.values())
+        for name, violation in {violation.kind: violation for violation in result.violations}.items():
+            print(f"{kind} {seed}: {violation}", flush=True)
+            stories[name].append(f"{kind} {seed}")
+    print(f"\nStories: {_counts(told)}; {attempts:,} attempts; {time.process_time() - started:.0f} s of CPU")
+    print(f"Last phases: {_counts(phases)}")
     for name, found in sorted(stories.items()):
         print(f"{name}: {len(found)} stories ({', '.join(found[:_SEEDS_SHOWN])})")
     print("" if stories else "No violations")
     return 1 if stories else 0
+
+
+def _counts(counter):
+    return ", ".join(f"{name} {count:,}" for name, count in counter.most_common())
 
 
 if __name__ == "__main__":

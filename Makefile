@@ -31,7 +31,7 @@ demo: $(VENV)/.sandbox ## Play a release story on a local control plane
 	@$(BIN)/relobs demo
 
 sandbox: $(VENV)/.sandbox ## Keep a local control plane and the operator running
-	@$(BIN)/relobs sandbox
+	@$(BIN)/relobs sandbox $(ARGS)
 
 test: $(VENV)/.dev ## Run the unit and cluster tests
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)

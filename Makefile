@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
 .PHONY: help demo sandbox test test-unit test-node test-kind test-gitops lint format generate verify lock soak hunt mutate
-.PHONY: bench bench-failover bench-gates bench-run bench-stability compare clean
+.PHONY: bench bench-failover bench-gates bench-run bench-stability bench-fleet compare clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -76,12 +76,13 @@ mutate: $(VENV)/.dev ## Check that the tests fail when a rule is disabled
 bench: $(VENV)/.dev ## Measure speed and size
 	$(BIN)/python -m benchmarks.bench $(ARGS)
 
-bench-failover bench-gates bench-run bench-stability: bench-%: $(VENV)/.dev
+bench-failover bench-gates bench-run bench-stability bench-fleet: bench-%: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 bench-failover: ## Measure how soon a standby takes over
 bench-run: ## Measure what relobs run costs
 bench-stability: ## Measure how often Stable blames falsely, and how soon it catches a bad release
+bench-fleet: ## Measure status, report and the board on a large fleet
 bench-gates: ## Measure how soon a gate is named
 
 compare: $(VENV)/.dev ## Run the same rollouts past kubectl, Helm and relobs

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from release_observer.board.charts import BarChart, Series
 from release_observer.board.rendering import render, static_file
 from release_observer.client import words
-from release_observer.history.report import Report
+from release_observer.history.report import DeliveryReport
 
 _SHORTEST_CHART = timedelta(hours=12)
 _PERCENT_STEPS = (1, 2, 5, 10, 25)
@@ -17,12 +17,12 @@ _TIME_STEPS = (1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10800, 2160
 _UNITS = {"week": timedelta(weeks=1), "day": timedelta(days=1), "hour": timedelta(hours=1)}
 
 
-def report_html(report: Report) -> str:
+def report_html(report: DeliveryReport) -> str:
     """One file that needs nothing else."""
     return render("report", report=report, charts=charts_of(report), style=Markup(static_file("board.css")))
 
 
-def charts_of(report: Report) -> list[BarChart]:
+def charts_of(report: DeliveryReport) -> list[BarChart]:
     """They leave out the time before the first record. A bar is labelled with its end."""
     starts = (tally.start for cluster in report.clusters for tallies in cluster.workloads for tally in tallies)
     first = min(min(starts, default=report.until), report.until - _SHORTEST_CHART)

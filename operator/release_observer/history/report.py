@@ -37,7 +37,7 @@ class ReportRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Report:
+class DeliveryReport:
     """The releases that began between `since` and `until`."""
 
     clusters: Sequence[ClusterHistory]

@@ -14,7 +14,7 @@ from release_observer.cli.views.report import report_csv, report_json, report_li
 from release_observer.cli.views.terminal import show, show_json, warn, write
 from release_observer.client.connection import Cluster
 from release_observer.client.fleet import open_fleet
-from release_observer.history.report import Grouping, Report
+from release_observer.history.report import DeliveryReport, Grouping
 
 _DEFAULT_PERIOD = timedelta(days=30)
 
@@ -44,7 +44,7 @@ def report(
     if since and until and since >= until:
         raise click.UsageError("--since must be before --until.")
 
-    async def read() -> Report:
+    async def read() -> DeliveryReport:
         async with open_fleet(clusters, all_namespaces=all_namespaces, records_only=True) as fleet:
             return fleet.report(by, since=since or (until or fleet.clusters[0].now()) - _DEFAULT_PERIOD, until=until)
 
@@ -56,7 +56,7 @@ def report(
     raise click.exceptions.Exit(EXIT_ERROR if result.unknown else 0)
 
 
-def _write_file(result: Report, output: str) -> None:
+def _write_file(result: DeliveryReport, output: str) -> None:
     if output == "json":
         show_json(report_json(result))
     elif output == "csv":

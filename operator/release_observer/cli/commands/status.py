@@ -13,7 +13,8 @@ from release_observer.cli.views.status import status_json, status_lines
 from release_observer.cli.views.terminal import line, show, show_json
 from release_observer.client import words
 from release_observer.client.connection import Cluster
-from release_observer.client.fleet import Fleet, WorkloadState, open_fleet
+from release_observer.client.fleet import Fleet, open_fleet
+from release_observer.client.workload_state import WorkloadState
 
 # A rollout changes many objects in a row.
 _SETTLE_SECONDS = 0.5

@@ -14,7 +14,7 @@ from release_observer.api.base import format_time, whole_second
 from release_observer.cli.views.terminal import Part, columns, fitted, folded, line, safe
 from release_observer.client import words
 from release_observer.history.figures import Figures
-from release_observer.history.report import Report
+from release_observer.history.report import DeliveryReport
 
 # What a spreadsheet would take for a formula, a number or a date.
 _NOT_TEXT = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20].*|[\d(.$][\d\s.,:/()%eE+-]*|(?i:true|false)")
@@ -24,7 +24,7 @@ def figures_json(figures: Figures) -> dict[str, Any]:
     return {to_camel(name): value for name, value in asdict(figures).items()}
 
 
-def report_json(report: Report) -> dict[str, Any]:
+def report_json(report: DeliveryReport) -> dict[str, Any]:
     return {
         "since": format_time(whole_second(report.since)),
         "until": format_time(whole_second(report.until)),
@@ -38,7 +38,7 @@ def report_json(report: Report) -> dict[str, Any]:
     }
 
 
-def report_csv(report: Report) -> str:
+def report_csv(report: DeliveryReport) -> str:
     """A row for each group, and one without figures for each cluster that is unknown. There is no total."""
     names = [to_camel(field.name) for field in fields(Figures)]
     output = io.StringIO()
@@ -53,7 +53,7 @@ def report_csv(report: Report) -> str:
     return output.getvalue()
 
 
-def report_lines(report: Report, *, wide: bool = False) -> Iterator[Text]:
+def report_lines(report: DeliveryReport, *, wide: bool = False) -> Iterator[Text]:
     for name, problem in report.unknown.items():
         yield from folded(line(("Unknown:", "bold red"), f"cluster {name}".strip() + f": {problem}"))
     period = f"from {words.moment(report.since)} to {words.moment(report.until)}"

@@ -24,7 +24,9 @@ def yaml_documents(
     def where(line: int) -> str:
         return f"{source}:{first_line + line}"
 
-    loader = _Loader(_DIRECTIVE.sub("", text), budget, lambda problem: warn(f"{where(loader.line)}: {problem}"), lossy)
+    loader = _ManifestLoader(
+        _DIRECTIVE.sub("", text), budget, lambda problem: warn(f"{where(loader.line)}: {problem}"), lossy
+    )
     try:
         while loader.check_node() and (node := loader.get_node()):
             yield first_line + node.start_mark.line, loader.value_of(node)
@@ -38,7 +40,7 @@ def yaml_documents(
         raise InputError(where(line), f"YAML does not allow the character U+{error.character:04X}") from None
 
 
-class _Loader(Composer, yaml.CSafeLoader):
+class _ManifestLoader(Composer, yaml.CSafeLoader):
     """libyaml's parser under PyYAML's composer. libyaml's own composer has no limits, and overflows the C stack."""
 
     def __init__(self, text: str, budget: Budget, warn: Callable[[str], None], lossy: bool) -> None:

@@ -11,7 +11,7 @@ from release_observer import __version__
 from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet
 from release_observer.controller.metrics.outcomes import OutcomeMetrics
-from release_observer.controller.metrics.source import Source
+from release_observer.controller.metrics.source import MetricsSource
 from release_observer.controller.metrics.state import StateMetrics
 from release_observer.engine.cached_record import CachedRecord
 
@@ -21,7 +21,7 @@ _RECONCILE_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
 
 
 class Metrics:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: MetricsSource) -> None:
         # In the Prometheus text format they would double every counter.
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self._source = source
@@ -92,7 +92,7 @@ class Metrics:
 
 
 class _Health(Collector):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: MetricsSource) -> None:
         self._source = source
 
     def collect(self) -> Iterator[Metric]:

@@ -10,7 +10,7 @@ from release_observer.api.names import SET_LABEL
 from release_observer.api.phases import Phase
 from release_observer.api.release_set import ReleaseSet
 from release_observer.controller.metrics.gauges import Gauge, Line
-from release_observer.controller.metrics.source import Source
+from release_observer.controller.metrics.source import MetricsSource
 from release_observer.history.attention import FAILURE_LIFE, owner_of, phase_since
 from release_observer.history.failures import regression_in
 from release_observer.history.releases import Release
@@ -27,7 +27,7 @@ _ALERT_ORDER = {
 
 
 @dataclass(frozen=True, slots=True)
-class Trouble:
+class AlertingAttempt:
     """An attempt that alerts, or will if nothing changes."""
 
     namespace: str
@@ -53,7 +53,7 @@ class _SetSeries:
     line: Line
 
 
-def trouble_of(release: Release, description: str) -> Trouble | None:
+def trouble_of(release: Release, description: str) -> AlertingAttempt | None:
     record = release.record
     metadata, status = record.metadata, record.status
     time: datetime | None = phase_since(record)
@@ -67,15 +67,17 @@ def trouble_of(release: Release, description: str) -> Trouble | None:
         return None
     uids = tuple(each.metadata.uid for each in release.records)
     label = next(filter(None, (each.metadata.labels.get(SET_LABEL) for each in release.records)), None)
-    return Trouble(metadata.namespace, metadata.name, owner_of(record), status.phase, time, description, uids, label)
+    return AlertingAttempt(
+        metadata.namespace, metadata.name, owner_of(record), status.phase, time, description, uids, label
+    )
 
 
 class SetMetrics:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: MetricsSource) -> None:
         self._source = source
         self._by_uid: dict[str, _SetSeries] = {}
 
-    def lines(self, troubles: Sequence[Trouble]) -> Iterator[Line]:
+    def lines(self, troubles: Sequence[AlertingAttempt]) -> Iterator[Line]:
         """The sets' own lines, and those of the attempts in trouble that depend on them."""
         horizon = self._source.now() - FAILURE_LIFE
         sets = self._recent_sets(horizon)
@@ -84,7 +86,7 @@ class SetMetrics:
         # A later set may hold a member again, which stays with the set that released it.
         set_of = {uid: series.name for series in reversed(sets) for uid in series.record_uids}
         repaired_names = {(series.namespace, series.name) for series in repaired}
-        members: dict[tuple[str, str, str], list[Trouble]] = defaultdict(list)
+        members: dict[tuple[str, str, str], list[AlertingAttempt]] = defaultdict(list)
         for trouble in troubles:
             if trouble.phase in (Phase.FAILED, Phase.REFUSED) and trouble.time <= horizon:
                 continue
@@ -142,10 +144,10 @@ def _followed(sets: Sequence[_SetSeries], *, by_success: bool = False) -> set[_S
     return followed
 
 
-def _info(trouble: Trouble, more: str) -> Iterable[Line]:
+def _info(trouble: AlertingAttempt, more: str) -> Iterable[Line]:
     text = (trouble.description + more).strip()
     return [Gauge.INFO.line(1, namespace=trouble.namespace, name=trouble.name, description=text)] if text else []
 
 
-def _covered(trouble: Trouble, set_name: str) -> Line:
+def _covered(trouble: AlertingAttempt, set_name: str) -> Line:
     return Gauge.COVERED.line(1, namespace=trouble.namespace, name=trouble.name, set=set_name)

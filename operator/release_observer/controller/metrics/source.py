@@ -9,7 +9,7 @@ from release_observer.history.stored import StoredSet
 from release_observer.workloads.objects import Workload, WorkloadKey
 
 
-class Source(Protocol):
+class MetricsSource(Protocol):
     def leading(self) -> bool: ...
 
     def ready(self) -> bool: ...

@@ -13,8 +13,8 @@ from datetime import datetime
 from release_observer.api.phases import BlockerKind, Phase
 from release_observer.api.record import Record
 from release_observer.controller.metrics.gauges import Gauge, Line
-from release_observer.controller.metrics.sets import SetMetrics, Trouble, trouble_of
-from release_observer.controller.metrics.source import Source
+from release_observer.controller.metrics.sets import AlertingAttempt, SetMetrics, trouble_of
+from release_observer.controller.metrics.source import MetricsSource
 from release_observer.engine.cached_record import CachedRecord
 from release_observer.evaluation.deadlines import stored_deadlines
 from release_observer.history.attention import (
@@ -40,11 +40,11 @@ class _WorkloadSeries:
     inputs: Hashable
     lines: tuple[Line, ...]
     blocker_kinds: tuple[str, ...]
-    troubles: tuple[Trouble, ...]
+    troubles: tuple[AlertingAttempt, ...]
 
 
 class StateMetrics:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: MetricsSource) -> None:
         self._source = source
         self._sets = SetMetrics(source)
         self._by_workload: dict[WorkloadKey, _WorkloadSeries] = {}
@@ -64,7 +64,7 @@ class StateMetrics:
             key: self._series(key, records) for key, records in self._source.records_by_workload() if records
         }
         lines: list[Line] = []
-        troubles: list[Trouble] = []
+        troubles: list[AlertingAttempt] = []
         blocked = Counter({str(kind): 0 for kind in BlockerKind})
         for series in self._by_workload.values():
             lines += series.lines

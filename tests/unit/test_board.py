@@ -9,12 +9,12 @@ from release_observer.board.charts import BarChart, Series
 from release_observer.board.report import charts_of, report_html
 from release_observer.history.figures import tallies_of
 from release_observer.history.releases import releases_of
-from release_observer.history.report import ClusterHistory, Report
+from release_observer.history.report import ClusterHistory, DeliveryReport
 from tests.harness.made_records import at, made_record
 
 
 def report_of(*clusters):
-    return Report(clusters, "owner", at(0) - timedelta(days=90), at(0) + timedelta(days=20))
+    return DeliveryReport(clusters, "owner", at(0) - timedelta(days=90), at(0) + timedelta(days=20))
 
 
 def history(name, *records):

@@ -7,7 +7,7 @@ import pytest
 from release_observer.cli.views.report import report_csv, report_lines
 from release_observer.history.figures import tallies_of
 from release_observer.history.releases import releases_of
-from release_observer.history.report import ClusterHistory, Report
+from release_observer.history.report import ClusterHistory, DeliveryReport
 from tests.harness.commands import invoke
 from tests.harness.made_records import at, made_record
 
@@ -29,7 +29,7 @@ DB = workload("db", (-9, "Succeeded", "old-team"), (-1, "Succeeded", "dba"), (9.
 
 
 def report(*clusters, by="owner"):
-    return Report(clusters, by, at(0), at(10 * DAY))
+    return DeliveryReport(clusters, by, at(0), at(10 * DAY))
 
 
 def test_clusters_stand_side_by_side_and_an_unknown_one_is_said_first():

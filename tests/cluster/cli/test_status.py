@@ -126,3 +126,14 @@ def test_watch_follows_the_cluster_and_says_when_it_has_lost_it(cluster, ns, tmp
         ends_with("No workload needs anyone")
         running.process.send_signal(signal.SIGINT)
         running.finish(130)
+
+
+def test_a_canary_that_flagger_is_analysing_is_not_called_succeeded(ns):
+    canary = {"apiVersion": "flagger.app/v1beta1", "kind": "Canary", "name": "web", "uid": "1", "controller": True}
+    ns.deployment("web-primary", "blue", 1, metadata={"ownerReferences": [canary]}, wait=True)
+    ns.deployment("web", "green", 1, wait=True)
+    rows = {
+        row.split()[1]: row.split()[0] for row in ns.relobs("status", "--all").stdout.splitlines() if "deploy/" in row
+    }
+    assert rows == {"deploy/web": "Inconclusive", "deploy/web-primary": "Succeeded"}
+    assert ns.relobs("explain", "deployment/web").stdout.count("Inconclusive (ProgressiveDelivery)")

@@ -588,6 +588,15 @@ tests:
           relobs_set_phase_timestamp_seconds{namespace="billing", name="shop", owner="billing", phase="Failed",
           reason="CommandFailed"}
         values: -86100x9
+      - series: >-
+          relobs_set_phase_timestamp_seconds{namespace="billing", name="ledger", owner="billing", phase="Refused",
+          reason="WriteRefused"}
+        values: -86100x9
+      # Its member has the alert.
+      - series: >-
+          relobs_set_phase_timestamp_seconds{namespace="billing", name="mail", owner="billing", phase="Refused",
+          reason="SubmissionRefused"}
+        values: -86100x9
     alert_rule_test:
       - eval_time: 2m
         alertname: ReleaseFailed
@@ -611,6 +620,14 @@ tests:
               description: >-
                 No member has failed, but the deploy command did, or one of its writes got no record, so the release
                 may be half applied. billing runs it again. Run: relobs explain releaseset/shop -n billing
+              runbook_url: docs/alerts.md#releasesetfailed
+          - exp_labels: {namespace: billing, name: ledger, owner: billing, reason: WriteRefused, severity: warning}
+            exp_annotations:
+              summary: The release billing/ledger did not finish
+              cause: WriteRefused
+              description: >-
+                No member has failed, but the deploy command did, or one of its writes got no record, so the release
+                may be half applied. billing runs it again. Run: relobs explain releaseset/ledger -n billing
               runbook_url: docs/alerts.md#releasesetfailed
       - {eval_time: 6m, alertname: ReleaseFailed, exp_alerts: []}
       - {eval_time: 6m, alertname: ReleaseSetFailed, exp_alerts: []}

@@ -47,7 +47,7 @@ def test_any_member_that_has_not_succeeded_gives_the_set_its_phase(phase):
         ([], {"exitCode": 1}, 0, "Failed", "CommandFailed"),
         (["Succeeded"], {"exitCode": 1}, 0, "Failed", "CommandFailed"),
         (["Succeeded"], {"unrecorded": ["Deployment/db"]}, 0, "Failed", "WriteNotRecorded"),
-        (["Succeeded"], {"exitCode": 1, "refusal": "no"}, 0, "Refused", "SubmissionRefused"),
+        (["Succeeded"], {"exitCode": 1, "refusal": "no"}, 0, "Refused", "WriteRefused"),
         (["Superseded", "Succeeded"], {"exitCode": 1}, 0, "Superseded", "Superseded"),
         (["Stalled"], {"exitCode": 1}, 60, "Stalled", "Stalled"),
         (["Progressing"], {"exitCode": 1}, 2, "Progressing", "Progressing"),

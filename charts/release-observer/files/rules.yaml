@@ -81,11 +81,11 @@ groups:
       - record: relobs:set_phase:failed
         expr: |
           max by (namespace, exported_namespace, name, owner, reason) (
-            relobs_set_phase_timestamp_seconds{phase="Failed", reason=~"CommandFailed|WriteNotRecorded"}
+            relobs_set_phase_timestamp_seconds{reason=~"CommandFailed|WriteNotRecorded|WriteRefused"}
           ) and on () relobs:namespace_label:enforced{namespace!=""}
           or max by (namespace, name, owner, reason) (
             label_replace(
-              relobs_set_phase_timestamp_seconds{phase="Failed", reason=~"CommandFailed|WriteNotRecorded"},
+              relobs_set_phase_timestamp_seconds{reason=~"CommandFailed|WriteNotRecorded|WriteRefused"},
               "namespace", "$1", "exported_namespace", "(.+)"
             )
           ) unless on () relobs:namespace_label:enforced{namespace!=""}

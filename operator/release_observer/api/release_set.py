@@ -37,6 +37,8 @@ class SetReason(StrEnum):
     WRITTEN_AFTER_SET = "WrittenAfterSet"
     # TargetLost
     RECORD_DELETED = "RecordDeleted"
+    # Refused
+    WRITE_REFUSED = "WriteRefused"
     # Failed
     COMMAND_FAILED = "CommandFailed"
     WRITE_NOT_RECORDED = "WriteNotRecorded"

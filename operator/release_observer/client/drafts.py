@@ -17,7 +17,7 @@ from release_observer.client.sets import SetDraft, create_sets
 from release_observer.client.source import source_of
 from release_observer.errors import ExplainedError
 from release_observer.evaluation.builder import build_record, pinned_record
-from release_observer.evaluation.options import AUTOMATIC_ONLY, RecordOptions, resolve_options
+from release_observer.evaluation.options import AUTOMATIC_ONLY, RecordOptions, fill_options, resolve_options
 from release_observer.kube.client import ApiError, Json
 from release_observer.kube.resources import NAMESPACES
 from release_observer.text import cap, redact
@@ -72,11 +72,9 @@ class RecordMaker:
 
     async def options_for(self, workload: Json) -> RecordOptions:
         """The flags, with their gaps filled from the workload's and its namespace's annotations."""
-        namespace = workload["metadata"]["namespace"]
-        if namespace not in self._namespaces:
-            self._namespaces[namespace] = await self._read_namespace(namespace)
+        namespace = await self._namespace(workload["metadata"]["namespace"])
         projected = project_workload(workload["kind"], workload)
-        return resolve_options(self.options, projected, self._namespaces[namespace], ignore=self.ignore)
+        return resolve_options(self.options, projected, namespace, ignore=self.ignore)
 
     async def record(
         self,
@@ -139,7 +137,8 @@ class RecordMaker:
         refusal = Refusal(message=cap(redact(text), _MAX_REFUSAL_CHARS))
         try:
             target = Target(kind=submitted["kind"], name=submitted["metadata"]["name"])
-            draft = build_record(submitted["metadata"]["namespace"], target, intent, self.options, refusal=refusal)
+            options = replace(self.options, owner=self.options.owner or await self._owner_of_refused(submitted))
+            draft = build_record(submitted["metadata"]["namespace"], target, intent, options, refusal=refusal)
             return await self.connection.records.create(draft)
         except (ValidationError, ExplainedError) as error:
             cause = "that is no valid name" if isinstance(error, ValidationError) else error
@@ -172,6 +171,24 @@ class RecordMaker:
             return []
         return [body | {"kind": kind.name} for body in bodies]
 
+    async def _owner_of_refused(self, submitted: Json) -> str | None:
+        """The stored workload is asked too, because a patch does not repeat its annotations."""
+        namespace, name = submitted["metadata"]["namespace"], submitted["metadata"]["name"]
+        stored = None
+        with contextlib.suppress(ExplainedError):
+            stored = await self.connection.client.find(KINDS[submitted["kind"]].resource.path(namespace, name))
+        sources = {
+            "manifest": _annotated(submitted),
+            "workload": _annotated(stored),
+            "namespace": await self._namespace(namespace),
+        }
+        return fill_options(self.options, sources, ignore=self.ignore).owner
+
+    async def _namespace(self, name: str) -> Settings | None:
+        if name not in self._namespaces:
+            self._namespaces[name] = await self._read_namespace(name)
+        return self._namespaces[name]
+
     async def _read_namespace(self, name: str) -> Settings | None:
         try:
             metadata = (await self.connection.client.request("GET", NAMESPACES.path(None, name)))["metadata"]
@@ -195,6 +212,12 @@ def dig(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def _annotated(body: Json | None) -> Settings:
+    annotations = dig(body, "metadata", "annotations")
+    pairs = annotations.items() if isinstance(annotations, dict) else ()
+    return Settings({}, own_keys({key: text for key, text in pairs if isinstance(key, str) and isinstance(text, str)}))
 
 
 def _name(body: Json) -> str:

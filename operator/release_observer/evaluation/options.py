@@ -98,12 +98,21 @@ def resolve_options(
 ) -> RecordOptions:
     """The flags, with their gaps filled from annotations. An unreadable value is passed over, with a warning."""
     sources = {workload.kind.name: Settings(workload.labels, workload.annotations), "namespace": namespace}
-    found: dict[str, Any] = {}
-    warnings = [
+    misplaced = [
         f"{key} is ignored on the Pod template: put it in the {workload.kind.name}'s own metadata"
         for key in workload.template.annotations
         if key in _OPTIONS
     ]
+    options = fill_options(flags, sources, ignore=ignore)
+    return replace(options, warnings=(*misplaced, *options.warnings)[:_MOST_WARNINGS])
+
+
+def fill_options(
+    flags: RecordOptions, sources: Mapping[str, Settings | None], *, ignore: frozenset[str]
+) -> RecordOptions:
+    """`sources` are keyed by what a warning calls them, and the first that has an option gives it."""
+    found: dict[str, Any] = {}
+    warnings: list[str] = []
     for place, settings in sources.items():
         for key, text in settings.annotations.items() if settings else ():
             if key in _OPTIONS:

@@ -144,7 +144,7 @@ def submission_failed(membership: Membership) -> Verdict | None:
     if submission.refusal:
         gate = classify_refusal(submission.refusal)
         message = f"the submission was refused by {gate.kind} {gate.name or ''} ({gate.message})"
-        return Verdict(Phase.REFUSED, VerdictReason.SUBMISSION_REFUSED, message)
+        return Verdict(Phase.REFUSED, SetReason.WRITE_REFUSED, message)
     if submission.exit_code:
         reason, message = SetReason.COMMAND_FAILED, f"the command exited with {submission.exit_code}"
     elif submission.unrecorded:

@@ -109,6 +109,22 @@ def test_a_refusal_names_its_gate(ns, run, tool, tmp_path):
     assert "ResourceQuota compute" in done.out
 
 
+def test_a_refusal_belongs_to_the_owner_that_the_annotations_name(ns, relobs, cluster, tmp_path):
+    def owner_of_refused(command):
+        done = relobs("run", "-o", "json", "--", *command, code=10, env=cluster.env)
+        return ns.get_record(done.record["name"])["spec"]["owner"]
+
+    def owned(owner, name):
+        return web(ns, name=name, metadata={"annotations": {"relobs.dev/owner": owner}})
+
+    ns.create(owned("stored", "api"))
+    ns.api.patch("Namespace", ns.name, {"metadata": {"annotations": {"relobs.dev/owner": "inherited"}}})
+    gates.quota(ns, {"count/deployments.apps": "0"})
+    assert owner_of_refused(deploy("kubectl", tmp_path, [owned("written", "web")])) == "written"
+    assert owner_of_refused(deploy("kubectl", tmp_path, [web(ns)])) == "inherited"
+    assert owner_of_refused(kubectl("patch", "deploy/api", "-p", '{"spec":{"minReadySeconds":-1}}')) == "stored"
+
+
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_release_over_two_namespaces(ns, run, tool, tmp_path):
     with ns.cluster.namespace() as second:

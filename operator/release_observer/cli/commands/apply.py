@@ -32,7 +32,7 @@ def apply(
     output: str,
     cluster: Cluster,
 ) -> None:
-    """Dry-run the manifests, apply them, and record the release of each Deployment, StatefulSet and DaemonSet.
+    """Dry-run the manifests, apply them, and record each Deployment, StatefulSet, DaemonSet and Argo Rollout.
 
     A record is pinned to the server's response to this command's own write, so its verdict is never about
     someone else's release. If a gate refuses the dry run, nothing is applied and the exit code is 10.

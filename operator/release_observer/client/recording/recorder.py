@@ -213,8 +213,10 @@ class Recorder:
         return record
 
     async def _record_refusal(self, kind: Kind, ref: ObjectRef, refusal: RefusedWrite) -> None:
-        identity = {"kind": kind.name, "metadata": {"name": ref.name, "namespace": ref.namespace}}
-        if record := await self._maker.record_refusal((refusal.sent or {}) | identity, refusal.text):
+        annotations = dig(refusal.sent, "metadata", "annotations")
+        metadata = {"name": ref.name, "namespace": ref.namespace, "annotations": annotations}
+        submitted = (refusal.sent or {}) | {"kind": kind.name, "metadata": metadata}
+        if record := await self._maker.record_refusal(submitted, refusal.text):
             self._recording.records.append(record)
         else:
             # What refused the workload, such as a missing namespace or an invalid name, often refuses its record too.

@@ -1,6 +1,7 @@
 """`relobs operator`."""
 
 import asyncio
+import sys
 from datetime import timedelta
 from typing import Any
 
@@ -78,6 +79,8 @@ def operator(**flags: Any) -> None:
     """Run the operator, which gives every ReleaseObservation its verdict."""
     if flags["lease_namespace"] and not flags["leader_elect"]:
         raise click.UsageError("--lease-namespace has no effect without --leader-elect.")
+    # Kopf loads the official client if it can, for types that are not used here, and that costs 10 MiB.
+    sys.modules.setdefault("kubernetes.client", None)  # type: ignore[arg-type]
     # Imported here because it loads Kopf, which `--help` should not wait for.
     from release_observer.controller.app import Options, run_operator
     from release_observer.controller.logs import configure_logging

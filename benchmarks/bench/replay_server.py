@@ -82,6 +82,8 @@ def serve(sample, port, fleet):
             return web.json_response(writes)
         if path in sample["discovery"]:
             return web.json_response(sample["discovery"][path])
+        if re.fullmatch("/apis/[^/]+/[^/]+", path):
+            return web.json_response({"resources": []})
         if path.endswith("reviews"):
             return web.json_response({"status": {"allowed": True}})
         if request.method != "GET":

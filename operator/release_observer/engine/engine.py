@@ -34,6 +34,7 @@ _WORKERS = 16
 _WORKERS_PER_NAMESPACE = 12
 # A worker that waits longer holds up other workloads, while a later try costs nothing.
 _READ_SECONDS = 10.0
+_MERGE_SECONDS_PER_POD = 0.002
 _FIRST_RETRY_SECONDS = 0.2
 _LONGEST_RETRY_SECONDS = 30.0
 _LONGEST_OUTAGE_RETRY_SECONDS = 5.0
@@ -56,9 +57,9 @@ class Engine(Generic[Store]):
     ) -> None:
         """Whoever changes the answer of `leading` must call `on_leadership`."""
         self.queue = WorkQueue[WorkloadKey](_WORKERS_PER_NAMESPACE)
-        self.cache = Cache(self.queue.add, self.queue.add_soon, clock, track_all=track_all)
+        self.cache = Cache(self.queue.add, self._add_soon, clock, track_all=track_all)
         self.store = open_store(self.cache)
-        self._warnings = WarningEvents(client, self.cache.key_of, self.queue.add_soon)
+        self._warnings = WarningEvents(client, self.cache.key_of, self._add_soon)
         self.status_updater = StatusUpdater(self.cache, self.store, self._warnings)
         self._project_pod = project_pod if termination_messages else _project_pod_without_messages
         self._reader = LiveReader(client, clock, _READ_SECONDS, self._project_pod)
@@ -101,6 +102,11 @@ class Engine(Generic[Store]):
             await race(*(self._work([self.status_updater.update, *steps], on_done) for _ in range(_WORKERS)))
         finally:
             self._warnings.close()
+
+    def _add_soon(self, key: WorkloadKey) -> None:
+        """A reconciliation takes time in step with the Pods, so a large workload's changes are merged for longer."""
+        workload = self.cache.workload(key)
+        self.queue.add_soon(key, workload.desired * _MERGE_SECONDS_PER_POD if workload else 0.0)
 
     def _watches_of(self, namespace: str | None) -> list[ListWatch]:
         return [watch for scope in {None, namespace} for watch in self._watches.get(scope, ())]

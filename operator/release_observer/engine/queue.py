@@ -44,10 +44,11 @@ class WorkQueue(Generic[Key]):
         self._waiting.setdefault(key.namespace, {})[key] = None
         self._wake_one()
 
-    def add_soon(self, key: Key) -> None:
+    def add_soon(self, key: Key, extra_seconds: float = 0.0) -> None:
         """Add the key after a short delay that merges its changes. The more keys are changing, the longer it is."""
         if key not in self._merging:
-            seconds = min(_SHORTEST_MERGE_SECONDS + len(self._merging) * _MERGE_SECONDS_PER_KEY, _LONGEST_MERGE_SECONDS)
+            seconds = _SHORTEST_MERGE_SECONDS + len(self._merging) * _MERGE_SECONDS_PER_KEY + extra_seconds
+            seconds = min(seconds, _LONGEST_MERGE_SECONDS)
             self._merging[key] = asyncio.get_running_loop().call_later(seconds, self.add, key)
 
     def set_timer(self, key: Key, seconds: float | None) -> None:

@@ -64,7 +64,7 @@ serviceAccount:
 # The port of /metrics, /healthz and /readyz.
 port: 8080
 
-# Sized for 10,000 records and 60,000 Pods (docs/performance.md).
+# The request covers about 2,000 Deployments with full history (docs/performance.md#sizing).
 # There is no CPU limit, since throttling delays the renewal of the Lease.
 resources:
   requests:

@@ -108,7 +108,7 @@ class Workload:
 
     def waits(self):
         """The standstills, with those that have not ended."""
-        ongoing = [pod.since for pod in self.pods.values() if not (pod.active and pod.ready)]
+        ongoing = [pod.since for pod in self.pods.values() if not pod.ready]
         ongoing += [] if self.attempts[-1].complete else [self.moved]
         return [*self.standstills, *((since, math.inf) for since in ongoing)]
 
@@ -209,17 +209,14 @@ class History:
         if workload is None:
             return
         body, before = event.body, workload.pods.pop(metadata["uid"], None)
-        pod = Pod(_release_of(body), body["spec"].get("nodeName"), is_active(body), is_ready(body), event.time)
+        active = is_active(body)
+        pod = Pod(_release_of(body), body["spec"].get("nodeName"), active, active and is_ready(body), event.time)
         gone = event.deleted or body["status"].get("phase") in ("Succeeded", "Failed")
-        if (
-            before
-            and not gone
-            and (before.active, before.ready and before.active) == (pod.active, pod.ready and pod.active)
-        ):
+        if before and not gone and (before.active, before.ready) == (pod.active, pod.ready):
             pod = pod._replace(since=before.since)
         elif before or not gone:
             _note_movement(workload, event)
-            if before and not (before.active and before.ready):
+            if before and not before.ready:
                 workload.standstills.append((before.since, event.time))
             if before and before.ready and pod.active and conditions(body["status"])["ContainersReady"] == "False":
                 workload.flaps.append(event.time)
@@ -299,9 +296,5 @@ def _release_of(template):
 
 
 def _gist(status):
-    return (
-        status.get("phase"),
-        status.get("reason"),
-        status.get("binding"),
-        *map(conditions(status).get, ("RolloutComplete", "Stable")),
-    )
+    held = conditions(status)
+    return [*map(status.get, ("phase", "reason", "binding")), *map(held.get, ("RolloutComplete", "Stable"))]

@@ -1,5 +1,7 @@
 """The fixtures `cluster`, `operator` and `ns`. A test that asks for none of them starts nothing."""
 
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("tests.harness", "tests.invariants")
@@ -8,6 +10,12 @@ from tests.harness.cluster import Cluster, simulated_cluster  # noqa: E402
 
 _LOG_OFFSETS = pytest.StashKey[dict]()
 _LOG_TAIL_BYTES = 20_000
+
+
+def pytest_configure():
+    # These change the commands' output. pytest loads readline, which sets the first two for xdist's workers.
+    for name in ("COLUMNS", "LINES", "FORCE_COLOR", "NO_COLOR", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
+        os.environ.pop(name, None)
 
 
 def pytest_addoption(parser):

@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
 .PHONY: help demo sandbox test test-unit test-node test-kind test-gitops lint format generate verify lock soak hunt mutate
-.PHONY: bench bench-failover bench-gates bench-run bench-stability bench-fleet compare clean
+.PHONY: bench bench-replay bench-failover bench-gates bench-run bench-stability bench-fleet compare clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -75,6 +75,9 @@ mutate: $(VENV)/.dev ## Check that the tests fail when a rule is disabled
 
 bench: $(VENV)/.dev ## Measure speed and size
 	$(BIN)/python -m benchmarks.bench $(ARGS)
+
+bench-replay: $(VENV)/.dev ## Measure start-up and memory with replayed fleets
+	$(BIN)/python -m benchmarks.bench.replay $(ARGS)
 
 bench-failover bench-gates bench-run bench-stability bench-fleet: bench-%: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.$* $(ARGS)

@@ -58,7 +58,7 @@ class StatusUpdater:
         evidence = self._evidence(sync, awake)
         # Otherwise each new record of a workload would have all its final ones evaluated again.
         up_to_date = self._cache.up_to_date(key) if len(awake) > 1 and sync.snapshot else {}
-        needs_events = False
+        needs_events = blocked = False
         for position, cached in enumerate(awake, start=1):
             if cached in up_to_date and ((wake_at := up_to_date[cached]) is None or wake_at > sync.now):
                 sync.requeue_at(wake_at)
@@ -77,6 +77,7 @@ class StatusUpdater:
                     outcome = evaluate(record, evidence, sync.now)
                 ailing = _is_ailing(outcome, sync.snapshot)
                 needs_events |= ailing or _is_in_flight(outcome)
+                blocked |= any(blocker.active for blocker in outcome.status.blockers)
                 if cached.finished and not (ailing or sync.live) and outcome.status == record.status:
                     up_to_date[cached] = outcome.wake_at
                 await self._commit(sync, cached, record, outcome, quiet_until)
@@ -90,7 +91,7 @@ class StatusUpdater:
                 await asyncio.sleep(0)
 
         if needs_events:
-            self._warnings.follow(key)
+            self._warnings.follow(key, blocked=blocked)
         else:
             self._warnings.unfollow(key)
             self._quiet_until.pop(key, None)

@@ -107,7 +107,8 @@ class WarningEvents:
         self._on_change = on_change
         self._feeds: dict[str, _Feed] = {}
 
-    def follow(self, key: WorkloadKey) -> None:
+    def follow(self, key: WorkloadKey, *, blocked: bool) -> None:
+        """Pulls are many, and matter only as the end of a blocker."""
         feed = self._feeds.get(key.namespace)
         if feed is None:
             feed = self._feeds[key.namespace] = _Feed(self._client, key.namespace, self._notify)
@@ -115,6 +116,8 @@ class WarningEvents:
             feed.closing.cancel()
             feed.closing = None
         feed.keys.add(key)
+        if blocked:
+            feed.watch(ONLY_PULLS)
 
     def unfollow(self, key: WorkloadKey) -> None:
         feed = self._feeds.get(key.namespace)
@@ -125,11 +128,10 @@ class WarningEvents:
 
     async def catch_up(self, key: WorkloadKey) -> None:
         """Follow, and wait for the Events so far: without them a stored blocker would seem to have cleared."""
-        self.follow(key)
+        self.follow(key, blocked=True)
         feed = self._feeds[key.namespace]
         if feed.caught_up:
             return
-        feed.watch(ONLY_PULLS)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_FIRST_LIST_SECONDS):
                 for watch in feed.watches.values():

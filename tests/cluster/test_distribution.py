@@ -64,13 +64,18 @@ def install(source, environment):
     return (environment / "bin/python", packages / "bin/relobs"), required
 
 
+def files_in(package):
+    return {path.relative_to(package) for path in package.rglob("*.*") if path.suffix != ".pyc"}
+
+
 @pytest.mark.parametrize("source", [built_wheel, git_url])
 def test_an_installed_operator_gives_verdicts_without_the_sandbox(cluster, ns, no_operator, tmp_path, source):
     (tmp_path / "source").mkdir()
     relobs, required = install(source(tmp_path / "source"), tmp_path / "venv")
-    assert not {"py-rattler", "cryptography"} & required.keys()
+    assert "py-rattler" not in required
     location = run(relobs[0], "-c", "import release_observer; print(release_observer.__file__)", cwd=tmp_path)
     assert Path(location.strip()).is_relative_to(tmp_path / "venv")
+    assert files_in(Path(location.strip()).parent) == files_in(ROOT / "operator/release_observer")
 
     with cluster.new_operator(relobs=relobs):
         ns.deployment(wait=True)

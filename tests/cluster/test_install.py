@@ -1,4 +1,4 @@
-"""Installing, upgrading and removing the operator, on a cluster that starts without the CRD."""
+"""Installing, upgrading and removing the operator, on a cluster that starts without the CRDs."""
 
 import json
 import shutil
@@ -13,6 +13,7 @@ from tests.harness.namespace import RECORD
 from tests.harness.waiting import eventually
 
 CRD = ("CustomResourceDefinition", "releaseobservations.relobs.dev")
+SET_CRD = ("CustomResourceDefinition", "releasesets.relobs.dev")
 DEPLOY = ROOT / "deploy"
 
 
@@ -24,8 +25,9 @@ def own_cluster():
 
 @pytest.fixture
 def bare(own_cluster):
-    own_cluster.api.delete(*CRD)
-    eventually(lambda: not own_cluster.api.find(*CRD), "the CRD to go")
+    for crd in (CRD, SET_CRD):
+        own_cluster.api.delete(*crd)
+    eventually(lambda: not any(own_cluster.api.find(*crd) for crd in (CRD, SET_CRD)), "the CRDs to go")
     return own_cluster
 
 
@@ -89,7 +91,7 @@ def test_records_survive_helms_install_upgrade_and_uninstall(bare, tmp_path, ver
         helm("install", CHART)
         helm("upgrade", CHART, "--set=crds.enabled=false,leaderElection.enabled=false,replicaCount=1")
         helm("uninstall")
-        assert "deletionTimestamp" not in bare.api.get(*CRD)["metadata"]
+        assert not any("deletionTimestamp" in bare.api.get(*crd)["metadata"] for crd in (CRD, SET_CRD))
         assert same_verdict()
 
 

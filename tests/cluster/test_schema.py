@@ -120,7 +120,7 @@ def test_columns_selectors_and_explain(ns):
     ns.api.patch(RECORD, "r", {"status": {"phase": "Paused", "pause": pause}}, ns.name, subresource="status")
 
     header, row = ns.kubectl("get", "relobs", "r", "-o", "wide").stdout.splitlines()
-    columns = "NAME TARGET REVISION PHASE REASON READY BLOCKER OWNER AGE IMAGE PAUSE-EXPIRY MESSAGE"
+    columns = "NAME TARGET REVISION PHASE REASON READY STABLE BLOCKER OWNER AGE IMAGE PAUSE-EXPIRY MESSAGE"
     assert header.split() == columns.split()
     assert expiry in row
     for selector in ("status.phase=Paused", "spec.target.name=web", "spec.owner=release-on-call"):

@@ -10,13 +10,14 @@ from aiohttp import web
 
 from release_observer.kube.resources import CONTROLLER_REVISIONS, PODS, RECORDS, REPLICA_SETS, WORKLOADS
 from release_observer.sandbox.api import Api
+from tests.harness.chaos.history import KINDS
 from tests.harness.proxy import FaultProxy
 from tests.harness.waiting import eventually
 
 # The name of the operator's namespace, ServiceAccount and ClusterRole in deploy/.
 _OPERATOR = "release-observer"
 
-WATCHED = (*WORKLOADS.values(), REPLICA_SETS, CONTROLLER_REVISIONS, PODS, RECORDS)
+WATCHED = (*map(WORKLOADS.get, KINDS), REPLICA_SETS, CONTROLLER_REVISIONS, PODS, RECORDS)
 
 _EXPIRED = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}
 _authorization = contextvars.ContextVar("the client's own header")

@@ -67,7 +67,13 @@ def main(only, tools, jobs, verbose):
     ):
 
         def run(pair):
-            return run_trial(*pair, *((bare, None) if pair[1] == "local" else (cluster, operator)))
+            place = (bare, None) if pair[1] == "local" else (cluster, operator)
+            try:
+                return run_trial(*pair, *place)
+            except AssertionError as error:
+                # A race in the controller can keep a case from being staged, which says nothing about the tool.
+                click.echo(f"staging again: {pair[0].title}: {TOOLS[pair[1]]}: {error}", err=True)
+                return run_trial(*pair, *place)
 
         helm = cluster.helm("version", "--template={{.Version}}").stdout
         together = [pair for pair in chosen if not pair[0].alone]

@@ -142,7 +142,12 @@ _BY_TESTS = {
     ),
     "tests/unit/test_weather_rules.py": (
         Mutant("An upgrade's twin revision is no new attempt", "workloads/kinds/daemonset:_is_twin", "False"),
-        Mutant("An evicted Pod's replacement gets its own time", "evaluation/clocks:waiting_since"),
+        Mutant(
+            "An evicted Pod's replacement gets its own time",
+            "evaluation/clocks:allow_for_weather",
+            "progress.time",
+            "max(progress.time, min(since, snapshot.time))",
+        ),
         Mutant("Time that the template grants is no stall", "evaluation/rollout:_grace"),
         Mutant("Nodes that join do not hold up a DaemonSet", "evaluation/completion:track_cohort"),
         Mutant("A newcomer's fault holds up a DaemonSet", "evaluation/rollout:_newcomer_may_be_broken", "False"),

@@ -590,6 +590,10 @@ spec:
                               required:
                               - startTime
                               type: object
+                            unobservedGeneration:
+                              description: The workload's generation at that time.
+                              format: int64
+                              type: integer
                             unobservedTime:
                               description: Since when the controller has not observed the workload's generation.
                               format: date-time
@@ -1532,6 +1536,10 @@ spec:
                     required:
                     - startTime
                     type: object
+                  unobservedGeneration:
+                    description: The workload's generation at that time.
+                    format: int64
+                    type: integer
                   unobservedTime:
                     description: Since when the controller has not observed the workload's generation.
                     format: date-time

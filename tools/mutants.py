@@ -144,11 +144,12 @@ _BY_TESTS = {
         Mutant("An upgrade's twin revision is no new attempt", "workloads/kinds/daemonset:_is_twin", "False"),
         Mutant(
             "An evicted Pod's replacement gets its own time",
-            "evaluation/clocks:allow_for_weather",
-            "progress.time",
-            "max(progress.time, min(since, snapshot.time))",
+            "evaluation/stall_clock:_awaited_since",
         ),
-        Mutant("Time that the template grants is no stall", "evaluation/rollout:_grace"),
+        Mutant("Weather that has just begun is no stall", "diagnosis/faults:is_weather", "False"),
+        Mutant("Weather that lasts is a stall", "evaluation/stall_clock:track_progress", "time", "min(time, onset)"),
+        Mutant("A report that the Pods have overtaken is no stall", "evaluation/stall_clock:outdates_report", "False"),
+        Mutant("Time that the template grants is no stall", "evaluation/stall_clock:granted_wait"),
         Mutant("Nodes that join do not hold up a DaemonSet", "evaluation/completion:track_cohort"),
         Mutant("A newcomer's fault holds up a DaemonSet", "evaluation/rollout:_newcomer_may_be_broken", "False"),
         Mutant(
@@ -172,7 +173,7 @@ _BY_TESTS = {
     "tests/cluster/test_jobs.py -k running_is_no_stall": (
         Mutant(
             "A running Job is no stall",
-            "evaluation/rollout:_track_progress",
+            "evaluation/stall_clock:track_progress",
             "False",
             "snapshot.workload.kind.runs_to_completion",
         ),

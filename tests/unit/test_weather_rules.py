@@ -166,6 +166,69 @@ def test_a_place_that_an_eviction_empties_restarts_the_stall_clock_once(event):
     assert fleet.verdict(record, 13) == "Stalled/NoProgress"
 
 
+def _node_dies(fleet, time):
+    """Its Pod had just become ready. The node's own clock is five minutes fast."""
+    fleet.put(0, running(300, ready=True), startTime=stamp(300))
+    fleet.pods["web-0"]["metadata"]["managedFields"] = [{"subresource": "status", "time": stamp(time)}]
+    fleet.pods["web-0"]["status"]["conditions"] = [condition("Ready", False, time)]
+    fleet.unready_nodes["node-0"] = ""
+
+
+def _replacement_finds_no_node(fleet, time, index=0):
+    unschedulable = condition("PodScheduled", False, time, reason="Unschedulable", message="0/2 nodes are available")
+    fleet.put(index, created=time, conditions=[unschedulable], containerStatuses=[])
+    del fleet.pods[f"web-{index}"]["spec"]["nodeName"]
+
+
+@pytest.mark.parametrize(
+    ("weather", "blocker"), [(_node_dies, "NodeNotReady node-0"), (_replacement_finds_no_node, "Unschedulable")]
+)
+def test_weather_is_a_stall_only_once_it_has_itself_lasted_the_stall_time(weather, blocker):
+    fleet = Fleet(kind="StatefulSet", replicas=1).put(0, running())
+    record = fleet.record(stallSeconds=60)
+    fleet.verdict(record, 0)
+    weather(fleet, 59)
+    assert fleet.verdict(record, 60) == "Progressing/RollingOut"
+    assert (record.status["summary"]["blocker"], record.status["deadlineTime"]) == (blocker, stamp(119))
+    assert fleet.verdict(record, 119) == "Stalled/NoProgress"
+
+
+def test_evictions_elsewhere_do_not_put_off_the_stall_of_a_dead_node():
+    fleet = Fleet(unready_nodes={"node-0": ""}).put(0, running(), of="old").put(1, running())
+    record = fleet.record(stallSeconds=60)
+    fleet.verdict(record, 0)
+    assert fleet.put(1, running(59), created=59).verdict(record, 60) == "Stalled/NoProgress"
+
+
+def test_weather_cuts_a_startup_probes_window_short_only_by_lasting():
+    fleet = Fleet(container={"startupProbe": {"periodSeconds": 10, "failureThreshold": 300}})
+    record = fleet.put(0, running()).put(1, running()).record()
+    fleet.verdict(record, 0)
+    _replacement_finds_no_node(fleet, 700, index=1)
+    assert fleet.verdict(record, 700) == "Progressing/RollingOut"
+    assert fleet.verdict(record, 1300) == "Stalled/NoProgress"
+
+
+@pytest.mark.parametrize(("observed_later", "blocker"), [(1, "ControllerSilent"), (2, None)])
+def test_a_controller_that_only_trails_an_autoscaler_is_not_silent(observed_later, blocker):
+    fleet = Fleet(counters={"observedGeneration": 1}).put(0, running())
+    record = fleet.record()
+    fleet.verdict(record, 0)
+    fleet.generation, fleet.counters = 3, {"observedGeneration": observed_later}
+    fleet.verdict(record, 10)
+    assert record.status["summary"].get("blocker") == blocker
+
+
+@pytest.mark.parametrize(("ready", "verdict"), [(2, "Progressing/RollingOut"), (1, "Stalled/ProgressDeadlineExceeded")])
+def test_a_lagging_controllers_report_is_no_stall_once_no_pod_is_waited_for(ready, verdict):
+    story = Story().begin("green")
+    record = story.pinned()
+    story.look(record, 0)
+    vars(story.sets["green"]).update(pods=2, ready=ready, ready_since=599)
+    story.progressing = ("ProgressDeadlineExceeded", "green", 601)
+    assert story.look(record, 601) == verdict
+
+
 def test_an_evicted_pods_replacement_is_no_newcomer():
     fleet = Fleet().put(0).put(1, running())
     record = fleet.record()

@@ -654,6 +654,10 @@ spec:
                               description: Since when the controller has not observed the workload's generation.
                               format: date-time
                               type: string
+                            unobservedGeneration:
+                              description: The workload's generation at that time.
+                              type: integer
+                              format: int64
                             progress:
                               description: The stall clock and its high-water marks. Unset while it is stopped.
                               properties:

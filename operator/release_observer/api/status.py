@@ -221,6 +221,8 @@ class Clocks(Model):
     """When this record entered its present pause."""
     unobserved_time: Time | None = None
     """Since when the controller has not observed the workload's generation."""
+    unobserved_generation: int | None = None
+    """The workload's generation at that time."""
     progress: Progress | None = None
     """The stall clock and its high-water marks. Unset while it is stopped."""
     settling: Settling | None = None

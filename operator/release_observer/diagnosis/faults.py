@@ -1,7 +1,7 @@
 """Sorts blockers and Pods by whose fault they are, and by whether waiting can help."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from release_observer.api.phases import BlockerKind
 from release_observer.api.status import Blocker
@@ -27,6 +27,17 @@ _OWN_KINDS = frozenset(
     }
 )
 _NEEDS_A_PERSON = frozenset({BlockerKind.RBAC, BlockerKind.STALE_POD, BlockerKind.CONTROLLER_IDLE})
+# What comes with evictions, scaling and dead nodes, and usually passes.
+_WEATHER_KINDS = frozenset(
+    {
+        BlockerKind.NODE_NOT_READY,
+        BlockerKind.CONTROLLER_SILENT,
+        BlockerKind.UNSCHEDULABLE,
+        BlockerKind.VOLUME,
+        BlockerKind.SANDBOX,
+        BlockerKind.IMAGE_PULL,
+    }
+)
 _MISSING_SOURCE = re.compile(
     r'(?:secret|configmap|persistentvolumeclaim) "[^"]+" not found|non-existent|no runtime for'
 )
@@ -54,6 +65,15 @@ def is_own_fault(blocker: Blocker) -> bool:
     if blocker.kind == BlockerKind.EVICTED:
         return is_own_use(blocker.message)
     return blocker.kind not in _NEEDS_A_PERSON and will_not_clear(blocker)
+
+
+def obstacles(blockers: Iterable[Blocker]) -> list[Blocker]:
+    """The active ones. A Pod that its node evicted through no fault of its own is replaced, and so stops nothing."""
+    return [entry for entry in blockers if entry.active and (entry.kind != BlockerKind.EVICTED or is_own_fault(entry))]
+
+
+def is_weather(blocker: Blocker) -> bool:
+    return blocker.kind in _WEATHER_KINDS and not will_not_clear(blocker)
 
 
 def will_not_clear(blocker: Blocker) -> bool:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from release_observer.api.base import whole_second
-from release_observer.api.phases import BlockerKind, Phase
+from release_observer.api.phases import BlockerKind
 from release_observer.api.record import Record
 from release_observer.api.status import (
     Baseline,
@@ -14,16 +13,15 @@ from release_observer.api.status import (
     Clocks,
     Cohort,
     Pause,
-    Progress,
     Replicas,
     Settling,
     Verification,
 )
 from release_observer.diagnosis.blockers import deactivate, diagnose
-from release_observer.diagnosis.faults import is_own_fault
-from release_observer.diagnosis.grace import GracePeriod, grace_period
+from release_observer.diagnosis.faults import obstacles
+from release_observer.diagnosis.grace import GracePeriod
 from release_observer.diagnosis.observations import Observations
-from release_observer.evaluation import clocks, pauses
+from release_observer.evaluation import clocks, pauses, stall_clock
 from release_observer.evaluation.acceptance import track_verification
 from release_observer.evaluation.artifact import verify_artifact
 from release_observer.evaluation.completion import Shortfall, is_allowed, shortfall, track_cohort
@@ -32,9 +30,6 @@ from release_observer.evaluation.verdict import Claim, Evidence
 from release_observer.workloads.objects import WorkloadKey
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Snapshot
-
-# After a grace period, the kubelet still has to probe or clean up, and to report.
-_KUBELET_LAG = timedelta(seconds=15)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,7 +51,7 @@ class RolloutState:
     # The deliberate pause that keeps it from finishing, as the reason of the phase Paused.
     hold: str | None
     pause: Pause | None
-    # The slow start or stop that it waits for, if nothing blocks it.
+    # The slow start or stop that it waits for, if no more than the weather blocks it.
     grace: GracePeriod | None
     clocks: Clocks
     deadlines: Deadlines
@@ -84,7 +79,7 @@ def examine(
     spec, status, workload, now = record.spec, record.status, snapshot.workload, snapshot.time
     earlier, replicas = status.clocks or Clocks(), count_replicas(snapshot)
     artifact = verify_artifact(spec.intent, snapshot)
-    unobserved = None if workload.observed else earlier.unobserved_time or whole_second(now)
+    earlier = clocks.track_observation(earlier, workload, now)
     # A check that ran while old Pods still answer could pass on the previous release.
     needs_checks = spec.acceptance is not None and status.verification is None
     draining = [pod for pod in snapshot.old_pods if needs_checks and _may_still_serve(pod, now)]
@@ -95,7 +90,7 @@ def examine(
     else:
         progress_time = earlier.progress.time if earlier.progress else None
         observations = Observations(
-            snapshot, binding.time, unobserved, evidence.warnings, evidence.unready_nodes, progress_time
+            snapshot, binding.time, earlier.unobserved_time, evidence.warnings, evidence.unready_nodes, progress_time
         )
         blockers, diagnosis_time = diagnose(observations, status.blockers)
 
@@ -114,14 +109,15 @@ def examine(
     else:
         pause = pauses.end_if_over(status.pause, snapshot, now)
 
-    grace = _grace(record, snapshot, blockers)
+    grace = stall_clock.granted_wait(record, snapshot, blockers)
     idle = (done and not settling and not draining) or (workload.desired == 0 and workload.observed)
-    idle |= evidence.served_by is not None or (snapshot.step is not None and not is_blocked(blockers))
+    idle |= evidence.served_by is not None or (snapshot.step is not None and not obstacles(blockers))
     progress = None
     if not hold and not idle:
-        progress = _track_progress(record, None if interrupted else earlier.progress, snapshot, blockers, grace)
+        last = None if interrupted else earlier.progress
+        progress = stall_clock.track_progress(record, last, snapshot, blockers, grace)
     running = clocks.track_pause(earlier, bool(hold or (snapshot.step and snapshot.step.is_timed)), now).model_copy(
-        update={"progress": progress, "settling": settling, "cohort": cohort, "unobserved_time": unobserved}
+        update={"progress": progress, "settling": settling, "cohort": cohort}
     )
 
     settle_deadline = compute_deadlines(record, running).settle
@@ -166,11 +162,6 @@ def count_replicas(snapshot: Snapshot) -> Replicas:
     )
 
 
-def is_blocked(blockers: Sequence[Blocker]) -> bool:
-    """A Pod that its node evicted through no fault of its own is replaced, and so stops nothing."""
-    return any(entry.active and (entry.kind != BlockerKind.EVICTED or is_own_fault(entry)) for entry in blockers)
-
-
 def _may_still_serve(pod: Pod, now: datetime) -> bool:
     """On a dead node a Pod stays terminating for ever, long after it has left its Services."""
     return pod.terminating and (pod.ready_since is not None or now < (pod.deletion_deadline or now))
@@ -201,25 +192,3 @@ def _track_settling(
         return fresh, False
     continued = clocks.continue_settling(earlier, snapshot, spec.min_available_replicas)
     return continued or fresh, continued is None
-
-
-def _grace(record: Record, snapshot: Snapshot, blockers: Sequence[Blocker]) -> GracePeriod | None:
-    grace = None if is_blocked(blockers) else grace_period(snapshot)
-    # Whoever sets stallSeconds has said how long a start may take. How long old Pods take to stop is not up to them.
-    return None if grace and grace.action == "start" and record.spec.stall_seconds else grace
-
-
-def _track_progress(
-    record: Record, earlier: Progress | None, snapshot: Snapshot, blockers: Sequence[Blocker], grace: GracePeriod | None
-) -> Progress | None:
-    if is_blocked(blockers):
-        return clocks.track_progress(earlier, snapshot).model_copy(update={"granted_time": None})
-    if snapshot.workload.kind.runs_to_completion and any(pod.active for pod in snapshot.pods):
-        # For a Job, running is progress.
-        return None
-    progress = clocks.track_progress(earlier, snapshot)
-    if record.status.phase == Phase.STALLED and earlier and progress.time == earlier.time:
-        # A broken Pod's replacement shows no blocker at first, and must not lift the verdict.
-        return progress
-    granted = grace.until + _KUBELET_LAG if grace else None
-    return clocks.allow_for_weather(progress, snapshot, record.status.replicas, granted)

@@ -1,6 +1,6 @@
 """The ordered rules for a bound release that is still the workload's own. The first that applies gives the phase."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from release_observer.api.base import format_time
 from release_observer.api.names import (
@@ -12,13 +12,13 @@ from release_observer.api.names import (
 from release_observer.api.phases import Phase
 from release_observer.api.reasons import VerdictReason
 from release_observer.diagnosis.blockers import describe
-from release_observer.diagnosis.faults import is_own_fault, will_not_clear
+from release_observer.diagnosis.faults import is_own_fault, is_weather, obstacles, will_not_clear
 from release_observer.evaluation.acceptance import counted_attestations
-from release_observer.evaluation.clocks import waiting_since
 from release_observer.evaluation.completion import is_allowed
 from release_observer.evaluation.deadlines import stall_seconds
 from release_observer.evaluation.pauses import has_unreadable_expiry
-from release_observer.evaluation.rollout import RolloutState, is_blocked
+from release_observer.evaluation.rollout import RolloutState
+from release_observer.evaluation.stall_clock import outdates_report
 from release_observer.evaluation.verdict import Verdict, first_verdict
 from release_observer.evaluation.wording import option_name, plural, release_name, workload_name
 from release_observer.text import cap, clean
@@ -31,8 +31,6 @@ _HOLD_PHRASES = {
 }
 _MIN_AVAILABLE = option_name("minAvailableReplicas", "--min-available", MIN_AVAILABLE_ANNOTATION)
 _MAX_UNREACHABLE = option_name("maxUnreachable", "--max-unreachable", MAX_UNREACHABLE_ANNOTATION)
-# The controller's timestamps have whole seconds.
-_ROUNDING = timedelta(seconds=2)
 
 
 def served_by_another(rollout: RolloutState) -> Verdict | None:
@@ -187,7 +185,7 @@ def budget_spent(rollout: RolloutState) -> Verdict | None:
         return None
     seconds = rollout.record.spec.timeout_seconds
     message = f"{_name(rollout)} did not finish within the record's {seconds} s and is still observed{_cause(rollout)}"
-    if not is_blocked(rollout.blockers):
+    if not obstacles(rollout.blockers):
         message += f" ({option_name('timeoutSeconds', '--record-timeout', TIMEOUT_ANNOTATION)} allows more)"
     return Verdict(Phase.TIMED_OUT, VerdictReason.TIMEOUT_EXCEEDED, message)
 
@@ -249,12 +247,9 @@ def _is_excused(rollout: RolloutState, reported: datetime) -> bool:
     if reported < rollout.record.metadata.creation_timestamp:
         # The report stays until a Pod is ready, though its cause may have been mended before this run of the pipeline.
         return not any(blocker.active and will_not_clear(blocker) for blocker in rollout.blockers)
-    since, deadline = waiting_since(snapshot), snapshot.workload.progress_deadline_seconds
-    if since is None or deadline is None or snapshot.current is None or is_blocked(rollout.blockers):
+    if rollout.record.status.phase == Phase.STALLED or not all(map(is_weather, obstacles(rollout.blockers))):
         return False
-    # The controller gives a Pod that replaces an evicted one no time of its own.
-    is_replacement = since > max(snapshot.current.created, reported - timedelta(seconds=deadline)) + _ROUNDING
-    return is_replacement and rollout.record.status.phase != Phase.STALLED
+    return outdates_report(progress, snapshot, rollout.binding.time, reported)
 
 
 def _progressing(rollout: RolloutState, reason: VerdictReason, state: str) -> Verdict:

@@ -51,6 +51,11 @@ class Trouble:
     # The resources that the Pod sets for all its containers together, such as "limits.memory".
     shared_resources: tuple[str, ...] = ()
 
+    @property
+    def lost_its_node(self) -> bool:
+        """Whether the node controller has overruled a kubelet that last called the Pod ready."""
+        return self.stage is Stage.WITHHELD and not self.awaited
+
     def lost_readiness(self, container: ContainerStatus) -> bool:
         """Whether the Pod has been ready during this run of the unready container."""
         return container.running_since is not None and container.running_since < self.since
@@ -172,17 +177,21 @@ def _trouble(body: Json, clock: NodeClock, since: datetime) -> Trouble | None:
         return Trouble(stage=Stage.EXITED, since=since, containers=containers, shared_resources=shared)
     if all(container.ready for container in containers):
         # In a Job, a container that has done its work leaves the Pod unready.
-        return _withheld(body, since) if restartable else None
+        return _withheld(body, clock, since) if restartable else None
     has_sandbox = (find_condition(body, "PodReadyToStartContainers") or {}).get("status") == "True"
     untouched = all(container.reason in _NOT_STARTED and not container.exits for container in containers)
     stage = Stage.PREPARING if untouched and not has_sandbox else Stage.STARTING
     return Trouble(stage=stage, since=since, containers=containers, shared_resources=shared)
 
 
-def _withheld(body: Json, since: datetime) -> Trouble:
+def _withheld(body: Json, clock: NodeClock, since: datetime) -> Trouble:
     passed = {entry["type"] for entry in body["status"].get("conditions") or () if entry["status"] == "True"}
     gates = (gate["conditionType"] for gate in body["spec"].get("readinessGates") or ())
-    return Trouble(stage=Stage.WITHHELD, since=since, awaited=tuple(gate for gate in gates if gate not in passed))
+    if awaited := tuple(gate for gate in gates if gate not in passed):
+        return Trouble(stage=Stage.WITHHELD, since=since, awaited=awaited)
+    # The node controller wrote this time, so the node's skew is not in it.
+    overruled = parse_time((find_condition(body, "Ready") or {}).get("lastTransitionTime")) or since
+    return Trouble(stage=Stage.WITHHELD, since=max(min(overruled, clock.last_write), clock.created))
 
 
 def _unscheduled(body: Json, since: datetime) -> Trouble:

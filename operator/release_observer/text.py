@@ -1,6 +1,7 @@
 """Text from users and the cluster, made safe to store and show."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 # Controls, and the invisible characters that reorder or hide text.
@@ -89,7 +90,13 @@ def clean(text: str, limit: int) -> str:
         # The word at the cut goes too, because half a credential is no longer known for one.
         head = text[:enough]
         text = (head.rpartition(" ")[0] or head) + "..."
-    return cap(one_line(redact(text)), limit)
+    return cap(_redacted_line(text), limit)
+
+
+# Every evaluation of a record cleans the same names and messages.
+@lru_cache(maxsize=256)
+def _redacted_line(text: str) -> str:
+    return one_line(redact(text))
 
 
 def _redact_url(match: re.Match[str]) -> str:

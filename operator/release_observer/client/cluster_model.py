@@ -26,6 +26,7 @@ from release_observer.kube.client import ApiError, Params
 from release_observer.kube.informer import Delta, Informer
 from release_observer.kube.list_watch import Handler, ListWatch
 from release_observer.kube.resources import EVENTS, NAMESPACES, NODES, RECORDS, SETS, Resource
+from release_observer.kube.shapes import projected_shape
 from release_observer.kube.tasks import cancel
 from release_observer.workloads.kinds import KINDS
 from release_observer.workloads.objects import Revision, Settings, WorkloadKey
@@ -197,7 +198,15 @@ class ClusterModel:
             assert self.connection is not None
             namespace = self.namespace if resource.namespaced else None
             tell: dict[str, Any] = {"on_problem": lambda _: self._on_change(), "on_listed": lambda: listed(resource)}
-            watch = ListWatch(self.connection.client, resource, namespace, handler, params=params, **tell)
+            watch = ListWatch(
+                self.connection.client,
+                resource,
+                namespace,
+                handler,
+                params=params,
+                shape=projected_shape(resource),
+                **tell,
+            )
             self._feeds[resource] = _ResourceFeed(watch, required)
 
         def listed(resource: Resource) -> None:

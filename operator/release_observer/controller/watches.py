@@ -13,6 +13,7 @@ from release_observer.kube.client import Client
 from release_observer.kube.informer import Informer
 from release_observer.kube.list_watch import WATCH_SECONDS, ListWatch
 from release_observer.kube.resources import OPTIONAL, RECORDS, SETS, WORKLOADS, Resource
+from release_observer.kube.shapes import projected_shape
 from release_observer.kube.tasks import race
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,7 @@ class Watches:
             resource,
             namespace,
             informer,
+            shape=projected_shape(resource),
             persistent=True,
             optional=resource in OPTIONAL,
             on_problem=lambda problem: _log_problem(watch, problem),

@@ -4,6 +4,7 @@ import sys
 import zlib
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 import orjson
 
@@ -59,7 +60,13 @@ class CachedRecord:
 
     def load(self) -> Record:
         """Raises ValueError for a malformed dormant record, which is not validated before it is needed."""
-        return Record.model_validate_json(zlib.decompressobj(_WINDOW_BITS, self._dictionary).decompress(self._packed))
+        return _load(self._packed, self._dictionary)
+
+
+# A reconciliation asks for the same few again and again. Each takes 25 KB.
+@lru_cache(maxsize=64)
+def _load(packed: bytes, dictionary: bytes) -> Record:
+    return Record.model_validate_json(zlib.decompressobj(_WINDOW_BITS, dictionary).decompress(packed))
 
 
 class _Compressor:
@@ -93,11 +100,11 @@ def store(body: Json, *, in_memory: bool = False) -> CachedRecord:
         )
     )
     text = orjson.dumps({"metadata": _slim_metadata(metadata), "spec": spec, "status": status})
-    watched = not dormant and needs_watching(Record.model_validate_json(text).status)
+    packed, dictionary = _compressor.compress(text, typical=phase == Phase.SUCCEEDED)
+    watched = not dormant and needs_watching(_load(packed, dictionary).status)
     created, attempt = datetime.fromisoformat(metadata["creationTimestamp"]), labels.get(ATTEMPT_LABEL, "")
     finish_time, created_by = status.get("finishTime"), labels.get(CREATED_BY_LABEL)
     workload_uid, digest = (binding or target).get("uid"), (binding or spec["intent"]).get("templateDigest")
-    packed, dictionary = _compressor.compress(text, typical=phase == Phase.SUCCEEDED)
     return CachedRecord(
         uid=metadata["uid"],
         name=metadata["name"],

@@ -14,6 +14,7 @@ from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client, Json
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.resources import NODES, OPTIONAL
+from release_observer.kube.shapes import projected_shape
 from release_observer.kube.tasks import cancel, race
 
 T = TypeVar("T")
@@ -60,6 +61,7 @@ class LocalEngine:
                     resource,
                     namespace,
                     informer,
+                    shape=projected_shape(resource),
                     optional=resource in OPTIONAL,
                     on_problem=self._report,
                     on_listed=resume,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Literal
 
 from release_observer.api.base import whole_second
 from release_observer.api.phases import WAITING_PHASES, ConditionType, Phase
@@ -64,12 +65,18 @@ def _stored(status: BaseStatus, kind: ConditionType) -> Claim | None:
 
 def _condition(before: BaseStatus, kind: ConditionType, claim: Claim, generation: int, now: datetime) -> Condition:
     earlier = before.condition(kind)
-    unchanged = earlier is not None and before.holds(kind) == claim.holds
+    status: Literal["True", "False", "Unknown"] = (
+        "Unknown" if claim.holds is None else "True" if claim.holds else "False"
+    )
+    unchanged = earlier if earlier and earlier.status == status else None
+    said = claim.reason, claim.message, generation
+    if unchanged and (unchanged.reason, unchanged.message, unchanged.observed_generation) == said:
+        return unchanged
     return Condition(
         type=kind.value,
-        status="Unknown" if claim.holds is None else "True" if claim.holds else "False",
+        status=status,
         reason=claim.reason,
         message=claim.message,
-        last_transition_time=earlier.last_transition_time if earlier and unchanged else whole_second(now),
+        last_transition_time=unchanged.last_transition_time if unchanged else whole_second(now),
         observed_generation=generation,
     )

@@ -1,6 +1,7 @@
 """A thin asynchronous client that speaks plain JSON: typed models cost too much, and drop fields they do not know."""
 
 import asyncio
+import functools
 import json
 import math
 import re
@@ -24,6 +25,7 @@ from release_observer.errors import ExplainedError
 from release_observer.kube.credentials import Credentials
 from release_observer.kube.kubeconfig import CredentialsError
 from release_observer.kube.logins import Login
+from release_observer.kube.shapes import WHOLE, Parse, Shape
 
 Json = dict[str, Any]
 Params = Mapping[str, str]
@@ -129,6 +131,7 @@ class Client:
         timeout: float | None = None,
         warnings: list[str] | None = None,
         accept: str = "application/json",
+        parse: Parse = orjson.loads,
     ) -> Json:
         """Send one request. The server's Warning headers are appended to `warnings`."""
         with self._answer_expected():
@@ -139,8 +142,7 @@ class Client:
                 if warnings is not None:
                     warnings.extend(response.headers.getall("Warning", ()))
                 await raise_for_status(response)
-                answer: Json = orjson.loads(await response.read())
-                return answer
+                return parse(await response.read())
 
     async def find(self, path: str, *, timeout: float | None = None) -> Json | None:
         """The object, or None if it does not exist."""
@@ -153,16 +155,15 @@ class Client:
             raise
 
     async def pages(
-        self, path: str, params: Params | None = None, *, timeout: float | None = None
+        self, path: str, params: Params | None = None, *, timeout: float | None = None, shape: Shape = WHOLE
     ) -> AsyncIterator[Json]:
         """A consistent list, a page at a time. Every page has the same resourceVersion."""
         query = {**(params or {}), "limit": str(PAGE_SIZE)}
-        page = await self.request("GET", path, params=query, timeout=timeout)
+        read = functools.partial(self.request, "GET", path, timeout=timeout, parse=shape.parse_page)
+        page = await read(params=query)
         while token := page["metadata"].get("continue"):
             # The server prepares the next page while the caller works on this one.
-            following = asyncio.create_task(
-                self.request("GET", path, params=query | {"continue": token}, timeout=timeout)
-            )
+            following = asyncio.create_task(read(params=query | {"continue": token}))
             try:
                 yield page
                 page = await following
@@ -171,11 +172,14 @@ class Client:
                 await asyncio.gather(following, return_exceptions=True)
         yield page
 
-    async def items(self, path: str, params: Params | None = None, *, timeout: float | None = None) -> list[Json]:
-        return [item async for page in self.pages(path, params, timeout=timeout) for item in page["items"] or ()]
+    async def items(
+        self, path: str, params: Params | None = None, *, timeout: float | None = None, shape: Shape = WHOLE
+    ) -> list[Json]:
+        pages = self.pages(path, params, timeout=timeout, shape=shape)
+        return [item async for page in pages for item in page["items"] or ()]
 
     async def watch(
-        self, path: str, resource_version: str, params: Params | None = None, *, seconds: int = 60
+        self, path: str, resource_version: str, params: Params | None = None, *, seconds: int = 60, shape: Shape = WHOLE
     ) -> AsyncIterator[tuple[str, Json]]:
         """Yield (type, object), bookmarks too, until the server ends the watch. An expired version raises 410."""
         query = {
@@ -195,9 +199,9 @@ class Client:
                 async for chunk in response.content.iter_any():
                     *lines, partial = (partial + chunk).split(b"\n")
                     for line in filter(None, lines):
-                        event = orjson.loads(line)
+                        event = shape.parse_event(line)
                         if event["type"] == "ERROR":
-                            raise _from_status(event["object"], 500)
+                            raise _from_status(orjson.loads(line)["object"], 500)
                         yield event["type"], event["object"]
 
     @asynccontextmanager

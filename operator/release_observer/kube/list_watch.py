@@ -14,6 +14,7 @@ from typing import Protocol, TypeVar
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import PAGE_SIZE, ApiError, Client, Json, Params
 from release_observer.kube.resources import Resource
+from release_observer.kube.shapes import WHOLE, Shape
 from release_observer.kube.tasks import cancel
 
 T = TypeVar("T")
@@ -59,6 +60,7 @@ class ListWatch:
         handler: Handler,
         *,
         params: Params | None = None,
+        shape: Shape = WHOLE,
         persistent: bool = False,
         optional: bool = False,
         on_problem: Callable[[ExplainedError | None], None] = lambda _: None,
@@ -85,6 +87,7 @@ class ListWatch:
         self._client = client
         self._handler = handler
         self._params = params or {}
+        self._shape = shape
         self._persistent = persistent
         self._on_problem = on_problem
         self._on_listed = on_listed
@@ -223,7 +226,7 @@ class ListWatch:
     async def _read_page(self, token: str | None) -> Json:
         query = {**self._params, "limit": str(PAGE_SIZE), **({"continue": token} if token else {})}
         async with self.turn:
-            page = await self._client.request("GET", self.path, params=query)
+            page = await self._client.request("GET", self.path, params=query, parse=self._shape.parse_page)
         self.note_contact()
         return page
 
@@ -233,9 +236,8 @@ class ListWatch:
         async def watch_once() -> None:
             nonlocal version
             # After a failure, a watch that ends on time is the proof that watching works again.
-            events = self._client.watch(
-                self.path, version, self._params, seconds=1 if self.problem or self.unavailable else self.watch_seconds
-            )
+            seconds = 1 if self.problem or self.unavailable else self.watch_seconds
+            events = self._client.watch(self.path, version, self._params, seconds=seconds, shape=self._shape)
             async with contextlib.aclosing(events):  # type: ignore[type-var]
                 async for change, body in events:
                     version = body["metadata"]["resourceVersion"]

@@ -8,6 +8,7 @@ from datetime import datetime
 from release_observer.kube.client import ApiError, Client, Json, Params
 from release_observer.kube.discovery import is_served
 from release_observer.kube.resources import OPTIONAL, PODS, REVISIONS, WORKLOADS, Resource
+from release_observer.kube.shapes import WHOLE, projected_shape
 from release_observer.workloads.kinds import KINDS, join, project_revision, project_workload, take_snapshot
 from release_observer.workloads.objects import Workload, WorkloadKey
 from release_observer.workloads.pods import Pod, project_pod
@@ -112,7 +113,11 @@ class LiveReader:
             raise
 
     async def _list(self, resource: Resource | None, key: WorkloadKey, selector: Params) -> list[Json]:
-        return await self.client.items(resource.path(key.namespace), selector, timeout=self.timeout) if resource else []
+        if resource is None:
+            return []
+        # A revision's body is kept, to tell what changed and who did it.
+        shape = projected_shape(PODS) if resource == PODS else WHOLE
+        return await self.client.items(resource.path(key.namespace), selector, timeout=self.timeout, shape=shape)
 
 
 def _with_bodies(snapshot: Snapshot, bodies: list[Json]) -> Snapshot:

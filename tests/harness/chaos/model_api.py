@@ -156,7 +156,7 @@ class ModelClient(Client):
             raise ApiError(0, "the answer was lost")
         return answer
 
-    async def watch(self, path, resource_version, params=None, *, seconds=60):
+    async def watch(self, path, resource_version, params=None, *, seconds=60, **_):
         kind, end = _parse(path)[0], asyncio.get_running_loop().time() + seconds
         feed, events = self._feed(kind), self._api.events[kind]
         position = bisect.bisect(events, int(resource_version), key=lambda event: event.version)

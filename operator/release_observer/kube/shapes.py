@@ -1,0 +1,101 @@
+"""The parts of an object that its projection reads. The parser skips the rest, which is over half of most objects."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypedDict, TypeVar
+
+import msgspec
+
+from release_observer.kube.resources import NODES, PODS, RECORDS, REVISIONS, WORKLOADS, Resource
+
+Body = TypeVar("Body")
+Parse = Callable[[bytes], dict[str, Any]]
+
+
+class _Page(TypedDict, Generic[Body]):
+    metadata: Any
+    items: list[Body] | None
+
+
+class _Event(TypedDict, Generic[Body]):
+    type: str
+    object: Body
+
+
+class Shape:
+    """Parsers for the pages and the watch events of one resource."""
+
+    def __init__(self, body: Any) -> None:
+        self.parse_page: Parse = msgspec.json.Decoder(_Page[body]).decode
+        self.parse_event: Parse = msgspec.json.Decoder(_Event[body]).decode
+
+
+# Values are of any type, so that a malformed one fails in its own projection and not in its page.
+class _Write(TypedDict, total=False):
+    time: Any
+    subresource: Any
+
+
+class _Metadata(TypedDict, total=False):
+    name: Any
+    namespace: Any
+    uid: Any
+    resourceVersion: Any
+    generation: Any
+    creationTimestamp: Any
+    deletionTimestamp: Any
+    labels: Any
+    annotations: Any
+    ownerReferences: Any
+    finalizers: Any
+    managedFields: list[_Write] | None
+
+
+class _Object(TypedDict, total=False):
+    metadata: _Metadata
+    spec: Any
+    status: Any
+    # Those of a ControllerRevision.
+    data: Any
+    revision: Any
+
+
+class _Container(TypedDict, total=False):
+    name: Any
+    image: Any
+    restartPolicy: Any
+    restartPolicyRules: Any
+    startupProbe: Any
+    readinessProbe: Any
+
+
+class _Volume(TypedDict, total=False):
+    persistentVolumeClaim: Any
+
+
+class _PodSpec(TypedDict, total=False):
+    nodeName: Any
+    schedulerName: Any
+    schedulingGates: Any
+    readinessGates: Any
+    restartPolicy: Any
+    resources: Any
+    containers: list[_Container] | None
+    initContainers: list[_Container] | None
+    volumes: list[_Volume] | None
+
+
+class _Pod(TypedDict, total=False):
+    metadata: _Metadata
+    spec: _PodSpec
+    status: Any
+
+
+WHOLE = Shape(dict[str, Any])
+_PROJECTED = {
+    **dict.fromkeys((NODES, RECORDS, *WORKLOADS.values(), *REVISIONS.values()), Shape(_Object)),
+    PODS: Shape(_Pod),
+}
+
+
+def projected_shape(resource: Resource) -> Shape:
+    return _PROJECTED.get(resource, WHOLE)

@@ -511,6 +511,11 @@ spec:
                               description: For a DaemonSet, the nodes that the rollout waits for. Those that join later count
                                 only if their Pod fails.
                               properties:
+                                nodes:
+                                  description: A Bloom filter of their names.
+                                  maxLength: 1024
+                                  pattern: ^[0-9a-f]+$
+                                  type: string
                                 size:
                                   description: How many nodes that was.
                                   format: int32
@@ -1457,6 +1462,11 @@ spec:
                     description: For a DaemonSet, the nodes that the rollout waits for. Those that join later count only if
                       their Pod fails.
                     properties:
+                      nodes:
+                        description: A Bloom filter of their names.
+                        maxLength: 1024
+                        pattern: ^[0-9a-f]+$
+                        type: string
                       size:
                         description: How many nodes that was.
                         format: int32

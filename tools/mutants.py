@@ -151,6 +151,7 @@ _BY_TESTS = {
         Mutant("A report that the Pods have overtaken is no stall", "evaluation/stall_clock:outdates_report", "False"),
         Mutant("Time that the template grants is no stall", "evaluation/stall_clock:granted_wait"),
         Mutant("Nodes that join do not hold up a DaemonSet", "evaluation/completion:track_cohort"),
+        Mutant("Only a node that joined is a newcomer", "evaluation/cohort:is_newcomer", "cohort is not None"),
         Mutant("A newcomer's fault holds up a DaemonSet", "evaluation/rollout:_newcomer_may_be_broken", "False"),
         Mutant(
             "Success leaves out no more than maxUnreachable", "evaluation/completion:is_allowed", "lacking is not None"

@@ -1,5 +1,6 @@
 """Scenes for the diagnosis, built from API JSON through the real projections. Times are seconds after START."""
 
+import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -7,6 +8,8 @@ from itertools import count
 from release_observer.api.base import format_time
 from release_observer.diagnosis.blockers import describe, diagnose
 from release_observer.diagnosis.observations import Observations
+from release_observer.kube.resources import PODS
+from release_observer.kube.shapes import projected_shape
 from release_observer.workloads.kinds import project_revision, project_workload, take_snapshot
 from release_observer.workloads.objects import WarningEvent
 from release_observer.workloads.pods import project_pod
@@ -129,7 +132,10 @@ class Stage:
     def snapshot(self, seconds):
         workload = project_workload(self.kind, self.workload())
         revisions = [project_revision(self.revision(name, *facts)) for name, facts in self.revisions.items()]
-        return take_snapshot(workload, revisions, map(project_pod, self.pods.values()), at(seconds))
+        pods = list(map(project_pod, self.pods.values()))
+        watched = [project_pod(as_watched(PODS, body)) for body in self.pods.values()]
+        assert watched == pods, "kube/shapes.py lacks a field"
+        return take_snapshot(workload, revisions, pods, at(seconds))
 
     def unchanged_at(self, seconds):
         before = self.blockers
@@ -185,3 +191,8 @@ class Stage:
             return {"metadata": metadata, "revision": number, "data": {"spec": spec}}
         status = {"observedGeneration": 1, **(self.replica_set_status if name == "new" else {})}
         return {"metadata": metadata, "spec": {**spec, "replicas": self.wanted * (name == "new")}, "status": status}
+
+
+def as_watched(resource, body):
+    """What is left of the body when a watch has parsed it."""
+    return projected_shape(resource).parse_event(json.dumps({"type": "ADDED", "object": body}).encode())["object"]

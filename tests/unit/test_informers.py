@@ -1,9 +1,11 @@
 """Events and lists in the orders that a watch can deliver them."""
 
 import asyncio
+import json
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -17,6 +19,7 @@ from release_observer.workloads.kinds import project_workload
 from release_observer.workloads.objects import WorkloadKey
 from release_observer.workloads.pods import project_pod
 from tests.harness.namespace import merged
+from tests.harness.scenes import as_watched
 from tests.harness.story import Story
 
 WEB = WorkloadKey("shop", "Deployment", "web")
@@ -102,3 +105,9 @@ def test_a_workload_follows_the_template_of_its_source_which_gets_no_automatic_r
     assert (cache.served_by(WEB), cache.is_automatic(edited)) == (key, False)
     put(server, None)
     assert (cache.served_by(WEB), cache.is_automatic(edited)) == (None, True)
+
+
+def test_what_a_watch_skips_of_a_real_kubelets_pods_changes_no_projection():
+    pods = json.loads((Path(__file__).parents[1] / "samples/kubelet-1.34.json").read_text())["pods"]
+    assert [project_pod(as_watched(PODS, body)) for body in pods] == list(map(project_pod, pods))
+    assert "tolerations" in pods[0]["spec"] and "tolerations" not in as_watched(PODS, pods[0])["spec"]

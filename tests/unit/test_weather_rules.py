@@ -1,9 +1,11 @@
 """What the cluster does to a release's Pods is not held against the release, nor credited to it."""
 
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import pytest
 
+from release_observer.evaluation.cohort import cohort_of, is_newcomer
 from release_observer.evaluation.deadlines import deadline_time
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.kinds import project_revision, project_workload, take_snapshot
@@ -227,6 +229,33 @@ def test_a_lagging_controllers_report_is_no_stall_once_no_pod_is_waited_for(read
     vars(story.sets["green"]).update(pods=2, ready=ready, ready_since=599)
     story.progressing = ("ProgressDeadlineExceeded", "green", 601)
     assert story.look(record, 601) == verdict
+
+
+@pytest.mark.parametrize(
+    "eviction", [lambda fleet: fleet.pods.pop("web-1"), lambda fleet: fleet.put(1, running(9), created=9)]
+)
+def test_a_newcomers_ready_pod_does_not_stand_in_for_an_evicted_one(eviction):
+    fleet = Fleet().put(0).put(1, running())
+    record = fleet.record()
+    fleet.verdict(record, 1)
+    fleet.replicas = 3
+    eviction(fleet.put(2, created=8))
+    assert fleet.verdict(record, 10) == "Progressing/RollingOut"
+
+
+def test_a_node_that_takes_the_place_of_one_that_left_is_a_newcomer():
+    fleet = Fleet().put(0).put(1, running())
+    record = fleet.record()
+    fleet.verdict(record, 1)
+    del fleet.pods["web-1"]
+    assert fleet.put(2, running(8), created=8).verdict(record, 10) == "Succeeded/RolledOut"
+
+
+@pytest.mark.parametrize("size", [1, 50, 5000])
+def test_no_node_of_a_cohort_of_any_size_is_taken_for_a_newcomer(size):
+    names = [f"ip-10-0-{number}.internal" for number in range(size)]
+    cohort = cohort_of(SimpleNamespace(time=at(0), workload=SimpleNamespace(desired=size)), names)
+    assert not any(is_newcomer(SimpleNamespace(node=name), cohort) for name in names)
 
 
 def test_an_evicted_pods_replacement_is_no_newcomer():

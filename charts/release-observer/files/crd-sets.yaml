@@ -727,6 +727,11 @@ spec:
                                   minimum: 0
                                   type: integer
                                   format: int32
+                                nodes:
+                                  description: A Bloom filter of their names.
+                                  maxLength: 1024
+                                  pattern: ^[0-9a-f]+$
+                                  type: string
                               required:
                               - time
                               - size

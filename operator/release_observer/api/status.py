@@ -8,6 +8,7 @@ from release_observer.api.base import Count, Digest, Model, Name, Reason, Text, 
 from release_observer.api.phases import FINAL_PHASES, ConditionType, Phase
 from release_observer.api.spec import MAX_IMAGE_LENGTH, MAX_IMAGES, CheckName, ContainerImage, ContainerName
 
+MAX_COHORT_DIGITS = 1024
 MAX_BLOCKERS = 8
 MAX_TIMELINE_ENTRIES = 20
 MAX_IMAGE_IDS = 8
@@ -212,6 +213,8 @@ class Cohort(Model):
     """When every node first had its Pod of this revision."""
     size: Count
     """How many nodes that was."""
+    nodes: Annotated[str, Field(pattern="^[0-9a-f]+$", max_length=MAX_COHORT_DIGITS)] | None = None
+    """A Bloom filter of their names."""
 
 
 class Clocks(Model):

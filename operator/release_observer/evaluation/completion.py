@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from release_observer.api.spec import Spec
 from release_observer.api.status import Cohort
+from release_observer.evaluation.cohort import cohort_of, is_newcomer
 from release_observer.workloads.kinds.common import pod_count
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Snapshot
@@ -20,13 +21,13 @@ class Shortfall(NamedTuple):
 
 
 def track_cohort(earlier: Cohort | None, snapshot: Snapshot, unready_nodes: Container[str]) -> Cohort | None:
-    """Taken once every node has its Pod of the release, ready or not. Nodes can join for ever, and must not count."""
+    """Taken once every node has its Pod of the release, ready or not."""
     workload = snapshot.workload
     if earlier or not workload.kind.one_pod_per_node or not _old_pods_are_replaced(snapshot, unready_nodes):
         return earlier
-    nodes = {pod.node or pod.uid for pod in snapshot.pods if pod.active}
+    nodes = {pod.node for pod in snapshot.pods if pod.active and pod.node}
     nodes |= {pod.node for pod in snapshot.old_pods if pod.node and pod.node in unready_nodes}
-    return Cohort(time=snapshot.time, size=workload.desired) if 0 < workload.desired <= len(nodes) else None
+    return cohort_of(snapshot, nodes) if 0 < workload.desired <= len(nodes) else None
 
 
 def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Container[str]) -> Shortfall | None:
@@ -39,19 +40,21 @@ def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Containe
     if workload.kind.runs_to_completion or not snapshot.promoted or not _old_pods_are_replaced(snapshot, unready_nodes):
         return None
     waiting = [pod for pod in snapshot.pods if pod.active and not snapshot.is_available(pod)]
-    expected = [pod for pod in waiting if cohort is None or pod.created <= cohort.time]
+    expected = [pod for pod in waiting if not is_newcomer(pod, cohort)]
     if any(pod.node not in unready_nodes for pod in expected):
         return None
     unreachable = _places(snapshot, [*expected, *_stranded(snapshot, unready_nodes)])
-    wanted = min(workload.desired, cohort.size) if cohort else workload.desired
-    if not unreachable and wanted == workload.desired:
-        return None
-    # A DaemonSet stops counting a node that is tainted as unreachable, so that node fills none of the wanted places.
-    wanted += min(workload.misscheduled, len(unreachable))
     available = min(sum(map(snapshot.is_available, snapshot.pods)), workload.available)
-    if available == 0 or available + len(unreachable) < wanted:
+    # A DaemonSet stops counting a node that is tainted as unreachable, so that node fills none of the wanted places.
+    excused = len(unreachable) - min(workload.misscheduled, len(unreachable))
+    starting, empty = len(waiting) - len(expected), workload.desired - available - excused
+    newcomers = max(starting, workload.desired - available - len(unreachable))
+    # A place without a Pod is a newcomer's only if none of the cohort's Pods has gone.
+    first = sum(snapshot.is_available(pod) and pod.created <= cohort.time for pod in snapshot.pods) if cohort else 0
+    intact = cohort is not None and min(first, available) + excused >= cohort.size
+    if available == 0 or not (unreachable or newcomers) or (empty > starting and not intact):
         return None
-    return Shortfall(unreachable, max(len(waiting) - len(expected), workload.desired - available - len(unreachable)))
+    return Shortfall(unreachable, newcomers)
 
 
 def is_allowed(lacking: Shortfall | None, spec: Spec, snapshot: Snapshot) -> bool:

@@ -20,7 +20,7 @@ _DEFAULT_KIND: str = Target.model_fields["kind"].default
 _NOT_CURRENT = (ConditionType.CURRENT, "False")
 _UNUSED_METADATA = frozenset({"managedFields", "annotations"})
 # Raw deflate with an 8 KiB window: larger tables take longer to set up than a record takes to compress.
-_LEVEL, _WINDOW_BITS, _MEMORY_LEVEL = 3, -13, 5
+_LEVEL, _WINDOW_BITS, _MEMORY_LEVEL = 6, -13, 5
 
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
@@ -75,8 +75,9 @@ class _Compressor:
     dictionary = b""
 
     def compress(self, text: bytes, *, typical: bool) -> tuple[bytes, bytes]:
-        if typical and not self.dictionary:
-            self.dictionary = text[: 2**-_WINDOW_BITS // 2]
+        # A workload's first record lacks what later ones say, so a clearly fuller one takes its place.
+        if typical and len(start := text[: 2**-_WINDOW_BITS // 2]) > 1.1 * len(self.dictionary):
+            self.dictionary = start
         deflate = zlib.compressobj(_LEVEL, wbits=_WINDOW_BITS, memLevel=_MEMORY_LEVEL, zdict=self.dictionary)
         return deflate.compress(text) + deflate.flush(), self.dictionary
 

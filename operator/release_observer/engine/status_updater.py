@@ -18,6 +18,7 @@ from release_observer.evaluation import pauses
 from release_observer.evaluation.confirmation import (
     is_cosmetic,
     needs_live_read,
+    precedes_its_revision,
     precedes_its_workload,
     spot_check_suffices,
 )
@@ -66,7 +67,9 @@ class StatusUpdater:
             try:
                 # One at a time: a thousand loaded records would take 25 MiB.
                 record = cached.load()
-                if not sync.live and precedes_its_workload(record, sync.snapshot) and self._defer(sync):
+                # A moment's wait spares a live read, or a write that the next would replace at once.
+                early = precedes_its_workload(record, sync.snapshot) or precedes_its_revision(record, sync.snapshot)
+                if early and not sync.live and self._defer(sync):
                     continue
                 outcome = evaluate(record, evidence, sync.now)
                 if outcome.status != record.status:

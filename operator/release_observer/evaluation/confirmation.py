@@ -52,6 +52,15 @@ def precedes_its_workload(record: Record, snapshot: Snapshot | None) -> bool:
     return snapshot is None or snapshot.workload.generation < generation
 
 
+def precedes_its_revision(record: Record, snapshot: Snapshot | None) -> bool:
+    """Whether a new record names the present write, which the controller is about to give a revision."""
+    if record.status.phase is not None or snapshot is None or record.spec.decision:
+        return False
+    workload = snapshot.workload
+    is_present = (record.spec.target.uid, record.spec.intent.generation) == (workload.uid, workload.generation)
+    return is_present and workload.kind.revisions is not None and snapshot.numbered is None and not workload.observed
+
+
 def is_cosmetic(before: Status, after: Status) -> bool:
     """Whether only counts, and what follows from them, have moved."""
     return (

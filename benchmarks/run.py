@@ -1,6 +1,7 @@
 """What `relobs run` costs a large `kubectl apply`, and how soon a set's verdict follows its last member's.
 
-Each run creates its workloads in a new namespace, with the operator, the controllers and the simulated nodes at work.
+Each run creates its workloads in a new namespace, with the controllers and the simulated nodes at work. The operator
+shares the machine's cores with the command, which on a real cluster it does not, so the runs are also made without it.
 Fails if a median misses its goal.
 """
 
@@ -26,6 +27,13 @@ from tests.harness.waiting import eventually
 _MOST_LAG_SECONDS = 0.25
 
 
+def new_namespace(cluster):
+    """It is left in place, because deleting it would load the next run."""
+    ns = Namespace(cluster, f"bench-{uuid.uuid4().hex[:8]}")
+    ns.open()
+    return ns
+
+
 def timed_apply(ns, directory, workloads, *, wrapped):
     """The seconds that the command took. One workload is held unready, so that the set stays open."""
     ns.hold("last")
@@ -36,7 +44,9 @@ def timed_apply(ns, directory, workloads, *, wrapped):
         ns.relobs("run", "--owner", "bench", "--name", "bench", "--no-wait", "--", *command)
     else:
         ns.cluster.run(*command, "-n", ns.name)
-    return time.monotonic() - started
+    seconds = time.monotonic() - started
+    eventually(lambda: sum(map(is_rolled_out, ns.items("Deployment"))) == workloads - 1, "the rollouts")
+    return seconds
 
 
 async def set_lag(ns):
@@ -59,17 +69,22 @@ async def set_lag(ns):
     return whole - member
 
 
-def measure(cluster, directory, workloads, *, wrapped):
-    # The namespace is left in place, because deleting it would load the next run.
-    ns = Namespace(cluster, f"bench-{uuid.uuid4().hex[:8]}")
-    ns.open()
-    seconds = timed_apply(ns, directory, workloads, wrapped=wrapped)
-    eventually(lambda: sum(map(is_rolled_out, ns.items("Deployment"))) == workloads - 1, "the rollouts")
-    if not wrapped:
-        return seconds, None
+def measure(cluster, directory, workloads, *, judged):
+    """The seconds without `run` and with it and, if an operator judges the records, the lag of the set's verdict."""
+    plain = timed_apply(new_namespace(cluster), directory, workloads, wrapped=False)
+    wrapped = timed_apply(ns := new_namespace(cluster), directory, workloads, wrapped=True)
+    if not judged:
+        return plain, wrapped
     ready = f"{workloads - 1}/{workloads}"
     eventually(lambda: ns.get("ReleaseSet", "bench")["status"].get("summary", {}).get("ready") == ready, "the members")
-    return seconds, asyncio.run(set_lag(ns))
+    return plain, wrapped, asyncio.run(set_lag(ns))
+
+
+def comparison(setting, plain, wrapped):
+    return [
+        (f"`kubectl apply`, {setting}", plain, None),
+        ("The same under `relobs run --no-wait`", wrapped, 1.5 * statistics.median(plain) + 1),
+    ]
 
 
 def main():
@@ -81,22 +96,22 @@ def main():
         parser.error("--runs must be at least 1, and --workloads from 2 to 500")
 
     machine = f"{os.cpu_count()} cores ({platform.machine()}), load {os.getloadavg()[0]:.1f}"
-    with simulated_cluster(nodes=10) as cluster, cluster.new_operator(), TemporaryDirectory() as directory:
-        results = [
-            measure(cluster, Path(directory), options.workloads, wrapped=wrapped)
-            for _ in range(options.runs)
-            for wrapped in (False, True)
+    with simulated_cluster(nodes=10) as cluster, TemporaryDirectory() as directory:
+
+        def runs(*, judged):
+            results = [measure(cluster, Path(directory), options.workloads, judged=judged) for _ in range(options.runs)]
+            return zip(*results, strict=True)
+
+        with cluster.new_operator():
+            plain, wrapped, lags = runs(judged=True)
+        rows = [
+            *comparison("with the operator on the same cores", plain, wrapped),
+            *comparison("with no operator", *runs(judged=False)),
+            ("The set's verdict after its last member's", lags, _MOST_LAG_SECONDS),
         ]
         print(
             f"Kubernetes {cluster.plane.version}, Python {platform.python_version()}, {machine}, {options.runs} runs\n"
         )
-    plain = [seconds for seconds, _ in results[::2]]
-    wrapped, lags = zip(*results[1::2], strict=True)
-    rows = [
-        (f"`kubectl apply` of {options.workloads} Deployments", plain, None),
-        ("The same under `relobs run --no-wait`", wrapped, 1.5 * statistics.median(plain) + 1),
-        ("The set's verdict after its last member's", lags, _MOST_LAG_SECONDS),
-    ]
     print("| Measure | Median | Worst | Goal |\n|---|---|---|---|")
     for name, times, goal in rows:
         print(f"| {name} | {statistics.median(times):.3f} s | {max(times):.3f} s | {f'{goal:.3f} s' if goal else ''} |")

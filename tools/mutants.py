@@ -102,6 +102,13 @@ _BY_TESTS = {
             "evaluation/matching:matching_revision_came_and_went",
         ),
         Mutant("Cached Pods must be newer than the attempt", "workloads/snapshot:pods_postdate_template", "True"),
+        Mutant(
+            "A ReplicaSet that lags its renumbering is not complete",
+            "workloads/kinds/deployment:_counters_agree",
+            "True",
+            "workload.revision_marker == str(current.number)",
+        ),
+        Mutant("No baseline rests on lagging revisions", "evaluation/confirmation:_knows_newest_number", "True"),
         Mutant("A witnessed completion counts", "evaluation/endings:_as_last_seen"),
     ),
     "tests/unit/test_rules.py": (

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from release_observer.evaluation.confirmation import needs_live_read, spot_check_suffices
+from release_observer.evaluation.confirmation import needs_live_read, precedes_its_revision, spot_check_suffices
 from release_observer.evaluation.evaluate import evaluate
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.snapshot import Attempt
@@ -310,3 +310,21 @@ def test_a_success_stops_being_current_from_the_cache_only_on_a_later_template(e
     event(story)
     snapshot = story.snapshot(2)
     assert needs_live_read(record.record, evaluate(record.record, Evidence(snapshot), at(2)).status, snapshot) == live
+
+
+@pytest.mark.parametrize(
+    ("event", "waits"),
+    [
+        (lambda story, record: None, True),
+        (lambda story, record: story.look(record, 0), False),
+        (lambda story, record: vars(story).update(observed=True), False),
+        (lambda story, record: story.edit(tag="amber"), False),
+        (lambda story, record: story.edit(uid="another", generation=2), False),
+        (lambda story, record: record.edit(decision={"action": "Abandon"}), False),
+    ],
+)
+def test_only_a_new_record_of_the_present_write_waits_a_moment_for_its_revision(event, waits):
+    story = Story().edit(tag="green", observed=False)
+    record = story.pinned()
+    event(story, record)
+    assert precedes_its_revision(record.record, story.snapshot(1)) == waits

@@ -7,8 +7,8 @@ import pytest
 from tests.harness.chaos.history import KINDS
 from tests.harness.chaos.simulation import simulate
 
-# tests/harness/chaos/hunt.py tells thousands.
-SEEDS = range(16)
+# `make hunt` tells thousands. A seed's story changes with the code, so the races that it finds become table tests.
+SEEDS = range(20)
 SET_SEEDS = range(8)
 
 

@@ -8,7 +8,7 @@ import msgspec
 from release_observer.kube.resources import NODES, PODS, RECORDS, REVISIONS, WORKLOADS, Resource
 
 Body = TypeVar("Body")
-Parse = Callable[[bytes], dict[str, Any]]
+Parse = Callable[[bytes], Any]
 
 
 class _Page(TypedDict, Generic[Body]):

@@ -142,7 +142,8 @@ class Client:
                 if warnings is not None:
                     warnings.extend(response.headers.getall("Warning", ()))
                 await raise_for_status(response)
-                return parse(await response.read())
+                answer: Json = parse(await response.read())
+                return answer
 
     async def find(self, path: str, *, timeout: float | None = None) -> Json | None:
         """The object, or None if it does not exist."""

@@ -168,6 +168,39 @@ def test_a_place_that_an_eviction_empties_restarts_the_stall_clock_once(event):
     assert fleet.verdict(record, 13) == "Stalled/NoProgress"
 
 
+@pytest.mark.parametrize(
+    "event", [lambda fleet: None, lambda fleet: fleet.pods.pop("web-1"), lambda fleet: fleet.pods.clear()]
+)
+def test_a_scale_down_restarts_the_stall_clock_once(event):
+    fleet = Fleet(kind="StatefulSet", counters={"availableReplicas": 0}).healthy()
+    record = fleet.record(stallSeconds=6)
+    fleet.verdict(record, 0)
+    fleet.replicas = 1
+    event(fleet)
+    assert fleet.verdict(record, 7) == "Progressing/RollingOut"
+    assert fleet.verdict(record, 13) == "Stalled/NoProgress"
+
+
+def test_scaling_earns_no_time_for_a_pod_that_is_not_ready():
+    fleet = Fleet(kind="StatefulSet").put(0, running()).put(1, running())
+    record = fleet.record(stallSeconds=6)
+    fleet.verdict(record, 0)
+    fleet.replicas = 1
+    del fleet.pods["web-1"]
+    assert fleet.verdict(record, 7) == "Stalled/NoProgress"
+
+
+@pytest.mark.parametrize("observed", [1, 54])
+@pytest.mark.parametrize("intent", [IMAGES, {**IMAGES, "revision": 1}])
+def test_the_status_of_a_deleted_namesake_neither_ends_nor_passes_a_statefulset(observed, intent):
+    left_over = {"observedGeneration": observed, "updateRevision": "web-gone", "currentRevision": "web-gone"}
+    fleet = Fleet(kind="StatefulSet", generation=1, revisions={"new": (1, 1)}, counters=left_over).healthy(created=1)
+    record = fleet.record(intent=intent)
+    assert fleet.verdict(record, 2).startswith("Progressing/")
+    fleet.counters = {}
+    assert fleet.verdict(record, 3) == "Succeeded/RolledOut"
+
+
 def _node_dies(fleet, time):
     """Its Pod had just become ready. The node's own clock is five minutes fast."""
     fleet.put(0, running(300, ready=True), startTime=stamp(300))

@@ -90,9 +90,9 @@ def _high_water_marks(earlier: Progress | None, snapshot: Snapshot) -> Progress:
 def _awaited_since(snapshot: Snapshot, before: Replicas | None) -> datetime | None:
     """When the wait for what the rollout still lacks began. Each Pod that the weather calls for gets its own time."""
     created = [pod.created for pod in snapshot.pods if pod.active]
-    # An eviction or a scale-up leaves a place empty for a moment, with no Pod yet to give that time to.
-    vacated = before is not None and snapshot.workload.desired - len(created) > max(before.desired - before.updated, 0)
-    since = _oldest_wait(snapshot) or (snapshot.time if vacated else max(created, default=None))
+    # After an eviction or a scaling the controller needs a moment, with no Pod to give that time to.
+    shaken = before is not None and (snapshot.workload.desired != before.desired or len(created) < before.updated)
+    since = _oldest_wait(snapshot) or (snapshot.time if shaken else max(created, default=None))
     return since and min(since, snapshot.time)
 
 

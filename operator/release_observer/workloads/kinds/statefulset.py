@@ -1,6 +1,7 @@
 """StatefulSets, which replace their Pods one by one, from the highest ordinal down."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from release_observer.workloads.kind import Kind, RevisionSource
@@ -37,10 +38,12 @@ def project(body: Json) -> Workload:
 
 
 def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[Pod], now: datetime) -> Snapshot:
-    if workload.observed:
-        current = next((revision for revision in revisions if revision.name == workload.revision_marker), None)
-    else:
-        current = newest_match(workload, revisions)
+    named = next((revision for revision in revisions if revision.name == workload.revision_marker), None)
+    matching = newest_match(workload, revisions)
+    if workload.observed and matching and not named:
+        # The controller can write a deleted StatefulSet's status to the one that took its name.
+        workload = replace(workload, observed_generation=workload.generation - 1)
+    current = named if workload.observed else matching
     mine, old = split_pods((pod for pod in pods if pod.owner_uid == workload.uid), current)
 
     def position(pod: Pod) -> int:

@@ -158,6 +158,12 @@ _BY_TESTS = {
         Mutant("A report that the Pods have overtaken is no stall", "evaluation/stall_clock:outdates_report", "False"),
         Mutant("Time that the template grants is no stall", "evaluation/stall_clock:granted_wait"),
         Mutant("Nodes that join do not hold up a DaemonSet", "evaluation/completion:track_cohort"),
+        Mutant(
+            "A node that is between Pods is no newcomer",
+            "evaluation/completion:track_cohort",
+            "len(nodes)",
+            "min(by_pods, by_counters)",
+        ),
         Mutant("Only a node that joined is a newcomer", "evaluation/cohort:is_newcomer", "cohort is not None"),
         Mutant("A newcomer's fault holds up a DaemonSet", "evaluation/rollout:_newcomer_may_be_broken", "False"),
         Mutant(

@@ -149,6 +149,25 @@ def test_a_node_that_joined_counts_only_if_its_pod_fails(original, newcomer, ver
     assert fleet.put(1, *original).put(2, newcomer, created=8).verdict(record, 10) == verdict
 
 
+@pytest.mark.parametrize(
+    ("third_pod", "unready", "stale_counters"),
+    [
+        ({"of": "old", "gone_at": 30}, {"node-2": ""}, {"numberMisscheduled": 1, "updatedNumberScheduled": 1}),
+        ({}, {"node-2": ""}, {"numberMisscheduled": 1, "updatedNumberScheduled": 2}),
+        ({}, {}, {"updatedNumberScheduled": 1}),
+    ],
+    ids=["a dead node's old Pod", "a dead node's new Pod", "a deleted node's Pod"],
+)
+def test_a_node_that_is_between_pods_is_no_newcomer(third_pod, unready, stale_counters):
+    fleet = Fleet(unready_nodes=unready, counters=stale_counters).put(0).put(2, running(), **third_pod)
+    record = fleet.record()
+    assert fleet.verdict(record, 1) == "Progressing/RollingOut"
+    del fleet.pods["web-2"]
+    fleet.counters = {}
+    assert fleet.put(1, running(2), created=2).verdict(record, 2) == "Progressing/RollingOut"
+    assert fleet.put(1, created=2).verdict(record, 3) == "Succeeded/RolledOut"
+
+
 def test_a_node_that_joined_and_has_no_pod_yet_is_named_too():
     fleet = Fleet().put(0).put(1, running())
     record = fleet.record()

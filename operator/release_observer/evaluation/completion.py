@@ -25,9 +25,12 @@ def track_cohort(earlier: Cohort | None, snapshot: Snapshot, unready_nodes: Cont
     workload = snapshot.workload
     if earlier or not workload.kind.one_pod_per_node or not _old_pods_are_replaced(snapshot, unready_nodes):
         return earlier
-    nodes = {pod.node for pod in snapshot.pods if pod.active and pod.node}
-    nodes |= {pod.node for pod in snapshot.old_pods if pod.node and pod.node in unready_nodes}
-    return cohort_of(snapshot, nodes) if 0 < workload.desired <= len(nodes) else None
+    stranded = {pod.node for pod in snapshot.old_pods if pod.node and pod.node in unready_nodes}
+    nodes = stranded | {pod.node for pod in snapshot.pods if pod.node and (pod.active or pod.node in unready_nodes)}
+    # A node that the controller has stopped counting, or that is gone, must not stand in for one that is between Pods.
+    by_pods = len(nodes) - workload.misscheduled
+    by_counters = workload.updated + max(len(stranded) - workload.misscheduled, 0)
+    return cohort_of(snapshot, nodes) if 0 < workload.desired <= min(by_pods, by_counters) else None
 
 
 def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Container[str]) -> Shortfall | None:

@@ -654,6 +654,10 @@ spec:
                               description: Since when the controller has not observed the workload's generation.
                               format: date-time
                               type: string
+                            unobservedGeneration:
+                              description: The workload's generation at that time.
+                              type: integer
+                              format: int64
                             progress:
                               description: The stall clock and its high-water marks. Unset while it is stopped.
                               properties:
@@ -723,6 +727,11 @@ spec:
                                   minimum: 0
                                   type: integer
                                   format: int32
+                                nodes:
+                                  description: A Bloom filter of their names.
+                                  maxLength: 1024
+                                  pattern: ^[0-9a-f]+$
+                                  type: string
                               required:
                               - time
                               - size

@@ -109,6 +109,9 @@ _BY_TESTS = {
             "workload.revision_marker == str(current.number)",
         ),
         Mutant("No baseline rests on lagging revisions", "evaluation/confirmation:_knows_newest_number", "True"),
+        Mutant(
+            "Pods that are ready after the next edit complete nothing", "engine/attempt_tracker:_cut_off", "attempt"
+        ),
         Mutant("A witnessed completion counts", "evaluation/endings:_as_last_seen"),
     ),
     "tests/unit/test_rules.py": (

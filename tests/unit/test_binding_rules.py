@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from release_observer.engine.attempt_tracker import AttemptTracker
 from release_observer.evaluation.confirmation import needs_live_read, precedes_its_revision, spot_check_suffices
 from release_observer.evaluation.evaluate import evaluate
 from release_observer.evaluation.verdict import Evidence
@@ -204,6 +205,21 @@ def test_cached_pods_from_before_the_attempt_prove_nothing(version, live, verdic
     assert needs_live_read(record.record, evaluate(record.record, Evidence(view), at(1)).status, view) == live
     assert story.begin("amber", 2).look(record, 2, attempts=[Attempt(2, view, 2, True, replaced=True)]) == verdict
     assert conditions(record.status)["RolloutComplete"] == complete
+
+
+@pytest.mark.parametrize(
+    ("edit_version", "verdict"), [(101, "Succeeded/RolledOut"), (99, "Superseded/TemplateChanged")]
+)
+def test_pods_that_became_ready_after_the_next_edit_complete_nothing(edit_version, verdict):
+    story, tracker = Story().begin("green"), AttemptTracker()
+    record = story.pinned()
+    story.look(record, 0)
+    view = story.finish().snapshot(1)
+    assert {pod.version for pod in view.pods} == {100}
+    successor = story.begin("amber", 2).edit(version=edit_version).snapshot(2)
+    for workload in (view.workload, successor.workload):
+        tracker.see(workload, lambda _: view, at(2), watched=True)
+    assert story.look(record, 2, attempts=tracker.ended()) == verdict
 
 
 @pytest.mark.parametrize("marker", ["1", "2"])

@@ -68,7 +68,7 @@ class AttemptTracker:
             elif template_edited(before, workload):
                 # Across a gap the end of the attempt was not seen, so it may have finished.
                 span.reported_complete |= not watched
-                self._end(span.as_attempt(take, replaced=True), now)
+                self._end(_cut_off(span.as_attempt(take, replaced=True), workload.template_version), now)
             elif workload.generation > before.generation and not same_attempt(before, workload):
                 watched = False
                 self._end(span.as_attempt(take), now)
@@ -112,6 +112,14 @@ class AttemptTracker:
         self._ended = self._ended or deque(maxlen=_MOST_ATTEMPTS)
         self._ended.append((now, attempt))
         self._span = None
+
+
+def _cut_off(attempt: Attempt, edit_version: int) -> Attempt:
+    """The Pods' watch can be ahead of the workload's, and what they did after the edit completes nothing."""
+    view = attempt.snapshot
+    if view.workload.kind.revisions and any(pod.active and pod.version > edit_version for pod in view.pods):
+        return replace(attempt, snapshot=replace(view, complete=False))
+    return attempt
 
 
 def _hold_of(workload: Workload) -> object:

@@ -2,12 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from release_observer.api.phases import Phase
 from release_observer.api.record import Record
 from release_observer.api.status import Binding
 from release_observer.evaluation.current import is_replaced
+
+
+@dataclass(slots=True)
+class _Group:
+    """The records of one attempt so far, and when the first of them was Failed."""
+
+    records: list[Record] = field(default_factory=list)
+    failed_at: datetime | None = None
+
+    def add(self, record: Record) -> None:
+        self.records.append(record)
+        if record.status.phase == Phase.FAILED and (time := record.status.finish_time):
+            self.failed_at = min(time, self.failed_at or time)
+
+    def is_retried_by(self, record: Record) -> bool:
+        """An aborted Rollout is retried under the same revision. A record that only finds it aborted is no retry."""
+        after_failure = self.failed_at is not None and self.failed_at <= record.metadata.creation_timestamp
+        return after_failure and any(entry.phase != Phase.FAILED for entry in record.status.timeline[:1])
 
 
 def group_by_attempt(records: Iterable[Record]) -> list[tuple[Record, ...]]:
@@ -26,34 +45,27 @@ def group_by_attempt(records: Iterable[Record]) -> list[tuple[Record, ...]]:
 
 def _split(entries: list[tuple[Binding, Record]]) -> list[list[Record]]:
     """The records of one UID, in the order of their generations. Where there are revision numbers, they decide."""
-    groups: list[list[Record]] = []
-    by_number: dict[tuple[str | None, int], list[Record]] = {}
-    group: list[Record] = []
+    groups: list[_Group] = []
+    by_number: dict[tuple[str | None, int], _Group] = {}
+    group = _Group()
     digest, numbered = None, False
     for binding, record in entries:
         number = None if binding.revision is None else (binding.revision_uid, binding.revision)
-        if number in by_number and not _is_retry(record, by_number[number]):
+        if number in by_number and not by_number[number].is_retried_by(record):
             group, numbered = by_number[number], True
         elif (
             number in by_number
             or digest != binding.template_digest
             or (number and numbered)
-            or _ended_before(group[-1], record, binding)
+            or _ended_before(group.records[-1], record, binding)
         ):
-            group, numbered = [], False
+            group, numbered = _Group(), False
             groups.append(group)
         if number:
             by_number[number], numbered = group, True
-        group.append(record)
+        group.add(record)
         digest = binding.template_digest
-    return groups
-
-
-def _is_retry(record: Record, group: list[Record]) -> bool:
-    """An aborted Rollout is retried under the same revision. A record that only finds it aborted is no retry."""
-    failures = (each.status.finish_time for each in group if each.status.phase == Phase.FAILED)
-    after_failure = any(time and time <= record.metadata.creation_timestamp for time in failures)
-    return after_failure and any(entry.phase != Phase.FAILED for entry in record.status.timeline[:1])
+    return [group.records for group in groups]
 
 
 def _ended_before(earlier: Record, later: Record, binding: Binding) -> bool:

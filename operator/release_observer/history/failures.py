@@ -62,23 +62,23 @@ def standing_failures(records: Sequence[Record]) -> list[ReleaseFailure]:
     """The first failure of each record that no success has cleared, and every regression. Earliest first."""
     successes = [record for record in records if record.status.phase == Phase.SUCCEEDED]
     standing = [regression for record in records if (regression := regression_in(record))]
+    declared = next((record for record in reversed(records) if record.spec.origin == "Declared"), None)
     for record in records:
         if record.status.phase == Phase.SUCCEEDED or not (failures := failures_in(record)):
             continue
-        if not _is_overruled(record, records) and not any(_clears(other, failures[-1]) for other in successes):
+        if not _is_overruled(record, declared) and not any(_clears(other, failures[-1]) for other in successes):
             standing.append(failures[0])
     return sorted(standing, key=lambda failure: failure.time)
 
 
-def _is_overruled(record: Record, records: Sequence[Record]) -> bool:
+def _is_overruled(record: Record, latest_declared: Record | None) -> bool:
     """A declared record has the owner's own budgets, so an automatic one yields to it until it has succeeded."""
-    declared = [other.status for other in records if other.spec.origin == "Declared"]
-    if record.spec.origin == "Declared" or not declared:
+    if record.spec.origin == "Declared" or latest_declared is None:
         return False
-    if declared[-1].reason == VerdictReason.ROLLED_OUT_EXCEPT_UNREACHABLE:
+    if latest_declared.status.reason == VerdictReason.ROLLED_OUT_EXCEPT_UNREACHABLE:
         # The automatic record still waits for the nodes that the owner chose to leave out.
         return not any(map(is_own_fault, record.status.blockers))
-    return declared[-1].phase != Phase.SUCCEEDED
+    return latest_declared.status.phase != Phase.SUCCEEDED
 
 
 def _clears(success: Record, failure: ReleaseFailure) -> bool:

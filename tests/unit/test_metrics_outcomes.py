@@ -4,6 +4,7 @@ import pytest
 
 from release_observer.api.status import Status
 from release_observer.controller.metrics import Metrics
+from release_observer.engine.cached_record import CachedRecord
 from release_observer.workloads.objects import WorkloadKey
 from tests.harness.metrics_source import Cache, blocker, record, release_set
 from tests.harness.monitoring import samples
@@ -43,6 +44,17 @@ def test_a_verdict_is_counted_once_under_its_origin():
         {"kind": "Deployment", "origin": "Declared", "phase": "Rejected"},
         {"kind": "Deployment", "origin": "Automatic", "phase": "Succeeded"},
     ]
+
+
+def test_a_release_that_many_records_watch_fails_once_and_few_are_loaded(monkeypatch):
+    names = [f"gate-{index}" for index in range(100)]
+    waiting = [record(name, "0 Progressing", "10 Stalled") for name in names]
+    loads, load = [], CachedRecord.load
+    monkeypatch.setattr(CachedRecord, "load", lambda stored: loads.append(stored) or load(stored))
+    ended = (record(name, "0 Progressing", "10 Stalled", "20 Superseded", current=False) for name in names)
+    page = after_writing(*ended, history=waiting)
+    assert (total(page, "outcomes_total"), total(page, "failures_total")) == (100, 1)
+    assert len(loads) < 1000
 
 
 def test_an_adopted_rollout_is_no_outcome_and_has_no_duration():

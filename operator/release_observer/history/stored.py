@@ -1,6 +1,7 @@
 """History from records and sets that are stored compactly: a few plain fields, and a model that is costly to load."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -12,6 +13,7 @@ from release_observer.history.releases import releases_of, restorable
 
 # Two releases, each with a declared and an automatic record.
 _FIRST_BATCH = 4
+_KEPT_AT_EACH_END = 10
 
 
 class Stored(Protocol):
@@ -57,6 +59,19 @@ class StoredSet(Stored, Protocol):
 def age_order(stored: StoredRecord) -> tuple[datetime, int, int]:
     # Creation times are whole seconds.
     return stored.created, stored.attempt, stored.resource_version
+
+
+def thinned(records: Iterable[StoredRecord]) -> list[StoredRecord]:
+    """Of each template's declared records, only the first and the last few. Any number can watch one release."""
+    kept: list[StoredRecord] = []
+    declared: dict[Hashable, list[StoredRecord]] = defaultdict(list)
+    for stored in records:
+        (kept if stored.automatic else declared[stored.template]).append(stored)
+    for group in declared.values():
+        # Not by age_order, which a write can change.
+        group.sort(key=lambda stored: (stored.created, stored.uid))
+        kept += group[:_KEPT_AT_EACH_END] + group[_KEPT_AT_EACH_END:][-_KEPT_AT_EACH_END:]
+    return kept
 
 
 def load_all(records: Iterable[StoredRecord]) -> list[Record]:

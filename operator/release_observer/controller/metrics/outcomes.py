@@ -14,7 +14,7 @@ from release_observer.api.spec import WorkloadKind
 from release_observer.history.failures import FailureCause, regression_in
 from release_observer.history.figures import recoveries_in, rollout_seconds
 from release_observer.history.releases import Release, is_adoption, releases_of
-from release_observer.history.stored import StoredRecord, load_recent
+from release_observer.history.stored import StoredRecord, load_recent, thinned
 
 _KINDS = get_args(WorkloadKind)
 _ORIGINS = ("Declared", "Automatic")
@@ -87,8 +87,12 @@ class OutcomeMetrics:
         if decided:
             # The write that acknowledges a decision stands for the edit that made it.
             before = before.model_copy(update={"spec": before.spec.model_copy(update={"decision": None})})
-        if finished or regressed or decided or _may_have_rolled_back(before, after, siblings):
-            others = [each for each in load_recent(siblings) if each.metadata.uid != after.metadata.uid]
+        if not (finished or regressed or decided or _may_have_rolled_back(before, after, siblings)):
+            return
+        # Loading them all for each one's verdict would take the square of their number.
+        sample = thinned(siblings)
+        if any(stored.uid == after.metadata.uid for stored in sample):
+            others = [each for each in load_recent(sample) if each.metadata.uid != after.metadata.uid]
             self._count_releases(kind, releases_of([*others, before]), releases_of([*others, after]))
 
     def count_set(self, before: ReleaseSet, after: ReleaseSet) -> None:

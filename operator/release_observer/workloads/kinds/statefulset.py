@@ -39,11 +39,10 @@ def project(body: Json) -> Workload:
 
 def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[Pod], now: datetime) -> Snapshot:
     named = next((revision for revision in revisions if revision.name == workload.revision_marker), None)
-    matching = newest_match(workload, revisions)
-    if workload.observed and matching and not named:
+    current = named if workload.observed and named else newest_match(workload, revisions)
+    if workload.observed and current and not named:
         # The controller can write a deleted StatefulSet's status to the one that took its name.
         workload = replace(workload, observed_generation=workload.generation - 1)
-    current = named if workload.observed else matching
     mine, old = split_pods((pod for pod in pods if pod.owner_uid == workload.uid), current)
 
     def position(pod: Pod) -> int:

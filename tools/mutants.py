@@ -156,6 +156,13 @@ _BY_TESTS = {
             "An evicted Pod's replacement gets its own time",
             "evaluation/stall_clock:_awaited_since",
         ),
+        Mutant("A late report makes no rollout new", "evaluation/age:only_its_report_is_new", "False"),
+        Mutant(
+            "Time unwatched is no stall",
+            "evaluation/stall_clock:track_progress",
+            "time",
+            "max(time, whole_second(watching_since))",
+        ),
         Mutant("Weather that has just begun is no stall", "diagnosis/faults:is_weather", "False"),
         Mutant("Weather that lasts is a stall", "evaluation/stall_clock:track_progress", "time", "min(time, onset)"),
         Mutant("A report that the Pods have overtaken is no stall", "evaluation/stall_clock:outdates_report", "False"),

@@ -88,6 +88,22 @@ def test_a_stall_is_checked_against_the_cluster_before_a_hung_watch_is_noticed(r
         assert_succeeded_without_a_stall(ns)
 
 
+def test_a_stall_is_not_put_down_to_a_node_that_is_back(rig, cluster, ns):
+    def blamed(status):
+        return any(blocker["kind"] == "NodeNotReady" and blocker["active"] for blocker in status.get("blockers", ()))
+
+    with cluster.extra_node("flaky", {"flaky": "true"}), contextlib.ExitStack() as later:
+        ns.deployment("web", "blue", 1, pod={"nodeSelector": {"flaky": "true"}}, wait=True)
+        ns.hold("green")
+        ns.release("green", "web", "green")
+        ns.wait_record("green", lambda status: status["replicas"]["updated"] == 1, "a new Pod")
+        with cluster.node_dead("flaky"):
+            ns.wait_record("green", blamed, "the dead node")
+            later.enter_context(rig.proxy.hanging(lambda request: request.is_watch and request.path.endswith("/nodes")))
+        ns.patch_record("green", {"spec": {"stallSeconds": 1}})
+        assert not blamed(ns.wait_phase("green", "Stalled")["status"])
+
+
 @pytest.mark.parametrize("code", [429, 500, 503])
 def test_refused_requests_are_retried(rig, ns, code):
     begin_release(ns)

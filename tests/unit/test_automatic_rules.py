@@ -103,6 +103,13 @@ def test_attempts_too_quick_for_the_queue_get_their_records_from_the_witness():
     assert catch_up(story, records, [green, amber, red])[1:] == expected
 
 
+def test_a_watch_that_still_has_the_deleted_namesake_is_waited_for():
+    story, records = Story(), []
+    catch_up(story, records)
+    namesake = Attempt(1, Story(uid="deleted").snapshot(0), 1)
+    assert catch_up(story.begin("green").begin("amber"), records, [namesake]) == [("blue", "Succeeded")]
+
+
 def test_a_snapshot_older_than_the_witness_gives_its_attempt_no_second_record():
     story, records = Story().begin("green"), []
     catch_up(story, records)

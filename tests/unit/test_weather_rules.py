@@ -1,6 +1,6 @@
 """What the cluster does to a release's Pods is not held against the release, nor credited to it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 
 import pytest
@@ -40,7 +40,7 @@ class Fleet(Stage):
         intent = intent or {**IMAGES, "generation": self.generation}
         return Observed(stamp(created), {"target": {"kind": self.kind, "uid": "uid-web"}, "intent": intent, **spec})
 
-    def verdict(self, record, time):
+    def verdict(self, record, time, **evidence):
         pods = list(map(project_pod, self.pods.values()))
         new = sum(pod.revision_label.endswith("new") for pod in pods)
         ready = sum(pod.active and pod.ready_since is not None for pod in pods)
@@ -52,7 +52,7 @@ class Fleet(Stage):
         }
         revisions = [project_revision(self.revision(name, *facts)) for name, facts in self.revisions.items()]
         snapshot = take_snapshot(project_workload(self.kind, self.workload()), revisions, pods, at(time))
-        return record.look(Evidence(snapshot, unready_nodes=self.unready_nodes), at(time))
+        return record.look(Evidence(snapshot, unready_nodes=self.unready_nodes, **evidence), at(time))
 
 
 @pytest.mark.parametrize("kind", ["StatefulSet", "DaemonSet"])
@@ -198,6 +198,50 @@ def test_a_scale_down_restarts_the_stall_clock_once(event):
     event(fleet)
     assert fleet.verdict(record, 7) == "Progressing/RollingOut"
     assert fleet.verdict(record, 13) == "Stalled/NoProgress"
+
+
+@pytest.mark.parametrize(
+    ("ordinal", "of", "verdict"),
+    [(2, "new", "Succeeded/RolledOut"), (2, "old", "Succeeded/RolledOut"), (1, "new", "Progressing/RollingOut")],
+)
+def test_a_statefulset_does_not_wait_for_a_pod_that_was_scaled_away(ordinal, of, verdict):
+    fleet = Fleet(kind="StatefulSet", unready_nodes={f"node-{ordinal}": ""}).healthy()
+    assert fleet.put(ordinal, running(), of=of, gone_at=1).verdict(fleet.record(), 2) == verdict
+
+
+@pytest.mark.parametrize(("second_pod", "at_61"), [(None, "Progressing/RollingOut"), (running(), "Stalled/NoProgress")])
+def test_time_that_nobody_watched_counts_as_a_stall_only_if_a_pod_shows_it(second_pod, at_61):
+    fleet = Fleet(kind="StatefulSet").put(0)
+    record = (fleet.put(1, second_pod) if second_pod else fleet).record(stallSeconds=60)
+    fleet.verdict(record, 0)
+    assert fleet.verdict(record, 61, watching_since=at(50)) == at_61
+    assert fleet.verdict(record, 110, watching_since=at(50)) == "Stalled/NoProgress"
+
+
+@pytest.mark.parametrize("reason", ["NewReplicaSetAvailable", "ReplicaSetUpdated"])
+@pytest.mark.parametrize(
+    ("old_pods_left", "created", "ready", "binds"),
+    [
+        pytest.param(-2, -60, -50, True, id="the old Pods have just left"),
+        pytest.param(-40, -40, -2, True, id="the rollout's last Pod started slowly"),
+        pytest.param(-9, -8, -2, True, id="the rollout's last Pod has just started"),
+        pytest.param(-40, -20, -2, True, id="a replacement was long waited for"),
+        pytest.param(-40, -40, -30, False, id="the controller is late"),
+        pytest.param(-40, -7, -2, False, id="the weather brought the last Pod"),
+    ],
+)
+def test_a_deployments_report_alone_does_not_make_a_rollout_new(reason, old_pods_left, created, ready, binds):
+    story = Story(progressing=(reason, "green", -1)).begin("green", -60).finish(ready)
+    snapshot = story.snapshot(0)
+    bodies = {body["metadata"]["uid"]: body for body in (story.deployment(), *story.replica_sets())}
+    bodies["blue-uid"]["metadata"]["managedFields"] = [{"time": stamp(old_pods_left)}]
+    live = replace(
+        snapshot,
+        pods=tuple(replace(pod, created=at(created)) for pod in snapshot.pods),
+        bodies=bodies,
+    )
+    verdict = story.by_image("green").look(Evidence(live), at(0))
+    assert verdict == ("Succeeded/RolledOut" if binds else "Pending/AmbiguousIntent")
 
 
 def test_scaling_earns_no_time_for_a_pod_that_is_not_ready():

@@ -6,18 +6,21 @@ import heapq
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from release_observer.api.phases import ConditionType, Phase
+from release_observer.api.phases import Phase
 from release_observer.api.record import Record
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
+from release_observer.engine.informers import node_trouble
 from release_observer.engine.rate_limiter import RateLimiter
 from release_observer.engine.reconciliation import Reconciliation
 from release_observer.engine.store import RecordStore
 from release_observer.engine.warning_events import WarningEvents
 from release_observer.evaluation import pauses
 from release_observer.evaluation.confirmation import (
+    begins_to_stall,
     is_cosmetic,
     needs_live_read,
+    needs_working_watch,
     precedes_its_revision,
     precedes_its_workload,
     spot_check_suffices,
@@ -37,6 +40,7 @@ _CACHE_LAG = timedelta(seconds=1)
 _BLIND_RETRY = timedelta(seconds=2)
 _RECORDS_PER_YIELD = 10
 _MOST_EARLIER_RECORDS = 3
+_MOST_NODES = 10
 
 
 class StatusUpdater:
@@ -77,6 +81,10 @@ class StatusUpdater:
                 if sync.snapshot is not evidence.snapshot:
                     # A spot check confirms the evidence as it was, while the tracker may have moved on since.
                     evidence = self._evidence(sync, awake) if sync.live else replace(evidence, snapshot=sync.snapshot)
+                    outcome = evaluate(record, evidence, sync.now)
+                if begins_to_stall(record, outcome.status) and (recovered := await _recovered_nodes(sync, evidence)):
+                    unready = {name: why for name, why in evidence.unready_nodes.items() if name not in recovered}
+                    evidence = replace(evidence, unready_nodes=unready)
                     outcome = evaluate(record, evidence, sync.now)
                 ailing = _is_ailing(outcome, sync.snapshot)
                 needs_events |= ailing or _is_in_flight(outcome)
@@ -189,8 +197,7 @@ class StatusUpdater:
         sync.requeue_at(outcome.wake_at)
         if status == record.status:
             return
-        if sync.blind and status.holds(ConditionType.STABLE) and not record.status.holds(ConditionType.STABLE):
-            # That nothing happened is known only from a working watch.
+        if sync.blind and needs_working_watch(record, status):
             sync.requeue_at(sync.now + _BLIND_RETRY)
             return
         if is_cosmetic(record.status, status) and self._must_wait(sync, quiet_until):
@@ -203,6 +210,14 @@ class StatusUpdater:
         # The next reconciliation hands a new pause's start to the tracker.
         if not written or status.pause != record.status.pause:
             sync.requeue_at(sync.now)
+
+
+async def _recovered_nodes(sync: Reconciliation, evidence: Evidence) -> set[str]:
+    """The Pods' nodes that only the cache still takes for not ready."""
+    pods = (*sync.snapshot.pods, *sync.snapshot.old_pods) if sync.snapshot else ()
+    suspects = sorted({pod.node for pod in pods if pod.node and pod.node in evidence.unready_nodes})[:_MOST_NODES]
+    bodies = await asyncio.gather(*map(sync.reader.node, suspects))
+    return {name for name, body in zip(suspects, bodies, strict=True) if not (body and node_trouble(body))}
 
 
 def _is_in_flight(outcome: Evaluation) -> bool:

@@ -46,6 +46,26 @@ def rolled_out_before(record: Record, snapshot: Snapshot, unready_nodes: Contain
     return reported is None or min(reported, written or reported) < horizon
 
 
+def only_its_report_is_new(record: Record, snapshot: Snapshot) -> bool:
+    """Whether nothing but a Deployment's Progressing condition says that the rollout lasted until the record.
+
+    Under evictions and scaling, a busy controller can go on for long without seeing all Pods ready at once.
+    """
+    current, horizon = snapshot.current, record.metadata.creation_timestamp - _CREATION_LAG
+    if current is None or not snapshot.workload.kind.has_replica_sets or snapshot.workload.progressing is None:
+        return False
+    if current.uid not in snapshot.bodies or baseline_of(record, snapshot) or snapshot.awaits_number:
+        return False
+    if snapshot.old_pods or current.create_failure or snapshot.step or not snapshot.promoted:
+        return False
+    others = (_last_write(snapshot, other, "", "status") for other in snapshot.revisions if other is not current)
+    replaced = max(filter(None, (*others, *(revision.created for revision in snapshot.revisions))))
+    # A Pod that came after the old ones had gone is the weather's, unless it has been waited for for long.
+    latest = max(replaced + _CREATION_LAG, horizon - _CREATION_LAG)
+    awaited = (pod for pod in snapshot.pods if pod.active and pod.created <= latest)
+    return replaced < horizon and not any((snapshot.available_time(pod) or horizon) >= horizon for pod in awaited)
+
+
 def _began_since(horizon: datetime, snapshot: Snapshot, current: Revision) -> bool:
     moments: list[datetime | None] = [revision.created for revision in snapshot.revisions]
     if current.pod_label is not None:

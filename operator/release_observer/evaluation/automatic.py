@@ -37,7 +37,7 @@ def missing_attempt(history: Sequence[Record], snapshot: Snapshot, attempts: Seq
         if attempt.seen_to_begin and attempt.replaced and attempt.first_generation > known_generation
     ]
     # A watch that is behind may yet deliver attempts, which would get a second record, or none after a later one's.
-    behind = bool(seen) and seen[-1].last_generation < workload.generation
+    behind = seen[-1].last_generation < workload.generation if seen else bool(attempts)
     if revision := _unrecorded_revision(history, snapshot, watched):
         return None if behind else exact_intent(revision.template, revision=revision.number)
     if watched:

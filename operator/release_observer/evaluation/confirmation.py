@@ -1,7 +1,7 @@
 """Which results may rest on the cache."""
 
 from release_observer.api.phases import ConditionType, Phase
-from release_observer.api.reasons import StableReason
+from release_observer.api.reasons import StableReason, VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.status import Status
 from release_observer.workloads.snapshot import Snapshot
@@ -23,6 +23,17 @@ def needs_live_read(record: Record, status: Status, snapshot: Snapshot | None) -
     if status.phase == Phase.SUCCEEDED and not before.final and snapshot and before.binding:
         return not _is_plain_success(record, snapshot) or snapshot.workload.generation != before.binding.generation
     return _standing(status) != _standing(before)
+
+
+def needs_working_watch(record: Record, status: Status) -> bool:
+    """Whether the result says only that nothing has happened, which no single read can show."""
+    unexplained = status.reason == VerdictReason.NO_PROGRESS and not any(blocker.active for blocker in status.blockers)
+    held = status.holds(ConditionType.STABLE) and not record.status.holds(ConditionType.STABLE)
+    return bool(held) or (unexplained and begins_to_stall(record, status))
+
+
+def begins_to_stall(record: Record, status: Status) -> bool:
+    return status.phase == Phase.STALLED != record.status.phase
 
 
 def spot_check_suffices(record: Record, status: Status, snapshot: Snapshot) -> bool:

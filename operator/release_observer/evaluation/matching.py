@@ -2,7 +2,7 @@
 
 from release_observer.api.phases import Phase
 from release_observer.api.reasons import VerdictReason
-from release_observer.evaluation.age import baseline_of, created_after, rolled_out_before
+from release_observer.evaluation.age import baseline_of, created_after, only_its_report_is_new, rolled_out_before
 from release_observer.evaluation.candidate import Candidate
 from release_observer.evaluation.intent import is_bare_revision, is_images_only
 from release_observer.evaluation.supersession import seen_replaced, superseded
@@ -95,7 +95,7 @@ def ambiguous_intent(candidate: Candidate) -> Verdict | None:
     record, snapshot = candidate.record, candidate.snapshot
     if not is_images_only(candidate.intent) or record.spec.accept_existing:
         return None
-    if not rolled_out_before(record, snapshot, candidate.unready_nodes):
+    if not (rolled_out_before(record, snapshot, candidate.unready_nodes) or only_its_report_is_new(record, snapshot)):
         return None
     return Verdict(
         Phase.PENDING,

@@ -115,7 +115,7 @@ def examine(
     progress = None
     if not hold and not idle:
         last = None if interrupted else earlier.progress
-        progress = stall_clock.track_progress(record, last, snapshot, blockers, grace)
+        progress = stall_clock.track_progress(record, last, snapshot, blockers, grace, evidence.watching_since)
     running = clocks.track_pause(earlier, bool(hold or (snapshot.step and snapshot.step.is_timed)), now).model_copy(
         update={"progress": progress, "settling": settling, "cohort": cohort}
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from release_observer.api.base import whole_second
 from release_observer.api.phases import Phase
 from release_observer.api.record import Record
 from release_observer.api.status import Blocker, Progress, Replicas
@@ -26,7 +27,12 @@ def granted_wait(record: Record, snapshot: Snapshot, blockers: Sequence[Blocker]
 
 
 def track_progress(
-    record: Record, earlier: Progress | None, snapshot: Snapshot, blockers: Sequence[Blocker], grace: GracePeriod | None
+    record: Record,
+    earlier: Progress | None,
+    snapshot: Snapshot,
+    blockers: Sequence[Blocker],
+    grace: GracePeriod | None,
+    watching_since: datetime | None,
 ) -> Progress | None:
     standing = obstacles(blockers)
     if snapshot.workload.kind.runs_to_completion and not standing and any(pod.active for pod in snapshot.pods):
@@ -39,6 +45,9 @@ def track_progress(
         # A broken Pod's replacement shows no blocker at first, and must not lift the verdict.
         return progress
     time = max(progress.time, _awaited_since(snapshot, record.status.replicas) or progress.time)
+    if watching_since and not standing and not grace and _oldest_wait(snapshot) is None:
+        # Nothing shows how long a Pod has been missing, and others may have come and gone while nobody watched.
+        time = max(time, whole_second(watching_since))
     # A grant outlasts its Pod until something moves, since the controller needs a moment to create the next.
     granted = grace.until + _KUBELET_LAG if grace else (progress.granted_time if time == progress.time else None)
     if standing:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from release_observer.kube.client import ApiError, Client, Json, Params
 from release_observer.kube.discovery import is_served
-from release_observer.kube.resources import OPTIONAL, PODS, REVISIONS, WORKLOADS, Resource
+from release_observer.kube.resources import NODES, OPTIONAL, PODS, REVISIONS, WORKLOADS, Resource
 from release_observer.kube.shapes import WHOLE, projected_shape
 from release_observer.workloads.kinds import KINDS, join, project_revision, project_workload, take_snapshot
 from release_observer.workloads.objects import Workload, WorkloadKey
@@ -91,6 +91,11 @@ class LiveReader:
         if latest is None or not _is_unedited(workload, latest[0]):
             return None
         return _with_bodies(snapshot, [latest[1], *(item for items in lists for item in items)])
+
+    async def node(self, name: str) -> Json | None:
+        """By a list, which is the right that a watch of the nodes has."""
+        found = await self.client.items(NODES.path(), {"fieldSelector": f"metadata.name={name}"}, timeout=self.timeout)
+        return next(iter(found), None)
 
     async def _workload(self, key: WorkloadKey) -> tuple[Workload, Json] | None:
         """With its body. Both have the template of its source, if it takes that from another workload."""

@@ -74,7 +74,7 @@ class Pod(NamedTuple):
     node: str | None
     active: bool
     ready: bool
-    # When it last became active, ready or neither.
+    # When it last became ready, or stopped being so. One that is deleted while unready goes on being waited for.
     since: float
 
 
@@ -212,8 +212,10 @@ class History:
         active = is_active(body)
         pod = Pod(_release_of(body), body["spec"].get("nodeName"), active, active and is_ready(body), event.time)
         gone = event.deleted or body["status"].get("phase") in ("Succeeded", "Failed")
-        if before and not gone and (before.active, before.ready) == (pod.active, pod.ready):
+        if before and not gone and before.ready == pod.ready:
             pod = pod._replace(since=before.since)
+            if before.active != pod.active:
+                _note_movement(workload, event)
         elif before or not gone:
             _note_movement(workload, event)
             if before and not before.ready:

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from tests.harness.chaos.releaser import STALL_SECONDS, Meaning
+from tests.harness.chaos.releaser import BROKEN, STALL_SECONDS, Meaning
 from tests.invariants import FINAL, conditions
 
 # The five seconds in which a finished rollout still counts as new, and room for timestamps and a slow controller.
@@ -111,7 +111,7 @@ class Case:
             yield "false NotObserved", "it was there to be seen"
         if phase == "Stalled" and self._is_invented_stall(own, moment, status):
             yield "false stall", "no deadline had passed in this attempt"
-        if phase == "Stalled" and not self._stood_still(own, moment):
+        if phase == "Stalled" and BROKEN not in own.image and not self._stood_still(own, moment):
             yield "false stall", "only the weather had held it up"
         if status["reason"] == "ArtifactMismatch" or held["ArtifactVerified"] == "False":
             yield "false mismatch", "only admission had changed its images"

@@ -59,6 +59,8 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
         )
         hold = "Partitioned" if withheld and canaries >= workload.desired - workload.partition else None
     serving = sum(0 <= position(pod) < workload.desired and is_available(pod, workload, now) for pod in mine)
+    # The controller counts a Pod that was scaled away until it is gone, which on a dead node is never.
+    leaving = sum(pod.terminating and not 0 <= position(pod) < workload.desired for pod in (*mine, *old))
     # In order, the controller waits for an unready Pod before it replaces any, even that one.
     broken = (pod for pod in old if pod.active and pod.ready_since is None and pod not in withheld)
     return Snapshot(
@@ -69,7 +71,7 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
         pods=mine,
         old_pods=old,
         complete=current is not None
-        and workload.reports_complete
+        and _counters_agree(workload, leaving)
         and serving == workload.desired
         and not any(pod.active for pod in old),
         hold=hold,
@@ -80,6 +82,11 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
         stale_pod=next(broken, None) if workload.ordered and workload.observed and current else None,
         changes_at=next_change(workload, mine, now),
     )
+
+
+def _counters_agree(workload: Workload, leaving: int) -> bool:
+    counts = (workload.total, workload.updated, workload.available)
+    return workload.observed and not workload.deleting and all(0 <= n - workload.desired <= leaving for n in counts)
 
 
 def _project_revision(body: Json, owner: Json) -> Revision:

@@ -1745,6 +1745,9 @@ spec:
                     maxItems: 8
                     type: array
                     x-kubernetes-list-type: atomic
+                  regressed:
+                    description: Whether the condition Stable is False, which a field selector cannot ask of a condition.
+                    type: boolean
                   restarts:
                     description: The sum of the containers' restart counts when it began.
                     format: int32
@@ -1944,6 +1947,9 @@ spec:
     - jsonPath: .status.phase
     - jsonPath: .spec.target.name
     - jsonPath: .spec.owner
+    - jsonPath: .spec.decision.action
+    - jsonPath: .status.summary.blocker
+    - jsonPath: .status.stability.regressed
     served: true
     storage: true
     subresources:

@@ -35,6 +35,14 @@ _COLUMNS = [
     ("Pause-Expiry", ".status.pause.expiryTime", "string", True),
     ("Message", ".status.message", "string", True),
 ]
+_SELECTABLE = (
+    ".status.phase",
+    ".spec.target.name",
+    ".spec.owner",
+    ".spec.decision.action",
+    ".status.summary.blocker",
+    ".status.stability.regressed",
+)
 _SET_COLUMNS = [
     ("Phase", ".status.phase", "string", False),
     ("Reason", ".status.reason", "string", False),
@@ -51,7 +59,7 @@ def custom_resource_definition() -> Schema:
     """The definition of ReleaseObservation."""
     root = _root_schema(KIND, Spec, Status, frozen=("phase", "reason", "binding", "finishTime"))
     root["description"] = "One attempt to release one workload, and the lasting verdict on it."
-    return _definition(KIND, PLURAL, "relobs", root, _COLUMNS, (".status.phase", ".spec.target.name", ".spec.owner"))
+    return _definition(KIND, PLURAL, "relobs", root, _COLUMNS, _SELECTABLE)
 
 
 def release_set_definition() -> Schema:

@@ -159,6 +159,8 @@ class Stability(Model):
     """The sum of the containers' restart counts when it began."""
     failing_before: Annotated[tuple[Reason, ...], Field(max_length=MAX_BLOCKERS), schema(list_type="atomic")] = ()
     """The kinds of blocker with which the previous release was failing."""
+    regressed: bool | None = None
+    """Whether the condition Stable is False, which a field selector cannot ask of a condition."""
     down_when_replaced: bool | None = None
     """Whether the release was down when the next one replaced it."""
 

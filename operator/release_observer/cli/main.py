@@ -1,11 +1,13 @@
 """The `relobs` command. A subcommand's module is imported only when it runs, which keeps `--help` quick."""
 
 import contextlib
+import gc
 import importlib
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import click
@@ -61,7 +63,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in SUMMARIES:
             return None
-        command: click.Command = getattr(importlib.import_module(f"release_observer.cli.commands.{cmd_name}"), cmd_name)
+        command: click.Command = getattr(_import(f"release_observer.cli.commands.{cmd_name}"), cmd_name)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -102,6 +104,18 @@ class _LazyGroup(click.Group):
             with contextlib.suppress(OSError, ValueError):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(EXIT_CLOSED_PIPE)
+
+
+def _import(name: str) -> ModuleType:
+    """Without the garbage collector, which would add a quarter to the time and find nothing."""
+    if name in sys.modules:
+        return sys.modules[name]
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

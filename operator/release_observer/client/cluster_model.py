@@ -1,9 +1,9 @@
-"""A live model of one cluster's workloads, records and sets."""
+"""A model of one cluster's workloads, records and sets."""
 
 import asyncio
 import contextlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -17,23 +17,22 @@ from release_observer.client.workload_state import WorkloadState
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord, store
 from release_observer.engine.informers import cluster_informers, namespaced_informers, project_settings
-from release_observer.engine.warning_events import ONLY_WARNINGS, WarningIndex
+from release_observer.engine.warning_events import WarningIndex
 from release_observer.errors import ExplainedError
 from release_observer.history.figures import Tally, tallies_of
 from release_observer.history.releases import Release, releases_of
 from release_observer.history.stored import load_all
-from release_observer.kube.client import ApiError, Params
+from release_observer.kube.client import ApiError, Client
 from release_observer.kube.informer import Delta, Informer
-from release_observer.kube.list_watch import Handler, ListWatch
-from release_observer.kube.resources import EVENTS, NAMESPACES, NODES, RECORDS, SETS, Resource
-from release_observer.kube.shapes import projected_shape
-from release_observer.kube.tasks import cancel
+from release_observer.kube.list_watch import Handler
+from release_observer.kube.resources import EVENTS, NAMESPACES, PODS, RECORDS, REVISIONS, SETS, Resource
 from release_observer.workloads.kinds import KINDS
 from release_observer.workloads.objects import Revision, Settings, WorkloadKey
 from release_observer.workloads.pods import Pod, project_pod
 
-_PATIENCE_SECONDS = 10
-_RETRY_SECONDS = 20
+PATIENCE_SECONDS = 10
+SILENT = f"it has not answered for {PATIENCE_SECONDS} s"
+_REQUIRED = frozenset({PODS, *REVISIONS.values(), *(kind.resource for kind in KINDS.values() if not kind.optional)})
 # What is in trouble also depends on the time, on Events and on nodes, so it is judged again this often.
 _TROUBLE_LIFE = timedelta(seconds=2)
 
@@ -62,19 +61,7 @@ class _WatchedCache(Cache):
             self._tell(self.key_of(pod.owner_uid))
 
 
-@dataclass
-class _ResourceFeed:
-    watch: ListWatch
-    required: bool
-    # What ended the watch. It is tried again, since a right or a CRD may yet be added.
-    refusal: ExplainedError | None = None
-
-    @property
-    def settled(self) -> bool:
-        return self.watch.listed.is_set() or bool(self.refusal or self.watch.problem)
-
-
-class ClusterModel:
+class ClusterModel(ABC):
     """One cluster, in one namespace or in all. Show `problem` and `notes` beside whatever it says."""
 
     def __init__(self, flags: Cluster, on_change: Callable[[], None]) -> None:
@@ -90,7 +77,13 @@ class ClusterModel:
         self.records: dict[WorkloadKey, dict[str, CachedRecord]] = {}
         self._sets: Informer[tuple[str, str, bytes]] = Informer(_pack_set, lambda _: on_change(), kind=SETS.kind)
         self._on_change = on_change
-        self._feeds: dict[Resource, _ResourceFeed] = {}
+        self._handlers: dict[Resource, Handler] = {
+            RECORDS: Informer(store, self._set_record, kind=RECORDS.kind),
+            **namespaced_informers(self.cache, lambda _: None, project_pod),
+            SETS: self._sets,
+            EVENTS: self.warnings,
+            **cluster_informers(self.cache),
+        }
         self._failure: str | None = "it has not answered yet"
         self._loaded = False
         self._states: dict[WorkloadKey, WorkloadState] = {}
@@ -101,26 +94,14 @@ class ClusterModel:
         return self.connection.now() if self.connection else datetime.now(UTC)
 
     @property
+    @abstractmethod
     def problem(self) -> str | None:
         """Why the cluster's state is unknown. What the model holds is then out of date, and must not pass for true."""
-        for resource, feed in self._feeds.items():
-            error = feed.refusal or feed.watch.problem
-            if feed.required and error:
-                return _explained(resource, error)
-            if (
-                (feed.required or resource == RECORDS)
-                and not feed.refusal
-                and (error or self._loaded)
-                and feed.watch.trouble
-            ):
-                return f"{resource.plural}: {feed.watch.trouble}"
-        return self._failure
 
     @property
+    @abstractmethod
     def records_problem(self) -> str | None:
         """Why it has no records: the CRD is missing, or the user may not read them."""
-        feed = self._feeds.get(RECORDS)
-        return _explained(RECORDS, feed.refusal) if feed and feed.refusal else None
 
     @property
     def notes(self) -> list[str]:
@@ -138,6 +119,10 @@ class ClusterModel:
             return []
         live = (key for key, each in self.cache.subjects.items() if each.workload and not each.workload.recurring)
         return [self.workload(key) for key in sorted({*live, *self.records})]
+
+    @property
+    def workload_count(self) -> int:
+        return sum(1 for each in self.cache.subjects.values() if each.workload and not each.workload.recurring)
 
     def workload(self, key: WorkloadKey) -> WorkloadState:
         state = self._states.get(key)
@@ -176,85 +161,36 @@ class ClusterModel:
         found = (self.release_set(namespace, name) for namespace, name, text in self._sets if uid in text)
         return sorted(filter(None, found), key=lambda each: each.metadata.creation_timestamp)
 
-    async def run(self, settled: asyncio.Event, *, all_namespaces: bool, records_only: bool) -> None:
-        """Keeps the model up to date until cancelled. Sets `settled` once it is loaded, or has a problem."""
+    async def run(self, settled: asyncio.Event, *, all_namespaces: bool) -> None:
+        """Sets `settled` once the model is loaded, or has a problem."""
         try:
             async with connect(self.flags, Listener()) as connection:
                 self.connection, self.namespace = connection, None if all_namespaces else connection.namespace
                 self.name = self.name or connection.client.credentials.context.name
-                self._add_feeds(records_only=records_only)
-                tasks = [asyncio.create_task(self._follow(feed)) for feed in self._feeds.values()]
-                try:
-                    await asyncio.gather(self._load(settled, records_only=records_only), *tasks)
-                finally:
-                    await cancel(*tasks)
+                await self._read(connection.client, settled)
         except ExplainedError as error:
             self._failure = str(error)
         finally:
             settled.set()
 
-    def _add_feeds(self, *, records_only: bool) -> None:
-        def add(resource: Resource, handler: Handler, *, required: bool = False, params: Params | None = None) -> None:
-            assert self.connection is not None
-            namespace = self.namespace if resource.namespaced else None
-            tell: dict[str, Any] = {"on_problem": lambda _: self._on_change(), "on_listed": lambda: listed(resource)}
-            watch = ListWatch(
-                self.connection.client,
-                resource,
-                namespace,
-                handler,
-                params=params,
-                shape=projected_shape(resource),
-                **tell,
-            )
-            self._feeds[resource] = _ResourceFeed(watch, required)
+    @abstractmethod
+    async def _read(self, client: Client, settled: asyncio.Event) -> None:
+        """Fills the handlers and calls `_finish_loading`. If it goes on after that, it sets `settled` itself."""
 
-        def listed(resource: Resource) -> None:
-            self._feeds[resource].refusal = None
-            self._states.clear()
-            self._on_change()
+    def _resources(self) -> list[Resource]:
+        # The role view allows no list of namespaces.
+        return [resource for resource in self._handlers if not (self.namespace and resource == NAMESPACES)]
 
-        add(RECORDS, Informer(store, self._set_record, kind=RECORDS.kind), required=records_only)
-        if records_only:
-            return
-        optional = {kind.resource for kind in KINDS.values() if kind.optional}
-        for resource, informer in namespaced_informers(self.cache, lambda _: None, project_pod).items():
-            add(resource, informer, required=resource not in optional)
-        add(SETS, self._sets)
-        add(EVENTS, self.warnings, params=ONLY_WARNINGS)
-        informers = cluster_informers(self.cache)
-        for resource in (NODES,) if self.namespace else (NODES, NAMESPACES):
-            add(resource, informers[resource])
+    def _requires(self, resource: Resource) -> bool:
+        """Whether the cluster's state is unknown without it."""
+        return resource in _REQUIRED
 
-    async def _follow(self, feed: _ResourceFeed) -> None:
-        while True:
-            try:
-                await feed.watch.run()
-            except ExplainedError as error:
-                feed.refusal = error
-                self._on_change()
-            await asyncio.sleep(_RETRY_SECONDS)
-
-    async def _load(self, settled: asyncio.Event, *, records_only: bool) -> None:
-        loop, feeds = asyncio.get_running_loop(), self._feeds.values()
-        started = loop.time()
-        while not all(feed.settled and (feed.watch.listed.is_set() or not feed.required) for feed in feeds):
-            silent = loop.time() - max(started, *(feed.watch.last_contact for feed in feeds)) > _PATIENCE_SECONDS
-            if silent:
-                self._failure = f"it has not answered for {_PATIENCE_SECONDS} s"
-            if silent or all(feed.settled for feed in feeds):
-                settled.set()
-            await asyncio.sleep(0.2 if settled.is_set() else 0.01)
-        if self.connection and self.namespace and not records_only:
-            # The role view allows this, but no list of namespaces.
+    async def _finish_loading(self, client: Client) -> None:
+        if self.namespace and PODS in self._resources():
             with contextlib.suppress(ApiError):
-                body = await self.connection.client.find(
-                    NAMESPACES.path(name=self.namespace), timeout=_PATIENCE_SECONDS
-                )
+                body = await client.find(NAMESPACES.path(name=self.namespace), timeout=PATIENCE_SECONDS)
                 self.cache.set_namespace(self.namespace, project_settings(body) if body else None)
         self._loaded, self._failure = True, None
-        settled.set()
-        self._on_change()
 
     def _set_record(self, delta: Delta[CachedRecord]) -> None:
         if old := delta.old:
@@ -278,7 +214,7 @@ def _pack_set(body: dict[str, Any]) -> tuple[str, str, bytes]:
     return body["metadata"]["namespace"], body["metadata"]["name"], orjson.dumps(body)
 
 
-def _explained(resource: Resource, error: ExplainedError) -> str:
+def explained(resource: Resource, error: ExplainedError) -> str:
     code = error.code if isinstance(error, ApiError) else None
     if code == 404 and resource == RECORDS:
         return "release-observer is not installed"

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from release_observer.client.cluster_model import ClusterModel
 from release_observer.client.connection import Cluster
+from release_observer.client.watched_cluster import WatchedCluster
 from release_observer.client.workload_state import WorkloadState
 from release_observer.history.report import ClusterHistory, DeliveryReport, Grouping
 from release_observer.kube.tasks import cancel
@@ -19,8 +20,8 @@ _ALLOCATIONS_PER_COLLECTION = 100_000
 class Fleet:
     """Several clusters side by side. Get one from `open_fleet`."""
 
-    def __init__(self, clusters: Sequence[Cluster]) -> None:
-        self.clusters = [ClusterModel(flags, self._changed) for flags in clusters]
+    def __init__(self, clusters: Sequence[Cluster], model: type[ClusterModel]) -> None:
+        self.clusters = [model(flags, self._changed) for flags in clusters]
         # It grows with every change.
         self.version = 0
         self._change = asyncio.Event()
@@ -55,14 +56,14 @@ class Fleet:
 
 @contextlib.asynccontextmanager
 async def open_fleet(
-    clusters: Sequence[Cluster], *, all_namespaces: bool, records_only: bool = False
+    clusters: Sequence[Cluster], *, all_namespaces: bool, model: type[ClusterModel] = WatchedCluster
 ) -> AsyncIterator[Fleet]:
-    """Yields once each cluster is loaded or has a problem, and keeps all up to date. It only reads."""
-    fleet, thresholds = Fleet(clusters), gc.get_threshold()
+    """Yields once each cluster is loaded or has a problem. It only reads."""
+    fleet, thresholds = Fleet(clusters, model), gc.get_threshold()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     settled = [asyncio.Event() for _ in clusters]
     tasks = [
-        asyncio.create_task(cluster.run(event, all_namespaces=all_namespaces, records_only=records_only))
+        asyncio.create_task(cluster.run(event, all_namespaces=all_namespaces))
         for cluster, event in zip(fleet.clusters, settled, strict=True)
     ]
     try:

@@ -97,6 +97,8 @@ def _watch(record: Record, status: Status, snapshot: Snapshot, evidence: Evidenc
             due = None
         if causes and due and due <= now and reason != StableReason.REGRESSED:
             status = _claim(record, status, _failure(causes, stability), now)
+    if _reason(status) == StableReason.REGRESSED:
+        status = status.model_copy(update={"stability": stability.model_copy(update={"regressed": True})})
     if _reason(status) == StableReason.WATCHING:
         if away_at_end:
             claim = _NOT_WATCHED

@@ -25,7 +25,7 @@ from release_observer.errors import ExplainedError
 from release_observer.kube.credentials import Credentials
 from release_observer.kube.kubeconfig import CredentialsError
 from release_observer.kube.logins import Login
-from release_observer.kube.shapes import WHOLE, Parse, Shape
+from release_observer.kube.shapes import WHOLE, Parse, Shape, Unparsed, split_page
 
 Json = dict[str, Any]
 Params = Mapping[str, str]
@@ -178,6 +178,12 @@ class Client:
     ) -> list[Json]:
         pages = self.pages(path, params, timeout=timeout, shape=shape)
         return [item async for page in pages for item in page["items"] or ()]
+
+    async def cached_items(self, path: str, params: Params | None = None) -> list[Unparsed]:
+        """From the API server's watch cache, in one answer. That spares etcd, and may be a moment behind it."""
+        query = {**(params or {}), "resourceVersion": "0"}
+        page = await self.request("GET", path, params=query, parse=split_page)
+        return page["items"] or []
 
     async def watch(
         self, path: str, resource_version: str, params: Params | None = None, *, seconds: int = 60, shape: Shape = WHOLE

@@ -8,7 +8,8 @@ import msgspec
 from release_observer.kube.resources import NODES, PODS, RECORDS, REVISIONS, WORKLOADS, Resource
 
 Body = TypeVar("Body")
-Parse = Callable[[bytes], Any]
+Unparsed = msgspec.Raw
+Parse = Callable[[Any], Any]
 
 
 class _Page(TypedDict, Generic[Body]):
@@ -21,11 +22,16 @@ class _Event(TypedDict, Generic[Body]):
     object: Body
 
 
+# Leaves each item as it came, since parsed it takes several times the memory.
+split_page: Parse = msgspec.json.Decoder(_Page[Unparsed]).decode
+
+
 class Shape:
     """Parsers for the pages and the watch events of one resource."""
 
     def __init__(self, body: Any) -> None:
         self.parse_page: Parse = msgspec.json.Decoder(_Page[body]).decode
+        self.parse_item: Parse = msgspec.json.Decoder(body).decode
         self.parse_event: Parse = msgspec.json.Decoder(_Event[body]).decode
 
 
@@ -90,11 +96,25 @@ class _Pod(TypedDict, total=False):
     status: Any
 
 
+class _Outline(TypedDict, total=False):
+    metadata: _Metadata
+    spec: dict[str, Unparsed]
+    status: Any
+
+
+_parse_outline = msgspec.json.Decoder(_Outline).decode
 WHOLE = Shape(dict[str, Any])
 _PROJECTED = {
     **dict.fromkeys((NODES, RECORDS, *WORKLOADS.values(), *REVISIONS.values()), Shape(_Object)),
     PODS: Shape(_Pod),
 }
+
+
+def without_template(workload: Unparsed) -> dict[str, Any]:
+    """The workload with an empty Pod template. Its own is most of what it costs to read."""
+    body = _parse_outline(workload)
+    spec = {name: msgspec.json.decode(value) for name, value in body["spec"].items() if name != "template"}
+    return {**body, "spec": {**spec, "template": {"spec": {}}}}
 
 
 def projected_shape(resource: Resource) -> Shape:

@@ -63,6 +63,54 @@ def test_status_lists_who_must_act_with_and_without_records(operator, ns, relobs
     expect(relobs, [], "--owner", "shop")
 
 
+def test_among_many_workloads_only_those_in_doubt_are_read_and_none_is_missed(operator, cluster, ns, relobs):
+    for index in range(35):
+        ns.deployment(f"idle-{index}", replicas=0)
+    ns.deployment("unrecorded", "crash", 1)
+    for name in ("well", "regressed", "recovered", "undone", "stuck"):
+        ns.record(name, ns.deployment(name, replicas=1))
+        ns.wait_phase(name, "Succeeded")
+    ns.record("refused", "idle-0", refusal={"message": "denied"})
+    ns.release("stuck-green", "stuck", "nopull", stallSeconds=1)
+    relobs("decide", "undone", "rollback", "--reason", "slow")
+    # All that tells of a crash loop while its Pod is briefly ready.
+    looping = {"involvedObject": {"kind": "Pod", "namespace": ns.name, "name": "idle-1-5d8c-x"}, "reason": "BackOff"}
+    ns.create({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "looping"}, "type": "Warning", **looping})
+    for name in ("regressed", "recovered"):
+        ns.behave(ns.pods(name)[0], "crash")
+        ns.wait_record(name, lambda status: status["stability"]["regressed"], "a regression")
+    cluster.sandbox.evict(ns.name, ns.pods("recovered")[0]["metadata"]["name"])
+    # Only its record may point to it.
+    ns.wait_record("recovered", lambda status: "blocker" not in status["summary"], "the recovery")
+    for event in ns.items("Event"):
+        if event["involvedObject"]["name"].startswith("recovered-"):
+            cluster.api.delete("Event", event["metadata"]["name"], ns.name)
+
+    def states(done):
+        return {each["name"]: each["state"] for each in done.json["workloads"] if each["needsSomeone"]}
+
+    def agree(commands):
+        down = {"unrecorded": "Down", "regressed": "Down", "stuck": "Stalled", "idle-0": "Refused"}
+        assert states(commands("status", "-o", "json")) == down | {"recovered": "Suspect", "undone": "Suspect"}
+        assert states(relobs("status", "--all", "-o", "json")) == states(commands("status", "-o", "json"))
+        return True
+
+    def selects_by_stability(request):
+        return "stability" in request.query.get("fieldSelector", "")
+
+    with FaultProxy(cluster.kubeconfig) as proxy:
+        eventually(lambda: agree(Commands(ns, proxy.kubeconfig)), "the status")
+        proxy.requests.clear()
+        assert "Checked 41" in Commands(ns, proxy.kubeconfig)("status", "--owner", "nobody").out
+        lists = [each.query for each in proxy.requests if each.path.endswith(("/pods", "/releaseobservations"))]
+        selectors = [query.get("labelSelector") or query["fieldSelector"] for query in lists]
+        assert {"app=stuck", "app=idle-1"} <= set(selectors)
+        assert not any("well" in selector for selector in selectors)
+        # As on Kubernetes 1.30, or with an earlier CRD.
+        with proxy.answering(400, only=selects_by_stability):
+            eventually(lambda: agree(Commands(ns, proxy.kubeconfig)), "the status")
+
+
 def test_with_view_alone_or_nothing_installed_workloads_are_judged_as_they_stand(cluster, ns, relobs):
     ns.deployment("web", "crash")
     viewer = relobs.as_account("viewer", *VIEW)

@@ -14,6 +14,7 @@ from release_observer.cli.views.report import report_csv, report_json, report_li
 from release_observer.cli.views.terminal import show, show_json, warn, write
 from release_observer.client.connection import Cluster
 from release_observer.client.fleet import open_fleet
+from release_observer.client.watched_cluster import WatchedRecords
 from release_observer.history.report import DeliveryReport, Grouping
 
 _DEFAULT_PERIOD = timedelta(days=30)
@@ -45,7 +46,7 @@ def report(
         raise click.UsageError("--since must be before --until.")
 
     async def read() -> DeliveryReport:
-        async with open_fleet(clusters, all_namespaces=all_namespaces, records_only=True) as fleet:
+        async with open_fleet(clusters, all_namespaces=all_namespaces, model=WatchedRecords) as fleet:
             return fleet.report(by, since=since or (until or fleet.clusters[0].now()) - _DEFAULT_PERIOD, until=until)
 
     result = asyncio.run(read())

@@ -14,6 +14,8 @@ from release_observer.cli.views.terminal import line, show, show_json
 from release_observer.client import words
 from release_observer.client.connection import Cluster
 from release_observer.client.fleet import Fleet, open_fleet
+from release_observer.client.surveyed_cluster import SurveyedCluster
+from release_observer.client.watched_cluster import WatchedCluster
 from release_observer.client.workload_state import WorkloadState
 
 # A rollout changes many objects in a row.
@@ -56,7 +58,8 @@ def status(
             show(status_lines(fleet, states, owner=owner, wide=output == "wide"))
 
     async def work() -> int:
-        async with open_fleet(clusters, all_namespaces=all_namespaces) as fleet:
+        model = WatchedCluster if watch or everything else SurveyedCluster
+        async with open_fleet(clusters, all_namespaces=all_namespaces, model=model) as fleet:
             if not watch:
                 print_once(fleet, chosen(fleet))
                 return EXIT_ERROR if any(cluster.problem for cluster in fleet.clusters) else 0

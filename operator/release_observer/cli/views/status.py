@@ -50,7 +50,7 @@ def status_lines(
         ]
         yield from _wide_table(rows) if wide else _narrow_table(rows, states)
     elif known:
-        count = sum(state.snapshot is not None for cluster in known for state in cluster.workloads())
+        count = sum(cluster.workload_count for cluster in known)
         place = f"namespace {known[0].namespace}" if known[0].namespace else "all namespaces"
         place += " of " + ", ".join(cluster.name for cluster in known) if several else ""
         yield from folded(line(f"No workload needs {owner or 'anyone'}. Checked {count} in {place}."))

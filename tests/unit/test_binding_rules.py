@@ -5,7 +5,13 @@ from dataclasses import replace
 import pytest
 
 from release_observer.engine.attempt_tracker import AttemptTracker
-from release_observer.evaluation.confirmation import needs_live_read, precedes_its_revision, spot_check_suffices
+from release_observer.evaluation.confirmation import (
+    needs_live_read,
+    needs_working_watch,
+    precedes_its_revision,
+    spot_check_suffices,
+    watch_may_know_better,
+)
 from release_observer.evaluation.evaluate import evaluate
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.snapshot import Attempt
@@ -344,3 +350,23 @@ def test_only_a_new_record_of_the_present_write_waits_a_moment_for_its_revision(
     record = story.pinned()
     event(story, record)
     assert precedes_its_revision(record.record, story.snapshot(1)) == waits
+
+
+@pytest.mark.parametrize(("edits", "waits"), [(0, False), (1, False), (2, True)])
+def test_a_binding_across_enough_edits_to_hide_a_template_waits_for_the_watch(edits, waits):
+    story = Story().begin("green")
+    observed = story.pinned()
+    before = observed.record
+    story.generation += edits
+    assert story.look(observed, 1) == "Progressing/RollingOut"
+    assert watch_may_know_better(before, observed.record.status) == waits
+
+
+@pytest.mark.parametrize(("time", "needed"), [(1, False), (7, True)])
+def test_a_stall_that_nothing_explains_needs_a_working_watch(time, needed):
+    story = Story().begin("green")
+    observed = story.pinned(stallSeconds=6)
+    story.look(observed, 0)
+    before = observed.record
+    story.look(observed, time)
+    assert needs_working_watch(before, observed.record.status) == needed

@@ -75,6 +75,15 @@ def test_a_predecessors_last_events_do_not_displace_its_successor(cache, informe
         assert cache.workload(WEB).uid == "new"
 
 
+def test_a_predecessors_last_events_do_not_bring_it_back_once_its_successor_is_gone_too(cache, informers):
+    observed = {"metadata": {"labels": {"relobs.dev/observe": "true"}}}
+    watch = relist(informers["deployments"], merged(Story().deployment(), observed))
+    last, successor = (versioned(merged(story.deployment(), observed)) for story in (Story().edit(), Story(uid="new")))
+    for kind, body in [("ADDED", successor), ("DELETED", successor), ("MODIFIED", last)]:
+        deliver(watch, kind, body)
+    assert cache.workload(WEB) is None
+
+
 @pytest.mark.parametrize("labels", [{"relobs.dev/observe": "true"}, {}])
 def test_a_namespace_recreated_in_a_gap_has_its_own_labels(cache, informers, labels):
     def namespace(uid, labels):

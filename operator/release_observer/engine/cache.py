@@ -71,8 +71,8 @@ class Cache:
     def set_workload(self, delta: Delta[Workload]) -> None:
         old, new, key = delta.old, delta.new, _either(delta.old, delta.new).key
         present = self.workload(key)
-        if old and present and present.uid != old.uid:
-            return  # Its successor's event came first.
+        if old and (present.uid != old.uid if present else self._saw_successor(new or old)):
+            return  # Its successor's events came first.
         self._unjoined.pop(key, None)
         if new and new.template_source:
             self._unjoined[key] = new
@@ -241,6 +241,11 @@ class Cache:
             subject.tracker = None
         self._drop_if_empty(key, subject)
         return remembering
+
+    def _saw_successor(self, workload: Workload) -> bool:
+        tracker = self.tracker(workload.key)
+        gone = (attempt.snapshot.workload for attempt in (tracker.ended() if tracker else ()))
+        return any(other.uid != workload.uid and other.template_version > workload.template_version for other in gone)
 
     def _put_workload(self, key: WorkloadKey, new: Workload | None, *, watched: bool) -> None:
         subject = self.subjects.setdefault(key, Subject())

@@ -24,6 +24,7 @@ from release_observer.evaluation.confirmation import (
     precedes_its_revision,
     precedes_its_workload,
     spot_check_suffices,
+    watch_may_know_better,
 )
 from release_observer.evaluation.evaluate import Evaluation, evaluate
 from release_observer.evaluation.stability import needs_watching
@@ -202,8 +203,7 @@ class StatusUpdater:
             return
         if is_cosmetic(record.status, status) and self._must_wait(sync, quiet_until):
             return
-        ends = not record.status.final and status.phase in (Phase.SUPERSEDED, Phase.TARGET_LOST)
-        if ends and self.cache_lags(sync):
+        if watch_may_know_better(record, status) and self.cache_lags(sync):
             return
         written = await self._store.write_status(cached, record, status)
         self._quiet_until[sync.key] = sync.clock() + _COSMETIC_INTERVAL

@@ -32,6 +32,13 @@ def needs_working_watch(record: Record, status: Status) -> bool:
     return bool(held) or (unexplained and begins_to_stall(record, status))
 
 
+def watch_may_know_better(record: Record, status: Status) -> bool:
+    """Whether the states that a live read has skipped could change the result: a completion, or another template."""
+    before, meant = record.status, record.spec.intent.generation
+    ends = not before.final and status.phase in (Phase.SUPERSEDED, Phase.TARGET_LOST)
+    return ends or bool(meant and status.binding and not before.binding and status.binding.generation > meant + 1)
+
+
 def begins_to_stall(record: Record, status: Status) -> bool:
     return status.phase == Phase.STALLED != record.status.phase
 

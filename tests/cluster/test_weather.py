@@ -152,6 +152,14 @@ def test_a_release_settles_while_it_is_scaled_and_evicted(ns, cluster):
     eventually(scale_until_it_succeeds, "success")
 
 
+def test_a_statefulset_succeeds_while_a_pod_that_was_scaled_away_is_stuck(ns):
+    ns.statefulset(replicas=3, wait=True)
+    with ns.lingering("blue"):
+        ns.record("scaled", ns.scale("web", 2))
+        ns.wait_phase("scaled", "Succeeded")
+        assert ns.live("web")["status"]["replicas"] == 3
+
+
 def test_checks_begin_although_an_old_pod_is_stuck_on_a_dead_node(ns, cluster):
     with cluster.extra_node("doomed", {"pool": "doomed"}):
         ns.deployment(replicas=1, pod={"nodeSelector": {"pool": "doomed"}}, wait=True)

@@ -210,12 +210,13 @@ def test_a_statefulset_does_not_wait_for_a_pod_that_was_scaled_away(ordinal, of,
 
 
 @pytest.mark.parametrize(("second_pod", "at_61"), [(None, "Progressing/RollingOut"), (running(), "Stalled/NoProgress")])
-def test_time_that_nobody_watched_counts_as_a_stall_only_if_a_pod_shows_it(second_pod, at_61):
+@pytest.mark.parametrize("known", [{"watching_since": at(50)}, {"watching_since": at(0), "last_turnover": at(50)}])
+def test_time_in_which_pods_may_have_come_and_gone_is_a_stall_only_if_a_pod_shows_it(second_pod, at_61, known):
     fleet = Fleet(kind="StatefulSet").put(0)
     record = (fleet.put(1, second_pod) if second_pod else fleet).record(stallSeconds=60)
     fleet.verdict(record, 0)
-    assert fleet.verdict(record, 61, watching_since=at(50)) == at_61
-    assert fleet.verdict(record, 110, watching_since=at(50)) == "Stalled/NoProgress"
+    assert fleet.verdict(record, 61, **known) == at_61
+    assert fleet.verdict(record, 110, **known) == "Stalled/NoProgress"
 
 
 @pytest.mark.parametrize("reason", ["NewReplicaSetAvailable", "ReplicaSetUpdated"])
@@ -337,6 +338,34 @@ def test_a_newcomers_ready_pod_does_not_stand_in_for_an_evicted_one(eviction):
     fleet.replicas = 3
     eviction(fleet.put(2, created=8))
     assert fleet.verdict(record, 10) == "Progressing/RollingOut"
+
+
+def test_a_node_that_was_dead_and_is_back_does_not_stand_in_for_an_evicted_pod():
+    fleet = Fleet(replicas=1, unready_nodes={"node-1": ""}, counters={"numberMisscheduled": 1})
+    record = fleet.put(0, running()).put(1, running()).record()
+    assert fleet.verdict(record, 1) == "Progressing/RollingOut"
+    fleet.replicas, fleet.unready_nodes, fleet.counters = 2, {}, {}
+    del fleet.put(1).pods["web-0"]
+    assert fleet.verdict(record, 2) == "Progressing/RollingOut"
+
+
+def test_a_newcomer_that_the_counters_lack_does_not_stand_in_for_an_evicted_pod():
+    fleet = Fleet().put(0).put(1, running())
+    record = fleet.record()
+    fleet.verdict(record, 1)
+    del fleet.put(2, running(2), created=2).pods["web-1"]
+    fleet.counters = {"currentNumberScheduled": 1}
+    assert fleet.verdict(record, 2) == "Progressing/RollingOut"
+
+
+def test_a_pod_that_was_evicted_between_two_looks_restarts_the_stall_clock():
+    fleet = Fleet().put(0, of="old")
+    record = fleet.record(stallSeconds=6)
+    fleet.verdict(record, 0)
+    evicted = {"phase": "Failed", "reason": "Evicted", "message": "The node had condition: [DiskPressure]."}
+    fleet.put(1, running(), created=3, ready_since=5, **evicted)
+    assert fleet.verdict(record, 7) == "Progressing/RollingOut"
+    assert fleet.verdict(record, 11) == "Stalled/NoProgress"
 
 
 def test_a_node_that_takes_the_place_of_one_that_left_is_a_newcomer():

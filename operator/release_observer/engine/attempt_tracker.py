@@ -50,6 +50,8 @@ class AttemptTracker:
     hold_start: datetime | None = None
     # Pods that were evicted for their own use and are gone. Some controllers delete them at once.
     evicted_pods: tuple[Pod, ...] = ()
+    # When a Pod last came or went.
+    last_turnover: datetime | None = None
     _span: _Span | None = None
     _ended: deque[tuple[datetime, Attempt]] | None = None
     # By a workload's UID, the generation up to which no record is wanted once the workload is gone.

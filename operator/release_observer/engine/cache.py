@@ -116,8 +116,10 @@ class Cache:
             if not delta.watched:
                 continue
             self._track(subject, watched=False)
-            if old and old.evicted_for_own_use and not new and subject.tracker:
-                subject.tracker.note_eviction(old)
+            if subject.tracker and not (old and new):
+                subject.tracker.last_turnover = self._clock()
+                if old and old.evicted_for_own_use:
+                    subject.tracker.note_eviction(old)
             if subject.open_records or (subject.tracker and subject.tracker.hold_start):
                 self._changed(key, subject, step=True)
             elif subject.active_records:

@@ -168,6 +168,7 @@ class StatusUpdater:
             self._warnings.about(snapshot),
             self._cache.unready_nodes,
             watching_since=sync.watching_since,
+            last_turnover=tracker.last_turnover if tracker else None,
             other_records=self._earlier_records(snapshot) if any(map(_may_bind, records)) else (),
             served_by=served_by,
             evicted_pods=tracker.evicted_pods if tracker else (),

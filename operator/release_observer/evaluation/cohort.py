@@ -17,7 +17,9 @@ def cohort_of(snapshot: Snapshot, nodes: Collection[str]) -> Cohort:
     bits = 0
     for node in nodes:
         bits |= _bits_of(node, digits)
-    return Cohort(time=snapshot.time, size=snapshot.workload.desired, nodes=f"{bits:0{digits}x}")
+    # A dead node is not desired, but it can come back, and its Pod must then not stand in for another's.
+    size = max(len(nodes), snapshot.workload.desired)
+    return Cohort(time=snapshot.time, size=size, nodes=f"{bits:0{digits}x}")
 
 
 def is_newcomer(pod: Pod, cohort: Cohort | None) -> bool:

@@ -55,7 +55,9 @@ def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Containe
     # A place without a Pod is a newcomer's only if none of the cohort's Pods has gone.
     first = sum(snapshot.is_available(pod) and pod.created <= cohort.time for pod in snapshot.pods) if cohort else 0
     intact = cohort is not None and min(first, available) + excused >= cohort.size
-    if available == 0 or not (unreachable or newcomers) or (empty > starting and not intact):
+    # Counters that lag behind a newcomer's Pod would let it fill the place of one that was evicted.
+    counted = not starting or workload.total >= starting + available + excused
+    if available == 0 or not (unreachable or newcomers) or not (intact or (empty <= starting and counted)):
         return None
     return Shortfall(unreachable, newcomers)
 

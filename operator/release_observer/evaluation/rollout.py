@@ -115,7 +115,8 @@ def examine(
     progress = None
     if not hold and not idle:
         last = None if interrupted else earlier.progress
-        progress = stall_clock.track_progress(record, last, snapshot, blockers, grace, evidence.watching_since)
+        quiet_since = max(filter(None, (evidence.watching_since, evidence.last_turnover)), default=None)
+        progress = stall_clock.track_progress(record, last, snapshot, blockers, grace, quiet_since)
     running = clocks.track_pause(earlier, bool(hold or (snapshot.step and snapshot.step.is_timed)), now).model_copy(
         update={"progress": progress, "settling": settling, "cohort": cohort}
     )

@@ -32,8 +32,9 @@ def track_progress(
     snapshot: Snapshot,
     blockers: Sequence[Blocker],
     grace: GracePeriod | None,
-    watching_since: datetime | None,
+    quiet_since: datetime | None,
 ) -> Progress | None:
+    """`quiet_since` is since when it is known that no Pod came or went."""
     standing = obstacles(blockers)
     if snapshot.workload.kind.runs_to_completion and not standing and any(pod.active for pod in snapshot.pods):
         # For a Job, running is progress.
@@ -45,9 +46,9 @@ def track_progress(
         # A broken Pod's replacement shows no blocker at first, and must not lift the verdict.
         return progress
     time = max(progress.time, _awaited_since(snapshot, record.status.replicas) or progress.time)
-    if watching_since and not standing and not grace and _oldest_wait(snapshot) is None:
-        # Nothing shows how long a Pod has been missing, and others may have come and gone while nobody watched.
-        time = max(time, whole_second(watching_since))
+    if quiet_since and not standing and not grace and _oldest_wait(snapshot) is None:
+        # Nothing shows how long a Pod has been missing, and others may have come and gone between two looks.
+        time = max(time, whole_second(min(quiet_since, snapshot.time)))
     # A grant outlasts its Pod until something moves, since the controller needs a moment to create the next.
     granted = grace.until + _KUBELET_LAG if grace else (progress.granted_time if time == progress.time else None)
     if standing:
@@ -101,7 +102,8 @@ def _awaited_since(snapshot: Snapshot, before: Replicas | None) -> datetime | No
     created = [pod.created for pod in snapshot.pods if pod.active]
     # After an eviction or a scaling the controller needs a moment, with no Pod to give that time to.
     shaken = before is not None and (snapshot.workload.desired != before.desired or len(created) < before.updated)
-    since = _oldest_wait(snapshot) or (snapshot.time if shaken else max(created, default=None))
+    lost = [pod.trouble.since for pod in snapshot.pods if pod.finished and pod.trouble]
+    since = _oldest_wait(snapshot) or (snapshot.time if shaken else max((*created, *lost), default=None))
     return since and min(since, snapshot.time)
 
 

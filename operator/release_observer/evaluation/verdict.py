@@ -26,6 +26,8 @@ class Evidence:
     unready_nodes: Mapping[str, str] = field(default_factory=dict)
     # Since when the engine has watched without a gap.
     watching_since: datetime | None = None
+    # When it last saw one of the workload's Pods come or go.
+    last_turnover: datetime | None = None
     # The workload's other records, and its Pods that a kubelet has lately evicted and that may be gone by now.
     other_records: Sequence[Record] = ()
     evicted_pods: Sequence[Pod] = ()

@@ -328,6 +328,17 @@ def test_a_lagging_controllers_report_is_no_stall_once_no_pod_is_waited_for(read
     assert story.look(record, 601) == verdict
 
 
+@pytest.mark.parametrize("pods", [1, 2])
+def test_a_lagging_controllers_report_is_no_stall_at_a_late_first_look(pods):
+    story = Story().begin("green")
+    record = story.pinned()
+    vars(story.sets["blue"]).update(pods=1, ready=1)
+    vars(story.sets["green"]).update(pods=pods, ready=pods, ready_since=599)
+    story.progressing = ("ProgressDeadlineExceeded", "green", 601)
+    assert story.look(record, 602) == "Progressing/RollingOut"
+    assert story.look(record, 1207) == "Stalled/ProgressDeadlineExceeded"
+
+
 @pytest.mark.parametrize(
     "eviction", [lambda fleet: fleet.pods.pop("web-1"), lambda fleet: fleet.put(1, running(9), created=9)]
 )

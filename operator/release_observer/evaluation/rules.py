@@ -247,9 +247,10 @@ def _is_excused(rollout: RolloutState, reported: datetime) -> bool:
     if reported < rollout.record.metadata.creation_timestamp:
         # The report stays until a Pod is ready, though its cause may have been mended before this run of the pipeline.
         return not any(blocker.active and will_not_clear(blocker) for blocker in rollout.blockers)
-    if rollout.record.status.phase == Phase.STALLED or not all(map(is_weather, obstacles(rollout.blockers))):
+    stalled = rollout.record.status.phase == Phase.STALLED or rollout.passed(rollout.deadlines.stall)
+    if stalled or not all(map(is_weather, obstacles(rollout.blockers))):
         return False
-    return outdates_report(progress, snapshot, rollout.binding.time, reported)
+    return outdates_report(progress, snapshot, reported)
 
 
 def _progressing(rollout: RolloutState, reason: VerdictReason, state: str) -> Verdict:

@@ -59,14 +59,13 @@ def track_progress(
     return progress.model_copy(update={"time": time, "granted_time": granted})
 
 
-def outdates_report(progress: Progress | None, snapshot: Snapshot, bound: datetime, reported: datetime) -> bool:
+def outdates_report(progress: Progress | None, snapshot: Snapshot, reported: datetime) -> bool:
     """Whether the present wait began too late to be the one whose deadline the controller reported.
 
     The controller gives a Pod that replaces an evicted one no time of its own, and can be behind the Pods.
     """
     deadline, revision = snapshot.workload.progress_deadline_seconds, snapshot.current
-    moved = progress.time if progress and progress.time > bound + _ROUNDING else None
-    since = _oldest_wait(snapshot) or moved
+    since = _oldest_wait(snapshot) or (progress.time if progress else None)
     if since is None or deadline is None or revision is None:
         return False
     return since > max(revision.created, reported - timedelta(seconds=deadline)) + _ROUNDING

@@ -6,7 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from release_observer.evaluation.cohort import cohort_of, is_newcomer
+from release_observer.evaluation.confirmation import needs_live_read
 from release_observer.evaluation.deadlines import deadline_time
+from release_observer.evaluation.evaluate import evaluate
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.kinds import project_revision, project_workload, take_snapshot
 from release_observer.workloads.objects import WorkloadKey
@@ -40,7 +42,7 @@ class Fleet(Stage):
         intent = intent or {**IMAGES, "generation": self.generation}
         return Observed(stamp(created), {"target": {"kind": self.kind, "uid": "uid-web"}, "intent": intent, **spec})
 
-    def verdict(self, record, time, **evidence):
+    def view(self, time):
         pods = list(map(project_pod, self.pods.values()))
         new = sum(pod.revision_label.endswith("new") for pod in pods)
         ready = sum(pod.active and pod.ready_since is not None for pod in pods)
@@ -51,8 +53,10 @@ class Fleet(Stage):
             **self.counters,
         }
         revisions = [project_revision(self.revision(name, *facts)) for name, facts in self.revisions.items()]
-        snapshot = take_snapshot(project_workload(self.kind, self.workload()), revisions, pods, at(time))
-        return record.look(Evidence(snapshot, unready_nodes=self.unready_nodes, **evidence), at(time))
+        return take_snapshot(project_workload(self.kind, self.workload()), revisions, pods, at(time))
+
+    def verdict(self, record, time, **evidence):
+        return record.look(Evidence(self.view(time), unready_nodes=self.unready_nodes, **evidence), at(time))
 
 
 @pytest.mark.parametrize("kind", ["StatefulSet", "DaemonSet"])
@@ -367,6 +371,42 @@ def test_a_newcomer_that_the_counters_lack_does_not_stand_in_for_an_evicted_pod(
     del fleet.put(2, running(2), created=2).pods["web-1"]
     fleet.counters = {"currentNumberScheduled": 1}
     assert fleet.verdict(record, 2) == "Progressing/RollingOut"
+
+
+@pytest.mark.parametrize(
+    ("counters", "fourth_pod", "verdict"),
+    [
+        ({"desiredNumberScheduled": 2}, None, "Progressing/RollingOut"),
+        ({"desiredNumberScheduled": 2, "numberMisscheduled": 1}, None, "Succeeded/RolledOut"),
+        ({"desiredNumberScheduled": 2, "numberMisscheduled": 1}, "dead", "Progressing/RollingOut"),
+        ({"desiredNumberScheduled": 3}, "newcomer", "Progressing/RollingOut"),
+    ],
+    ids=["evicted", "no longer wanted", "evicted beside a dead node", "evicted beside a newcomer"],
+)
+def test_the_pod_of_a_node_that_left_does_not_stand_in_for_a_terminating_one(counters, fourth_pod, verdict):
+    fleet = Fleet(replicas=3).healthy().put(2, running())
+    record = fleet.record()
+    fleet.verdict(record, 1)
+    fleet.put(0, gone_at=30).put(2)
+    if fourth_pod:
+        fleet.put(3, running(2), created=2)
+    fleet.unready_nodes = {"node-3": ""} if fourth_pod == "dead" else {}
+    counted = dict.fromkeys(("currentNumberScheduled", "updatedNumberScheduled"), counters["desiredNumberScheduled"])
+    fleet.counters = counters | counted | {"numberAvailable": 2}
+    assert fleet.verdict(record, 2) == verdict
+
+
+@pytest.mark.parametrize("third_is_ready", [True, False])
+def test_a_completion_beside_an_unready_pod_that_is_not_counted_is_read_again(third_is_ready):
+    fleet = Fleet().put(0).put(1, running())
+    record = fleet.record()
+    fleet.verdict(record, 1)
+    fleet.put(1).put(2, running(ready=third_is_ready))
+    fleet.pods["web-1"]["metadata"]["resourceVersion"] = "9"
+    fleet.counters = dict.fromkeys(("currentNumberScheduled", "updatedNumberScheduled", "numberAvailable"), 2)
+    view = fleet.view(2)
+    status = evaluate(record.record, Evidence(view), at(2)).status
+    assert (status.phase, needs_live_read(record.record, status, view)) == ("Succeeded", not third_is_ready)
 
 
 def test_a_pod_that_was_evicted_between_two_looks_restarts_the_stall_clock():

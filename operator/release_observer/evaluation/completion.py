@@ -47,7 +47,7 @@ def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Containe
     if any(pod.node not in unready_nodes for pod in expected):
         return None
     unreachable = _places(snapshot, [*expected, *_stranded(snapshot, unready_nodes)])
-    available = min(sum(map(snapshot.is_available, snapshot.pods)), workload.available)
+    available = min(sum(map(snapshot.is_available, snapshot.pods)), workload.available - snapshot.overcounted)
     # A DaemonSet stops counting a node that is tainted as unreachable, so that node fills none of the wanted places.
     excused = len(unreachable) - min(workload.misscheduled, len(unreachable))
     starting, empty = len(waiting) - len(expected), workload.desired - available - excused
@@ -56,8 +56,8 @@ def shortfall(snapshot: Snapshot, cohort: Cohort | None, unready_nodes: Containe
     first = sum(snapshot.is_available(pod) and pod.created <= cohort.time for pod in snapshot.pods) if cohort else 0
     intact = cohort is not None and min(first, available) + excused >= cohort.size
     # Counters that lag behind a newcomer's Pod would let it fill the place of one that was evicted.
-    counted = not starting or workload.total >= starting + available + excused
-    if available == 0 or not (unreachable or newcomers) or not (intact or (empty <= starting and counted)):
+    counted = not starting or workload.total - snapshot.overcounted >= starting + available + excused
+    if available <= 0 or not (unreachable or newcomers) or not (intact or (empty <= starting and counted)):
         return None
     return Shortfall(unreachable, newcomers)
 

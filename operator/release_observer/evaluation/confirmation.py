@@ -93,6 +93,8 @@ def is_cosmetic(before: Status, after: Status) -> bool:
 def _is_plain_success(record: Record, snapshot: Snapshot) -> bool:
     # A lagging cache can still hold the Pods of a reused revision's earlier attempt.
     trusted = snapshot.complete and snapshot.pods_postdate_template and not snapshot.may_be_reused
+    # Counters that are ahead of the cache may have dropped another Pod than the one that is unready there.
+    trusted = trusted and all(snapshot.is_available(pod) for pod in snapshot.pods if pod.active)
     return trusted and record.spec.acceptance is None and record.spec.settle_seconds == 0
 
 

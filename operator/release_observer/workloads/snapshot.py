@@ -30,6 +30,8 @@ class Snapshot:
     old_pods: tuple[Pod, ...]
     # Whether the workload, the revision and the Pods all agree that the present template has rolled out.
     complete: bool
+    # How many of the Pods that the workload counts as available may be terminating.
+    overcounted: int = 0
     # The deliberate pause that the rollout has reached, as the reason of the phase Paused.
     hold: str | None = None
     # Whether the spec keeps the release from some Pods. While it does, a hold counts as unbroken.

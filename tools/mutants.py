@@ -162,7 +162,8 @@ _BY_TESTS = {
             "snapshot.workload.desired",
             "max(len(nodes), snapshot.workload.desired)",
         ),
-        Mutant("A terminating Pod serves no node", "workloads/kinds/daemonset:_overcounted", "0"),
+        Mutant("A terminating Pod serves no node", "workloads/kinds/daemonset:snapshot", "", " - overcounted"),
+        Mutant("An unwanted node stands in for no other", "workloads/kinds/daemonset:snapshot", "", " wanted_nodes,"),
         Mutant("A late report makes no rollout new", "evaluation/age:only_its_report_is_new", "False"),
         Mutant(
             "Time unwatched is no stall",

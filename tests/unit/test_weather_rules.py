@@ -374,25 +374,24 @@ def test_a_newcomer_that_the_counters_lack_does_not_stand_in_for_an_evicted_pod(
 
 
 @pytest.mark.parametrize(
-    ("counters", "fourth_pod", "verdict"),
+    ("desired", "misscheduled", "event", "verdict"),
     [
-        ({"desiredNumberScheduled": 2}, None, "Progressing/RollingOut"),
-        ({"desiredNumberScheduled": 2, "numberMisscheduled": 1}, None, "Succeeded/RolledOut"),
-        ({"desiredNumberScheduled": 2, "numberMisscheduled": 1}, "dead", "Progressing/RollingOut"),
-        ({"desiredNumberScheduled": 3}, "newcomer", "Progressing/RollingOut"),
+        (2, 0, lambda fleet: fleet.put(0, gone_at=30), "Progressing/RollingOut"),
+        (2, 1, lambda fleet: fleet.put(0, gone_at=30), "Progressing/RollingOut"),
+        (2, 1, lambda fleet: fleet.pods.pop("web-0"), "Progressing/RollingOut"),
+        (2, 1, lambda fleet: fleet.put(0, gone_at=30).put(3, running(2), created=2), "Progressing/RollingOut"),
+        (3, 0, lambda fleet: fleet.put(0, gone_at=30).put(3, running(2), created=2), "Progressing/RollingOut"),
+        (2, 1, lambda fleet: fleet.put(0, running(), gone_at=30), "Succeeded/RolledOut"),
+        (2, 1, lambda fleet: None, "Succeeded/RolledOut"),
     ],
-    ids=["evicted", "no longer wanted", "evicted beside a dead node", "evicted beside a newcomer"],
 )
-def test_the_pod_of_a_node_that_left_does_not_stand_in_for_a_terminating_one(counters, fourth_pod, verdict):
+def test_the_pod_of_a_node_that_is_not_counted_stands_in_for_no_evicted_one(desired, misscheduled, event, verdict):
     fleet = Fleet(replicas=3).healthy().put(2, running())
     record = fleet.record()
     fleet.verdict(record, 1)
-    fleet.put(0, gone_at=30).put(2)
-    if fourth_pod:
-        fleet.put(3, running(2), created=2)
-    fleet.unready_nodes = {"node-3": ""} if fourth_pod == "dead" else {}
-    counted = dict.fromkeys(("currentNumberScheduled", "updatedNumberScheduled"), counters["desiredNumberScheduled"])
-    fleet.counters = counters | counted | {"numberAvailable": 2}
+    event(fleet.put(2))
+    counted = dict.fromkeys(("desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled"), desired)
+    fleet.counters = counted | {"numberAvailable": 2, "numberMisscheduled": misscheduled}
     assert fleet.verdict(record, 2) == verdict
 
 

@@ -45,7 +45,9 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
     mine, old = split_pods((pod for pod in pods if pod.owner_uid == workload.uid), current)
     # The counters speak for each node's oldest Pod alone, which during a surge is the old one.
     nodes_served = {pod.node for pod in mine if is_available(pod, workload, now)}
-    overcounted = _overcounted(workload, mine, old, nodes_served)
+    # They include terminating Pods, so the Pod of a node that they have dropped could hide an eviction.
+    overcounted = len({pod.node for pod in mine if pod.terminating and pod.ready_since} - nodes_served)
+    wanted_nodes = len({pod.node for pod in (*mine, *old)}) - workload.misscheduled
     withholding = workload.strategy == "OnDelete" and bool(old)
     return Snapshot(
         time=now,
@@ -56,20 +58,13 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
         old_pods=old,
         complete=current is not None
         and workload.reports_complete
-        and min(len(nodes_served), workload.available - overcounted) >= workload.desired
+        and min(len(nodes_served), wanted_nodes, workload.available - overcounted) >= workload.desired
         and not any(pod.active for pod in old),
         overcounted=overcounted,
         hold="OnDelete" if withholding and waits_for_deletion(workload, mine, old, now) else None,
         withholding=withholding,
         changes_at=next_change(workload, mine, now),
     )
-
-
-def _overcounted(workload: Workload, mine: Sequence[Pod], old: Sequence[Pod], served: set[str | None]) -> int:
-    """The counters include terminating Pods, and the Pods include a deleted node's, so together they can hide a gap."""
-    leaving = {pod.node for pod in mine if pod.terminating and pod.ready_since} - served
-    unserved = {pod.node for pod in (*mine, *old) if not pod.finished} - served
-    return max(min(len(leaving), len(unserved) - workload.misscheduled), 0)
 
 
 def _project_revision(body: Json, owner: Json) -> Revision:

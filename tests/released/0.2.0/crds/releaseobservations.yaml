@@ -23,6 +23,9 @@ spec:
     - jsonPath: .status.phase
     - jsonPath: .spec.target.name
     - jsonPath: .spec.owner
+    - jsonPath: .spec.decision.action
+    - jsonPath: .status.summary.blocker
+    - jsonPath: .status.stability.regressed
     additionalPrinterColumns:
     - name: Target
       jsonPath: .spec.target.name
@@ -970,6 +973,9 @@ spec:
                     maxItems: 8
                     type: array
                     x-kubernetes-list-type: atomic
+                  regressed:
+                    description: Whether the condition Stable is False, which a field selector cannot ask of a condition.
+                    type: boolean
                   downWhenReplaced:
                     description: Whether the release was down when the next one replaced it.
                     type: boolean

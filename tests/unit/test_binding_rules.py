@@ -6,6 +6,7 @@ import pytest
 
 from release_observer.engine.attempt_tracker import AttemptTracker
 from release_observer.evaluation.confirmation import (
+    is_early,
     needs_live_read,
     needs_working_watch,
     precedes_its_revision,
@@ -350,6 +351,24 @@ def test_only_a_new_record_of_the_present_write_waits_a_moment_for_its_revision(
     record = story.pinned()
     event(story, record)
     assert precedes_its_revision(record.record, story.snapshot(1)) == waits
+
+
+@pytest.mark.parametrize(
+    ("event", "waits"),
+    [
+        (lambda story, record: None, False),
+        (lambda story, record: story.begin("amber"), False),
+        (lambda story, record: vars(story.begin("amber")).update(tag="green", generation=2), True),
+        (lambda story, record: vars(story.begin("blue")).update(tag="green", generation=2), True),
+        (lambda story, record: (story.begin("amber").look(record, 2), story.edit(tag="green")), False),
+    ],
+)
+def test_a_success_waits_a_moment_for_the_edit_behind_a_newer_revision(event, waits):
+    story = Story().begin("green").finish()
+    record = story.pinned()
+    story.look(record, 1)
+    event(story, record)
+    assert is_early(record.record, story.snapshot(3)) == waits
 
 
 @pytest.mark.parametrize(("edits", "waits"), [(0, False), (1, False), (2, True)])

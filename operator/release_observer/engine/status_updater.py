@@ -19,10 +19,9 @@ from release_observer.evaluation import pauses
 from release_observer.evaluation.confirmation import (
     begins_to_stall,
     is_cosmetic,
+    is_early,
     needs_live_read,
     needs_working_watch,
-    precedes_its_revision,
-    precedes_its_workload,
     spot_check_suffices,
     watch_may_know_better,
 )
@@ -72,9 +71,7 @@ class StatusUpdater:
             try:
                 # One at a time: a thousand loaded records would take 25 MiB.
                 record = cached.load()
-                # A moment's wait spares a live read, or a write that the next would replace at once.
-                early = precedes_its_workload(record, sync.snapshot) or precedes_its_revision(record, sync.snapshot)
-                if early and not sync.live and self._defer(sync):
+                if is_early(record, sync.snapshot) and not sync.live and self._defer(sync):
                     continue
                 outcome = evaluate(record, evidence, sync.now)
                 if outcome.status != record.status:

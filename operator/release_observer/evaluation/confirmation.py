@@ -79,6 +79,22 @@ def precedes_its_revision(record: Record, snapshot: Snapshot | None) -> bool:
     return is_present and workload.kind.revisions is not None and snapshot.numbered is None and not workload.observed
 
 
+def precedes_its_replacement(record: Record, snapshot: Snapshot | None) -> bool:
+    """Whether the revision that follows a final record's is in the cache before the edit that brought it."""
+    status, current = record.status, snapshot.current if snapshot else None
+    if not (snapshot and current and status.binding and status.final and status.holds(ConditionType.CURRENT)):
+        return False
+    return current.uid == status.binding.revision_uid and current.number < snapshot.newest_number
+
+
+def is_early(record: Record, snapshot: Snapshot | None) -> bool:
+    """Whether a moment's wait spares a live read, or a write that the next would replace at once."""
+    return any(
+        precedes(record, snapshot)
+        for precedes in (precedes_its_workload, precedes_its_revision, precedes_its_replacement)
+    )
+
+
 def is_cosmetic(before: Status, after: Status) -> bool:
     """Whether only counts, and what follows from them, have moved."""
     return (

@@ -102,6 +102,9 @@ def test_a_stall_is_not_put_down_to_a_node_that_is_back(rig, cluster, ns):
             later.enter_context(rig.proxy.hanging(lambda request: request.is_watch and request.path.endswith("/nodes")))
         ns.patch_record("green", {"spec": {"stallSeconds": 1}})
         assert not blamed(ns.wait_phase("green", "Stalled")["status"])
+        generation = ns.patch_record("green", {"spec": {"stallSeconds": 2}})["metadata"]["generation"]
+        judged = ns.wait_record("green", lambda status: status["observedGeneration"] == generation, "another pass")
+        assert not blamed(judged["status"])
 
 
 @pytest.mark.parametrize("code", [429, 500, 503])

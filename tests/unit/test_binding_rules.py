@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from release_observer.api.status import Blocker
 from release_observer.engine.attempt_tracker import AttemptTracker
 from release_observer.evaluation.confirmation import (
     is_early,
+    needs_live_nodes,
     needs_live_read,
     needs_working_watch,
     precedes_its_revision,
@@ -379,6 +381,31 @@ def test_a_binding_across_enough_edits_to_hide_a_template_waits_for_the_watch(ed
     story.generation += edits
     assert story.look(observed, 1) == "Progressing/RollingOut"
     assert watch_may_know_better(before, observed.record.status) == waits
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "needed"),
+    [
+        ({}, {}, False),
+        ({}, {"a": True}, True),
+        ({"a": False}, {"a": True}, True),
+        ({"a": True}, {"a": True, "b": True}, True),
+        ({"a": True}, {"a": True}, False),
+        ({"a": True}, {"a": False}, False),
+    ],
+)
+def test_a_node_is_read_before_it_is_blamed(before, after, needed):
+    story = Story().begin("green")
+    observed = story.pinned()
+    story.look(observed, 0)
+
+    def blaming(nodes):
+        common = {"kind": "NodeNotReady", "message": "not Ready", "first_seen_time": at(0), "last_seen_time": at(0)}
+        blockers = tuple(Blocker(name=name, active=active, **common) for name, active in nodes.items())
+        return observed.record.status.model_copy(update={"blockers": blockers})
+
+    record = observed.record.model_copy(update={"status": blaming(before)})
+    assert needs_live_nodes(record, blaming(after)) == needed
 
 
 @pytest.mark.parametrize(("time", "needed"), [(1, False), (7, True)])

@@ -17,9 +17,9 @@ from release_observer.engine.store import RecordStore
 from release_observer.engine.warning_events import WarningEvents
 from release_observer.evaluation import pauses
 from release_observer.evaluation.confirmation import (
-    begins_to_stall,
     is_cosmetic,
     is_early,
+    needs_live_nodes,
     needs_live_read,
     needs_working_watch,
     spot_check_suffices,
@@ -80,7 +80,7 @@ class StatusUpdater:
                     # A spot check confirms the evidence as it was, while the tracker may have moved on since.
                     evidence = self._evidence(sync, awake) if sync.live else replace(evidence, snapshot=sync.snapshot)
                     outcome = evaluate(record, evidence, sync.now)
-                if begins_to_stall(record, outcome.status) and (recovered := await _recovered_nodes(sync, evidence)):
+                if needs_live_nodes(record, outcome.status) and (recovered := await _recovered_nodes(sync, evidence)):
                     unready = {name: why for name, why in evidence.unready_nodes.items() if name not in recovered}
                     evidence = replace(evidence, unready_nodes=unready)
                     outcome = evaluate(record, evidence, sync.now)

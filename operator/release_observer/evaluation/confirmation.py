@@ -1,6 +1,6 @@
 """Which results may rest on the cache."""
 
-from release_observer.api.phases import ConditionType, Phase
+from release_observer.api.phases import BlockerKind, ConditionType, Phase
 from release_observer.api.reasons import StableReason, VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.status import Status
@@ -29,7 +29,7 @@ def needs_working_watch(record: Record, status: Status) -> bool:
     """Whether the result says only that nothing has happened, which no single read can show."""
     unexplained = status.reason == VerdictReason.NO_PROGRESS and not any(blocker.active for blocker in status.blockers)
     held = status.holds(ConditionType.STABLE) and not record.status.holds(ConditionType.STABLE)
-    return bool(held) or (unexplained and begins_to_stall(record, status))
+    return bool(held) or (unexplained and _begins_to_stall(record, status))
 
 
 def watch_may_know_better(record: Record, status: Status) -> bool:
@@ -39,8 +39,9 @@ def watch_may_know_better(record: Record, status: Status) -> bool:
     return ends or bool(meant and status.binding and not before.binding and status.binding.generation > meant + 1)
 
 
-def begins_to_stall(record: Record, status: Status) -> bool:
-    return status.phase == Phase.STALLED != record.status.phase
+def needs_live_nodes(record: Record, status: Status) -> bool:
+    """Whether the result begins to stall or to blame a node, which the cache may wrongly take for not ready."""
+    return _begins_to_stall(record, status) or not _blamed_nodes(status) <= _blamed_nodes(record.status)
 
 
 def spot_check_suffices(record: Record, status: Status, snapshot: Snapshot) -> bool:
@@ -104,6 +105,15 @@ def is_cosmetic(before: Status, after: Status) -> bool:
         and before.condition(ConditionType.STABLE) == after.condition(ConditionType.STABLE)
         and (before.blockers, before.pause, before.verification) == (after.blockers, after.pause, after.verification)
     )
+
+
+def _begins_to_stall(record: Record, status: Status) -> bool:
+    return status.phase == Phase.STALLED != record.status.phase
+
+
+def _blamed_nodes(status: Status) -> set[str | None]:
+    active = (blocker for blocker in status.blockers if blocker.active)
+    return {blocker.name for blocker in active if blocker.kind == BlockerKind.NODE_NOT_READY}
 
 
 def _is_plain_success(record: Record, snapshot: Snapshot) -> bool:

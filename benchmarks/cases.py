@@ -118,7 +118,8 @@ def _(trial):
 def _(trial):
     recreate = {"strategy": {"type": "Recreate", "rollingUpdate": None}}
     trial.ns.patch("web", {"spec": recreate})
-    trial.prepare(trial.deployment("green-nopull", recreate | SHORT_DEADLINE))
+    with trial.ns.deadline_armed("web"):
+        trial.prepare(trial.deployment("green-nopull", recreate | SHORT_DEADLINE))
     eventually(lambda: "ProgressDeadlineExceeded" in str(trial.ns.live("web")["status"]))
     with trial.ns.lingering("green-nopull"):
         trial.release(trial.deployment("amber", recreate))

@@ -98,6 +98,8 @@ def test_rollback_after_a_stall_is_a_new_attempt_that_succeeds(ns):
 @pytest.mark.parametrize("strategy", [{}, RECREATE], ids=["RollingUpdate", "Recreate"])
 def test_a_fix_is_not_charged_with_the_stale_deadline_failure(ns, strategy):
     ns.deployment(spec=strategy, wait=True)
+    with ns.deadline_armed("web"):
+        ns.set_image("web", "green-nopull")
     stall(ns)
     with ns.lingering("green-nopull"), ns.held("amber"):
         fix(ns, "amber", "amber")
@@ -117,6 +119,18 @@ def test_rollback_blocked_by_quota_stalls_though_the_controller_never_says_so(ns
     assert status["message"].endswith("revision 2 has 2/2 available")
     assert progressing_reason(ns) != "ProgressDeadlineExceeded"
     limit_pods(ns, 10)
+    ns.wait_phase("rollback", "Succeeded")
+
+
+def test_recreate_stalls_though_the_previous_completion_switched_the_deadline_off(ns):
+    # Of two old Pods, one could go first, which the controller would report as progress.
+    ns.deployment(replicas=1, spec=RECREATE, wait=True)
+    ns.wait_rolled_out(ns.set_image("web", "green"))
+    with ns.held("blue"):
+        ns.release("rollback", "web", "blue", stallSeconds=2)
+        wait_revision(ns, "rollback", 3)
+        ns.wait_phase("rollback", "Stalled", "NoProgress")
+        assert progressing_reason(ns) == "NewReplicaSetAvailable"
     ns.wait_phase("rollback", "Succeeded")
 
 

@@ -141,6 +141,18 @@ class Namespace:
     def resume(self, workload):
         return self.patch(workload, {"spec": {"paused": False}})
 
+    @contextmanager
+    def deadline_armed(self, deployment):
+        """The controller's progress deadline is sure to run for a change that is made inside.
+
+        Under Recreate, one conflicting status write leaves the previous release's completion in place, which
+        switches the deadline off. A pause replaces that condition.
+        """
+        self.pause(deployment)
+        eventually(lambda: "DeploymentPaused" in str(self.live(deployment)["status"]), "the controller to pause")
+        yield
+        self.resume(deployment)
+
     def delete(self, workload, *, orphan=False):
         """Returns once the workload itself is gone."""
         kind, name = self._identify(workload)

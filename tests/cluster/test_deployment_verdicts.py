@@ -24,9 +24,8 @@ def limit_pods(ns, count):
 
 
 def stall(ns, name="green", image="green-nopull"):
-    """The deadline is short only now, so that a slow machine cannot stall the healthy rollouts around it."""
-    container = {"name": "app", "image": ns.image(image)}
-    ns.record(name, ns.patch("web", {"spec": {**SHORT_DEADLINE, "template": {"spec": {"containers": [container]}}}}))
+    ns.release(name, "web", image)
+    ns.expire_deadline("web")
     return ns.wait_phase(name, "Stalled", "ProgressDeadlineExceeded")
 
 

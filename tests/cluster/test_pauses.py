@@ -38,7 +38,7 @@ def test_paused_before_the_change_then_expired_extended_and_resumed(ns, paused):
 def test_paused_during_a_stalled_rollout_with_terms_on_the_workload(ns):
     ns.deployment(wait=True)
     ns.release("green", "web", "green-nopull", stallSeconds=1)
-    ns.wait_phase("green", "Stalled")
+    ns.wait_record("green", lambda status: status["phase"] == "Stalled" and status["blockers"])
     expiry = from_now(minutes=10)
     terms = {"relobs.dev/pause-owner": "dba", "relobs.dev/pause-reason": "freeze", "relobs.dev/pause-expiry": expiry}
     ns.patch("web", {"metadata": {"annotations": terms}, "spec": {"paused": True}})

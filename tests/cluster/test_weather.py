@@ -97,16 +97,20 @@ def test_time_that_the_template_grants_is_no_stall(ns):
 
 
 def test_a_rerun_waits_for_a_mended_release_and_fails_at_once_for_a_broken_one(ns):
-    ns.record("first", ns.deployment(image="nopull", replicas=1, spec={"progressDeadlineSeconds": 1}))
+    ns.record("first", ns.deployment(image="nopull", replicas=1))
+    ns.expire_deadline("web")
     ns.wait_phase("first", "Stalled", "ProgressDeadlineExceeded")
     wait_older_than(ns.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "now"}}), 1)
     ns.record("broken", stallSeconds=60)
     assert phases(ns.wait_phase("broken", "Stalled", "ProgressDeadlineExceeded")) == ["Stalled"]
 
     pod = wait_pod(ns, "nopull")
-    ns.behave(pod, "slow3")
+    ns.behave(pod, "slow600")
     eventually(lambda: "running" in str(ns.get("Pod", name(pod))["status"]["containerStatuses"][0]["state"]))
+    ns.wait_record("broken", lambda status: not any(blocker["active"] for blocker in status["blockers"]))
     ns.record("mended", stallSeconds=60)
+    ns.wait_phase("mended", "Progressing")
+    ns.behave(pod, "slow1")
     assert phases(ns.wait_phase("mended", "Succeeded")) == ["Progressing", "Succeeded"]
 
 

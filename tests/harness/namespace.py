@@ -153,6 +153,22 @@ class Namespace:
         yield
         self.resume(deployment)
 
+    def expire_deadline(self, deployment):
+        """Cut a stuck Deployment's progress deadline short, once the controller has counted all that it asked for.
+
+        A deadline that was short from the start can pass before a Pod is counted, and is then withdrawn for a while.
+        """
+
+        def counted():
+            live = self.live(deployment)
+            sets = self.items("ReplicaSet", labels=f"app={live['metadata']['name']}")
+            asked = [entry["spec"]["replicas"] for entry in sets]
+            assert live["status"].get("observedGeneration") == live["metadata"]["generation"]
+            return live["status"].get("updatedReplicas") and live["status"]["replicas"] == sum(asked)
+
+        eventually(counted, "the controller to count the Pods")
+        self.patch(deployment, {"spec": {"progressDeadlineSeconds": 1}})
+
     def delete(self, workload, *, orphan=False):
         """Returns once the workload itself is gone."""
         kind, name = self._identify(workload)

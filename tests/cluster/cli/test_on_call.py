@@ -7,8 +7,8 @@ from tests.harness.waiting import eventually
 
 def test_explain_and_decide_on_a_stalled_release(operator, ns, relobs):
     relobs.apply(ns.manifest(), "--name", "good", "--wait")
-    stuck = ns.manifest(image="nopull", spec={"progressDeadlineSeconds": 1})
-    relobs.apply(stuck, "--name", "bad")
+    relobs.apply(ns.manifest(image="nopull"), "--name", "bad")
+    ns.expire_deadline("web")
     ns.wait_record("bad", lambda status: status["phase"] == "Stalled" and status["blockers"])
 
     relobs("decide", "bad", "hold", "--for", "2h", "--reason", "\x1b[2Jwaiting for [bold]the registry")

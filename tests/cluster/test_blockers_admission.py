@@ -162,7 +162,7 @@ def test_a_refusal_of_the_previous_revision_is_not_charged(ns):
                 for kind in KINDS:
                     ns.wait_record(f"{kind.lower()}-{image}", lambda status: status["replicas"]["updated"] > 0)
             for name in map(str.lower, KINDS):
-                assert "blockers" not in ns.wait_phase(f"{name}-{image}", "Succeeded")["status"]
+                assert ns.wait_phase(f"{name}-{image}", "Succeeded")["status"].get("blockers") is None
                 refused = ns.wait_phase(f"{name}-banned-{attempt}", "Superseded")["status"]
                 assert [label(blocker) for blocker in refused["blockers"]] == [f"AdmissionPolicy {ns}"]
                 assert not active(refused)

@@ -1,4 +1,4 @@
-"""Under API Priority and Fairness that leaves one seat and no queue, so that the real server answers 429."""
+"""Under API Priority and Fairness that leaves a few seats and no queue, so that the real server answers 429."""
 
 import asyncio
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ _EVERYTHING = {"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "namespac
 
 
 @contextmanager
-def tight_priority_level(cluster, kubeconfig, *users):
+def tight_priority_level(cluster, namespace, kubeconfig, *users):
     limited = {"nominalConcurrencyShares": 1, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}}
     rule = {
         "subjects": [{"kind": "User", "user": {"name": user}} for user in users],
@@ -24,9 +24,12 @@ def tight_priority_level(cluster, kubeconfig, *users):
     cluster.api.create({**_HEAD, "kind": "PriorityLevelConfiguration", "spec": {"type": "Limited", "limited": limited}})
     cluster.api.create({**_HEAD, "kind": "FlowSchema", "spec": flow})
 
+    # Quick requests need not overlap on two cores. A list from the future keeps its seat for three seconds.
+    slow = f"{cluster.api.server}/api/v1/namespaces/{namespace}/configmaps?resourceVersion={10**12}"
+
     async def refuses():
         async with Client(load_credentials(str(kubeconfig))) as client, client.new_session() as session:
-            answers = await asyncio.gather(*(session.get(f"{cluster.api.server}/apis") for _ in range(20)))
+            answers = await asyncio.gather(*(session.get(slow) for _ in range(20)))
             return any(answer.status == 429 for answer in answers)
 
     try:
@@ -47,7 +50,7 @@ def test_apply_succeeds_where_kubectl_does_and_the_operator_becomes_ready(cluste
         maps = [core("ConfigMap", f"{prefix}-{number}") for number in range(20)]
         return [*maps, *(ns.manifest(name=f"{prefix}-{number}", replicas=1) for number in range(4))]
 
-    with tight_priority_level(cluster, kubeconfig, admin.user("deployer"), operator):
+    with tight_priority_level(cluster, ns.name, kubeconfig, admin.user("deployer"), operator):
         ns.kubectl("--kubeconfig", kubeconfig, "apply", "--validate=false", "-f", "-", input=as_yaml(bodies("theirs")))
         with cluster.new_operator():
             done = user.apply(bodies("ours"), "--wait", "-o", "json")

@@ -204,6 +204,14 @@ class TestSeenOnlyInEvents:
         assert stage.look(2) == ([] if created else ["ResourceQuota q"])
 
 
+@pytest.mark.parametrize("reuse", [{}, {"revisions": REUSED}], ids=["new revision", "rollback"])
+@pytest.mark.parametrize("late", [1, 2])
+def test_a_daemon_set_that_has_created_a_pod_is_not_charged_with_a_late_event(reuse, late):
+    stage = Stage("DaemonSet", **reuse).pod("web-1", created=0).warn("web", "FailedCreate", QUOTA, late)
+    assert stage.look(4) == []
+    assert stage.warn("web", "FailedCreate", QUOTA, 5).look(5) == ["ResourceQuota q"]
+
+
 def test_a_surging_daemon_set_waits_in_a_circle_too():
     surge = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
     stage = Stage("DaemonSet", spec={"updateStrategy": surge}).serving(2).warn("web", "FailedCreate", QUOTA)

@@ -151,10 +151,14 @@ def _reported_by_event(
         return before if expired else None
     if before or current.number == 1:
         return event.message
-    if start == current.created and event.last_time > start:
-        return event.message
     # Nothing dates the reuse of a revision, and a lagging controller may have retried the previous template since.
     began = start if start == current.created else whole_second(observations.bound_time)
+    newest = _newest_pod(snapshot)
+    if newest and not snapshot.workload.kind.ordinal_names and event.last_time <= min(newest, began) + _DOUBT:
+        # The previous attempt's last Event can be dated after this one's first Pod. A gate will refuse again.
+        return None
+    if start == current.created and event.last_time > start:
+        return event.message
     return event.message if snapshot.workload.observed and clock.reached(began + _DOUBT) else None
 
 

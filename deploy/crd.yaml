@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: releasesets.relobs.dev
 spec:
   group: relobs.dev
@@ -793,7 +793,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: releaseobservations.relobs.dev
 spec:
   group: relobs.dev

@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 automountServiceAccountToken: false
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -17,7 +17,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
 - apiGroups:
   - apps
@@ -111,7 +111,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -129,7 +129,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
 - apiGroups:
   - coordination.k8s.io
@@ -155,7 +155,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -173,7 +173,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   clusterIP: None
   publishNotReadyAddresses: true
@@ -193,7 +193,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   replicas: 2
   strategy:
@@ -210,7 +210,7 @@ spec:
       labels:
         app.kubernetes.io/instance: release-observer
         app.kubernetes.io/name: release-observer
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: release-observer
       automountServiceAccountToken: true
@@ -221,7 +221,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: operator
-        image: release-observer:0.2.0
+        image: release-observer:0.3.0
         imagePullPolicy: IfNotPresent
         args:
         - operator

@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
     rbac.authorization.k8s.io/aggregate-to-view: 'true'
 rules:
 - apiGroups:
@@ -26,7 +26,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
     rbac.authorization.k8s.io/aggregate-to-edit: 'true'
 rules:
 - apiGroups:
@@ -51,7 +51,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: release-observer
     app.kubernetes.io/name: release-observer
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
 - apiGroups:
   - relobs.dev

@@ -34,25 +34,28 @@ def _own_pods(kind: str) -> Mutant:
 # By pytest's arguments.
 _BY_TESTS = {
     f"{PROPERTY_TEST} -k Deployment": (
-        Mutant("Binding and verdicts rest on a live read", "evaluation/confirmation:needs_live_read", "False"),
-        Mutant("Another UID is TargetLost", "evaluation/binding:target_replaced"),
+        Mutant("Binding and verdicts rest on a live read", "engine/confirmation:needs_live_read", "False"),
+        Mutant("Another UID is TargetLost", "evaluation/identity/binding:target_replaced"),
         Mutant(
             "Generation alone never supersedes",
-            "evaluation/supersession:revision_renumbered",
+            "evaluation/identity/supersession:revision_renumbered",
             "workload.generation == _binding(candidate).generation",
             "newest_number == _binding(candidate).revision",
         ),
         Mutant("A revision is bound only once it is renumbered", "workloads/snapshot:numbered", "self.current"),
-        Mutant("The template must meet the intent", "evaluation/matching:intent_not_applied"),
+        Mutant("The template must meet the intent", "evaluation/identity/matching:intent_not_applied"),
         _own_pods("Deployment"),
         Mutant(
-            "Zero replicas is no success", "evaluation/rollout:examine", "True", "proof >= spec.min_available_replicas"
+            "Zero replicas is no success",
+            "evaluation/progress/facts:examine",
+            "True",
+            "proof >= spec.min_available_replicas",
         ),
         Mutant("A final verdict never changes", "evaluation/evaluate:evaluate", "if False:", "if record.status.final:"),
-        Mutant("An attempt gets no second automatic record", "evaluation/automatic:is_current", "False"),
+        Mutant("An attempt gets no second automatic record", "drafting/automatic:is_current", "False"),
         Mutant(
             "Every watched attempt gets an automatic record",
-            "evaluation/automatic:missing_attempt",
+            "drafting/automatic:missing_attempt",
             "if False:",
             "if watched:",
         ),
@@ -65,10 +68,12 @@ _BY_TESTS = {
     ),
     f"{PROPERTY_TEST} -k StatefulSet": (
         _own_pods("StatefulSet"),
-        Mutant("A revision that was passed is Superseded", "evaluation/matching:revision_passed"),
-        Mutant("Images alone do not claim an old rollout", "evaluation/matching:ambiguous_intent"),
+        Mutant("A revision that was passed is Superseded", "evaluation/identity/matching:revision_passed"),
+        Mutant("Images alone do not claim an old rollout", "evaluation/identity/matching:ambiguous_intent"),
         Mutant(
-            "A returning Pod does not make an old rollout new", "evaluation/age:_is_unfinished", "not snapshot.complete"
+            "A returning Pod does not make an old rollout new",
+            "evaluation/identity/age:_is_unfinished",
+            "not snapshot.complete",
         ),
     ),
     f"{PROPERTY_TEST} -k DaemonSet": (_own_pods("DaemonSet"),),
@@ -79,27 +84,29 @@ _BY_TESTS = {
             "",
             ' or body["metadata"]["uid"] != member.uid',
         ),
-        Mutant("A template that is newer than its set proves nothing", "evaluation/set_selection:written_after"),
+        Mutant("A template that is newer than its set proves nothing", "sets/members:written_after"),
         Mutant(
             "A set needs every member's success",
-            "evaluation/sets:all_succeeded",
+            "sets/verdict:all_succeeded",
             "all(member.phase !=",
             "any(member.phase !=",
         ),
     ),
     "tests/unit/test_binding_rules.py": (
-        Mutant("Another template supersedes", "evaluation/supersession:another_template"),
-        Mutant("A, B, A supersedes", "evaluation/supersession:revision_renumbered"),
-        Mutant("A replacement that was watched supersedes", "evaluation/supersession:seen_replaced"),
-        Mutant("An edit before the revision exists supersedes", "evaluation/supersession:edited_before_numbering"),
+        Mutant("Another template supersedes", "evaluation/identity/supersession:another_template"),
+        Mutant("A, B, A supersedes", "evaluation/identity/supersession:revision_renumbered"),
+        Mutant("A replacement that was watched supersedes", "evaluation/identity/supersession:seen_replaced"),
+        Mutant(
+            "An edit before the revision exists supersedes", "evaluation/identity/supersession:edited_before_numbering"
+        ),
         Mutant(
             "A pinned generation with another template is Superseded",
-            "evaluation/matching:generation_has_another_template",
+            "evaluation/identity/matching:generation_has_another_template",
         ),
-        Mutant("A generation that passed unseen proves nothing", "evaluation/matching:generation_passed"),
+        Mutant("A generation that passed unseen proves nothing", "evaluation/identity/matching:generation_passed"),
         Mutant(
             "A matching revision that came and went is Superseded",
-            "evaluation/matching:matching_revision_came_and_went",
+            "evaluation/identity/matching:matching_revision_came_and_went",
         ),
         Mutant("Cached Pods must be newer than the attempt", "workloads/snapshot:pods_postdate_template", "True"),
         Mutant(
@@ -108,35 +115,37 @@ _BY_TESTS = {
             "True",
             "workload.revision_marker == str(current.number)",
         ),
-        Mutant("No baseline rests on lagging revisions", "evaluation/confirmation:_knows_newest_number", "True"),
+        Mutant("No baseline rests on lagging revisions", "engine/confirmation:_knows_newest_number", "True"),
         Mutant(
             "Pods that are ready after the next edit complete nothing", "engine/attempt_tracker:_cut_off", "attempt"
         ),
-        Mutant("A witnessed completion counts", "evaluation/endings:_as_last_seen"),
+        Mutant("A witnessed completion counts", "evaluation/after/endings:_as_last_seen"),
     ),
     "tests/unit/test_rules.py": (
         Mutant(
             "The Pods must carry the intended images",
-            "evaluation/rollout:examine",
+            "evaluation/progress/facts:examine",
             "True",
             "artifact.holds is not False",
         ),
         Mutant(
             "A stale ProgressDeadlineExceeded does not count",
-            "evaluation/rules:progress_deadline_exceeded",
+            "evaluation/progress/rules:progress_deadline_exceeded",
             "False",
             "not snapshot.workload.observed or report.time <= attempt_start",
         ),
-        Mutant("The stall clock runs without the controller", "evaluation/rules:no_progress"),
-        Mutant("An open check is never a pass", "evaluation/rules:succeeded", "False", '_checks(rollout, "Open")'),
+        Mutant("The stall clock runs without the controller", "evaluation/progress/rules:no_progress"),
+        Mutant(
+            "An open check is never a pass", "evaluation/progress/rules:succeeded", "False", '_checks(rollout, "Open")'
+        ),
         Mutant(
             "An attestation must name the bound revision",
-            "evaluation/acceptance:counted_attestations",
+            "evaluation/progress/acceptance:counted_attestations",
             "list(record.spec.attestations)",
         ),
     ),
     "tests/unit/test_automatic_rules.py": (
-        Mutant("A deleted workload's last attempts get their records", "evaluation/automatic:departed_attempt"),
+        Mutant("A deleted workload's last attempts get their records", "drafting/automatic:departed_attempt"),
     ),
     "tests/unit/test_informers.py": (Mutant("A new list sweeps what was deleted unseen", "kube/informer:sweep"),),
     "tests/cluster/test_list_watch.py -k slow_list": (
@@ -154,47 +163,58 @@ _BY_TESTS = {
         Mutant("An upgrade's twin revision is no new attempt", "workloads/kinds/daemonset:_is_twin", "False"),
         Mutant(
             "An evicted Pod's replacement gets its own time",
-            "evaluation/stall_clock:_awaited_since",
+            "evaluation/progress/stall_clock:_awaited_since",
         ),
         Mutant(
             "A node that is back stands in for no other",
-            "evaluation/cohort:cohort_of",
+            "evaluation/progress/cohort:cohort_of",
             "snapshot.workload.desired",
             "max(len(nodes), snapshot.workload.desired)",
         ),
         Mutant("A terminating Pod serves no node", "workloads/kinds/daemonset:snapshot", "", " - overcounted"),
         Mutant("An unwanted node stands in for no other", "workloads/kinds/daemonset:snapshot", "", " wanted_nodes,"),
-        Mutant("A late report makes no rollout new", "evaluation/age:only_its_report_is_new", "False"),
+        Mutant("A late report makes no rollout new", "evaluation/identity/age:only_its_report_is_new", "False"),
         Mutant(
             "Time unwatched is no stall",
-            "evaluation/stall_clock:track_progress",
+            "evaluation/progress/stall_clock:track_progress",
             "time",
             "max(time, whole_second(min(quiet_since, snapshot.time)))",
         ),
         Mutant("Weather that has just begun is no stall", "diagnosis/faults:is_weather", "False"),
-        Mutant("Weather that lasts is a stall", "evaluation/stall_clock:track_progress", "time", "min(time, onset)"),
-        Mutant("A report that the Pods have overtaken is no stall", "evaluation/stall_clock:outdates_report", "False"),
-        Mutant("Time that the template grants is no stall", "evaluation/stall_clock:granted_wait"),
-        Mutant("Nodes that join do not hold up a DaemonSet", "evaluation/completion:track_cohort"),
+        Mutant(
+            "Weather that lasts is a stall",
+            "evaluation/progress/stall_clock:track_progress",
+            "time",
+            "min(time, onset)",
+        ),
+        Mutant(
+            "A report that the Pods have overtaken is no stall",
+            "evaluation/progress/stall_clock:outdates_report",
+            "False",
+        ),
+        Mutant("Time that the template grants is no stall", "evaluation/progress/stall_clock:granted_wait"),
+        Mutant("Nodes that join do not hold up a DaemonSet", "evaluation/progress/completion:track_cohort"),
         Mutant(
             "A node that is between Pods is no newcomer",
-            "evaluation/completion:track_cohort",
+            "evaluation/progress/completion:track_cohort",
             "len(nodes)",
             "min(by_pods, by_counters)",
         ),
-        Mutant("Only a node that joined is a newcomer", "evaluation/cohort:is_newcomer", "cohort is not None"),
-        Mutant("A newcomer's fault holds up a DaemonSet", "evaluation/rollout:_newcomer_may_be_broken", "False"),
+        Mutant("Only a node that joined is a newcomer", "evaluation/progress/cohort:is_newcomer", "cohort is not None"),
+        Mutant("A newcomer's fault holds up a DaemonSet", "evaluation/progress/facts:_newcomer_may_be_broken", "False"),
         Mutant(
-            "Success leaves out no more than maxUnreachable", "evaluation/completion:is_allowed", "lacking is not None"
+            "Success leaves out no more than maxUnreachable",
+            "evaluation/progress/completion:is_allowed",
+            "lacking is not None",
         ),
-        Mutant("Scaling does not restart the settle time", "evaluation/clocks:continue_settling"),
-        Mutant("A fault of its own restarts the settle time", "evaluation/clocks:is_upset", "False"),
+        Mutant("Scaling does not restart the settle time", "evaluation/progress/clocks:continue_settling"),
+        Mutant("A fault of its own restarts the settle time", "evaluation/progress/clocks:is_upset", "False"),
     ),
     "tests/unit/test_follow_restarts.py": (
-        Mutant("followRestarts follows no other edit", "evaluation/restarts:_only_restarted", "True"),
+        Mutant("followRestarts follows no other edit", "evaluation/identity/restarts:_only_restarted", "True"),
     ),
     "tests/cluster/test_jobs.py -k failed_job_carries": (
-        Mutant("A failed Job is Failed", "evaluation/rules:failed"),
+        Mutant("A failed Job is Failed", "evaluation/progress/rules:failed"),
         Mutant(
             "A failed Job is not complete",
             "workloads/kinds/job:snapshot",
@@ -205,27 +225,31 @@ _BY_TESTS = {
     "tests/cluster/test_jobs.py -k running_is_no_stall": (
         Mutant(
             "A running Job is no stall",
-            "evaluation/stall_clock:track_progress",
+            "evaluation/progress/stall_clock:track_progress",
             "False",
             "snapshot.workload.kind.runs_to_completion",
         ),
     ),
     "tests/unit/test_stability.py": (
-        Mutant("A release that goes down has regressed", "evaluation/regression:regression_time"),
-        Mutant("A window that nobody watched has not held", "evaluation/stability:_gap_is_covered", "True"),
-        Mutant("The previous release's fault is no regression", "evaluation/stability:_note_earlier_failure", "status"),
+        Mutant("A release that goes down has regressed", "evaluation/after/regression:regression_time"),
+        Mutant("A window that nobody watched has not held", "evaluation/after/stability:_gap_is_covered", "True"),
+        Mutant(
+            "The previous release's fault is no regression",
+            "evaluation/after/stability:_note_earlier_failure",
+            "status",
+        ),
         Mutant(
             "A record that succeeded before an upgrade is left alone",
-            "evaluation/stability:watch_stability",
+            "evaluation/after/stability:watch_stability",
             "not _reason(status)",
             "not record.status.final",
         ),
     ),
     "tests/unit/test_set_rules.py": (
-        Mutant("A failed command fails its set", "evaluation/sets:submission_failed"),
-        Mutant("A set with no member does not succeed", "evaluation/sets:no_members"),
-        Mutant("A set that lost an open member fails", "evaluation/sets:without_record", "member"),
-        Mutant("A set's final verdict never changes", "evaluation/sets:set_status", "True", "not before.final"),
+        Mutant("A failed command fails its set", "sets/verdict:submission_failed"),
+        Mutant("A set with no member does not succeed", "sets/verdict:no_members"),
+        Mutant("A set that lost an open member fails", "sets/verdict:without_record", "member"),
+        Mutant("A set's final verdict never changes", "sets/verdict:set_status", "True", "not before.final"),
     ),
     "tests/unit/test_releases.py": (
         Mutant("A failed release is not good", "history/releases:good", "bool(self.successes)"),

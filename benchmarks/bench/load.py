@@ -7,7 +7,7 @@ import uuid
 from release_observer.api.names import OBSERVE_LABEL
 from release_observer.api.record import manifest
 from release_observer.api.spec import Spec
-from release_observer.evaluation.intent import exact_intent
+from release_observer.evaluation.identity.intent import exact_intent
 from release_observer.kube.client import MERGE_PATCH, ApiError
 from release_observer.kube.resources import NAMESPACES, PODS, RECORDS, SETS, WORKLOADS
 from release_observer.workloads.templates import project_template

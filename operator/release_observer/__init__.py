@@ -1,3 +1,3 @@
 """True, lasting verdicts on releases of Kubernetes workloads."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

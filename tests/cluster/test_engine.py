@@ -5,10 +5,10 @@ import json
 
 import pytest
 
+from release_observer.drafting.builder import pinned_record
+from release_observer.drafting.options import RecordOptions
 from release_observer.engine.local import LocalEngine
 from release_observer.engine.one_shot import judge_live
-from release_observer.evaluation.builder import pinned_record
-from release_observer.evaluation.options import RecordOptions
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.credentials import load_credentials
 from release_observer.sandbox.api import Api

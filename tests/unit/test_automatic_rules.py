@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from release_observer.evaluation.automatic import (
+from release_observer.drafting.automatic import (
     automatic_record,
     departed_attempt,
     is_observed,
     missing_attempt,
     record_name,
 )
-from release_observer.evaluation.intent import pinned_intent
+from release_observer.evaluation.identity.intent import pinned_intent
 from release_observer.workloads.objects import Settings
 from release_observer.workloads.snapshot import Attempt
 from tests.harness.scenes import stamp

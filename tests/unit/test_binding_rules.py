@@ -6,7 +6,7 @@ import pytest
 
 from release_observer.api.status import Blocker
 from release_observer.engine.attempt_tracker import AttemptTracker
-from release_observer.evaluation.confirmation import (
+from release_observer.engine.confirmation import (
     is_early,
     needs_live_nodes,
     needs_live_read,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from release_observer.evaluation.builder import pinned_record
-from release_observer.evaluation.options import RecordOptions
+from release_observer.drafting.builder import pinned_record
+from release_observer.drafting.options import RecordOptions
 from release_observer.workloads.snapshot import Attempt
 from release_observer.workloads.templates import project_template
 from tests.harness.scenes import stamp

@@ -46,7 +46,7 @@ class Handler(BaseHTTPRequestHandler):
         body, server = self.rfile.read(int(self.headers["Content-Length"])), self.server
         if self.path != "/token":
             certificate = self.connection.getpeercert()
-            user = certificate["subject"][0][0][1] if certificate else self.headers["Authorization"]
+            user = certificate["subject"][-1][0][1] if certificate else self.headers["Authorization"]
             server.calls.append((self.path.partition("?")[0], user, self.headers["Impersonate-User"]))
             self.answer(401 if user in server.revoked else 201, {"apiVersion": "v1", "kind": "ConfigMap"})
         elif dict(parse_qsl(body.decode()))["refresh_token"] == server.refresh_token:

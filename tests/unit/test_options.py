@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from release_observer.evaluation.builder import pinned_record
-from release_observer.evaluation.durations import parse_duration
-from release_observer.evaluation.options import AUTOMATIC_ONLY, RecordOptions, resolve_options
+from release_observer.drafting.builder import pinned_record
+from release_observer.drafting.durations import parse_duration
+from release_observer.drafting.options import RecordOptions, resolve_options
 from release_observer.workloads.kinds import kind_of, kind_spelled
 from release_observer.workloads.objects import Settings
 from tests.harness.story import Story
@@ -16,9 +16,9 @@ def prefixed(values):
     return {f"relobs.dev/{key}": value for key, value in (values or {}).items()}
 
 
-def resolve(own=None, inherited=None, labels=None, ignore=frozenset(), **flags):
+def resolve(own=None, inherited=None, labels=None, **flags):
     workload = replace(Story(annotations=prefixed(own)).snapshot(0).workload, labels=prefixed(labels))
-    options = resolve_options(RecordOptions(**flags), workload, Settings({}, prefixed(inherited)), ignore=ignore)
+    options = resolve_options(RecordOptions(**flags), workload, Settings({}, prefixed(inherited)))
     return pinned_record(workload, options)["spec"], options.warnings
 
 
@@ -48,11 +48,6 @@ def test_each_option_is_read_from_the_workload_or_its_namespace(key, text, field
 def test_a_flag_outranks_the_workload_and_that_its_namespace(flag, own, inherited, seconds):
     spec, _ = resolve(own and {"settle-seconds": own}, inherited and {"settle-seconds": inherited}, settle=flag)
     assert spec["settleSeconds"] == seconds
-
-
-def test_the_older_commands_are_left_alone_by_the_older_annotations():
-    spec, _ = resolve({"timeout-seconds": "5", "stall-seconds": "5", "settle-seconds": "5"}, ignore=AUTOMATIC_ONLY)
-    assert (spec["timeoutSeconds"], spec.get("stallSeconds"), spec["settleSeconds"]) == (1800, None, 5)
 
 
 def test_an_option_that_is_not_set_is_not_written():

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from release_observer.api.spec import Intent, Source
-from release_observer.evaluation.provenance import deployer_of, source_of
+from release_observer.drafting.provenance import deployer_of, source_of
 from release_observer.workloads.kinds import project_workload, take_snapshot
 
 WRITTEN = datetime(2030, 1, 1, 0, 0, 10, tzinfo=UTC)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from release_observer.evaluation.builder import pinned_record
-from release_observer.evaluation.options import RecordOptions
+from release_observer.drafting.builder import pinned_record
+from release_observer.drafting.options import RecordOptions
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.kinds import join, project_revision, project_workload, take_snapshot
 from release_observer.workloads.pods import project_pod

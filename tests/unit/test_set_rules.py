@@ -6,8 +6,9 @@ import pytest
 
 from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.release_set import Member, ReleaseSet
-from release_observer.evaluation.set_selection import is_selected, template_write_time
-from release_observer.evaluation.sets import next_deadline, set_status, without_record
+from release_observer.sets.members import is_selected
+from release_observer.sets.verdict import next_deadline, set_status, without_record
+from release_observer.workloads.managed_fields import template_write_time
 
 CREATED = datetime(2030, 1, 1, tzinfo=UTC)
 HOOK, WAVE = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"

@@ -3,7 +3,7 @@
 import pytest
 
 from release_observer.diagnosis.health import outage
-from release_observer.evaluation.stability import needs_watching
+from release_observer.evaluation.after.stability import needs_watching
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.pods import project_pod
 from release_observer.workloads.snapshot import Attempt

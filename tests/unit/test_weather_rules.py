@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from release_observer.evaluation.cohort import cohort_of, is_newcomer
-from release_observer.evaluation.confirmation import needs_live_read
-from release_observer.evaluation.deadlines import deadline_time
+from release_observer.engine.confirmation import needs_live_read
 from release_observer.evaluation.evaluate import evaluate
+from release_observer.evaluation.progress.cohort import cohort_of, is_newcomer
+from release_observer.evaluation.progress.deadlines import deadline_time
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.kinds import project_revision, project_workload, take_snapshot
 from release_observer.workloads.objects import WorkloadKey

@@ -28,6 +28,9 @@ COMMIT_ANNOTATION = f"{GROUP}/commit"
 # On a record: the labels and annotations that could not be used when it was made, one sentence to a line.
 WARNINGS_ANNOTATION = f"{GROUP}/warnings"
 
+# On a record whose command left the workload's template as it was. Rolling its set back leaves that workload alone.
+UNCHANGED_ANNOTATION = f"{GROUP}/unchanged"
+
 # On a record or set: the command that made it, and the set that a record was made for.
 CREATED_BY_LABEL = f"{GROUP}/created-by"
 SET_LABEL = f"{GROUP}/set"

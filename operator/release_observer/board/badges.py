@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from release_observer.api.phases import PAUSE_PHASES, WAITING_PHASES, Phase
-from release_observer.client.workload_state import WorkloadState
+from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.history.attention import Concern, Need
 from release_observer.history.releases import Release
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from release_observer.api.record import Record
-from release_observer.client.workload_state import WorkloadState
+from release_observer.client.fleet.workload_state import WorkloadState
 
 _ROWS_PER_PAGE = 100
 

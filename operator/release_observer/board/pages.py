@@ -10,13 +10,13 @@ from release_observer.api.phases import WAITING_PHASES, Phase
 from release_observer.api.record import Record
 from release_observer.board.filters import Filters, images_of, sliced
 from release_observer.board.report import charts_of
-from release_observer.client.cluster_model import ClusterModel
-from release_observer.client.explanation import Explanation
-from release_observer.client.fleet import Fleet
-from release_observer.client.live_workload import workload_key
-from release_observer.client.records import is_stored
-from release_observer.client.set_explanation import SetExplanation
-from release_observer.client.workload_state import WorkloadState
+from release_observer.client.fleet.cluster_model import ClusterModel
+from release_observer.client.fleet.fleet import Fleet
+from release_observer.client.fleet.workload_state import WorkloadState
+from release_observer.client.oncall.explanation import Explanation
+from release_observer.client.oncall.set_explanation import SetExplanation
+from release_observer.client.session.live_workload import workload_key
+from release_observer.client.session.records import is_stored
 from release_observer.history.attention import Need
 from release_observer.history.figures import Tally, figures_of
 from release_observer.history.releases import last_good, release_of

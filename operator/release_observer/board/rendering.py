@@ -13,9 +13,9 @@ from markupsafe import Markup, escape
 
 from release_observer.api.base import format_time
 from release_observer.board import badges
-from release_observer.client import words
-from release_observer.client.explanation import exit_lines
-from release_observer.client.records import is_stored
+from release_observer.client.oncall.explanation import exit_lines
+from release_observer.client.session import words
+from release_observer.client.session.records import is_stored
 from release_observer.history import wording
 from release_observer.history.attention import standing_blockers
 from release_observer.history.figures import release_rollout_seconds

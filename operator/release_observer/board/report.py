@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from release_observer.board.charts import BarChart, Series
 from release_observer.board.rendering import render, static_file
-from release_observer.client import words
+from release_observer.client.session import words
 from release_observer.history.report import DeliveryReport
 
 _SHORTEST_CHART = timedelta(hours=12)

@@ -12,7 +12,7 @@ from yarl import URL
 from release_observer.board.access import TOKEN_PARAMETER, add_security_headers, guard
 from release_observer.board.pages import PAGES, NotOnBoardError, Query
 from release_observer.board.rendering import render, static_file
-from release_observer.client.fleet import Fleet
+from release_observer.client.fleet.fleet import Fleet
 from release_observer.errors import ExplainedError
 
 _STATIC_FILES = {"board.css": "text/css", "board.js": "text/javascript", "icon.svg": "image/svg+xml"}

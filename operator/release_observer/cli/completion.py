@@ -63,8 +63,8 @@ def _names(ctx: click.Context, resource: "Resource") -> list[str]:
     """An error would only garble the prompt, so it yields none."""
     import asyncio
 
-    from release_observer.client.connection import Cluster, connect
-    from release_observer.client.listener import Listener
+    from release_observer.client.session.connection import Cluster, connect
+    from release_observer.client.session.listener import Listener
 
     async def look_up() -> list[str]:
         cluster = Cluster(ctx.params.get("namespace"), ctx.params.get("context"), ctx.params.get("kubeconfig"))

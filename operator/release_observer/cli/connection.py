@@ -7,8 +7,8 @@ from typing import NoReturn, TypeVar
 import click
 
 from release_observer.cli.views.progress import TerminalListener
-from release_observer.client.connection import Cluster, Connection, connect
-from release_observer.client.outcomes import Waiting
+from release_observer.client.session.connection import Cluster, Connection, connect
+from release_observer.client.waiting.outcomes import Waiting
 
 Result = TypeVar("Result")
 
@@ -21,7 +21,7 @@ def connected(
             if waiting is None or not waiting.wait:
                 return await work(connection)
             # The engine takes a while to load, which the other commands are spared.
-            from release_observer.client.local import judging_anywhere
+            from release_observer.client.session.local import judging_anywhere
 
             async with judging_anywhere(connection, local=waiting.local) as judging:
                 return await work(judging)

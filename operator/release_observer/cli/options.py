@@ -26,9 +26,9 @@ from release_observer.cli.parameters import (
     ObjectName,
     ReleaseName,
 )
-from release_observer.client.connection import Cluster
-from release_observer.client.outcomes import Waiting
-from release_observer.evaluation.options import RecordOptions
+from release_observer.client.session.connection import Cluster
+from release_observer.client.waiting.outcomes import Waiting
+from release_observer.drafting.options import RecordOptions
 
 MAX_CHECKS = 16
 _MAX_URL_CHARS = 1024

@@ -12,9 +12,9 @@ from yarl import URL
 
 from release_observer.api.base import Name, Text
 from release_observer.api.spec import CheckName, Owner, Target
-from release_observer.client.lookup import SetName
-from release_observer.evaluation.durations import parse_duration
-from release_observer.evaluation.options import parse_count_or_percentage
+from release_observer.client.session.lookup import SetName
+from release_observer.drafting.durations import parse_duration
+from release_observer.drafting.options import parse_count_or_percentage
 from release_observer.workloads.kinds import KINDS, kind_spelled
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet, SubmissionResult
 from release_observer.cli.views.results import report_summary
-from release_observer.client.connection import Connection
-from release_observer.client.outcomes import Waiting
-from release_observer.client.summary import ReleaseSummary
-from release_observer.client.waiting import await_release
+from release_observer.client.session.connection import Connection
+from release_observer.client.waiting.course import await_release
+from release_observer.client.waiting.outcomes import Waiting
+from release_observer.client.waiting.summary import ReleaseSummary
 
 
 async def wait_and_report(

@@ -6,18 +6,18 @@ from datetime import datetime, timedelta
 from release_observer.api.spec import Intent
 from release_observer.controller.provenance import FindSource
 from release_observer.controller.writer import Writer
-from release_observer.engine.cache import Cache
-from release_observer.engine.cached_record import CachedRecord
-from release_observer.engine.rate_limiter import RateLimiter
-from release_observer.engine.reconciliation import Reconciliation
-from release_observer.engine.status_updater import StatusUpdater
-from release_observer.evaluation.automatic import (
+from release_observer.drafting.automatic import (
     automatic_record,
     departed_attempt,
     intent_of,
     is_current,
     missing_attempt,
 )
+from release_observer.engine.cache import Cache
+from release_observer.engine.cached_record import CachedRecord
+from release_observer.engine.rate_limiter import RateLimiter
+from release_observer.engine.reconciliation import Reconciliation
+from release_observer.engine.status_updater import StatusUpdater
 from release_observer.history.retention import Retention, expiries
 from release_observer.kube.client import ApiError
 from release_observer.text import clean

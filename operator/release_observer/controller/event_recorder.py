@@ -9,8 +9,9 @@ from release_observer.api.base import format_time
 from release_observer.api.names import API_VERSION, GROUP
 from release_observer.api.phases import WAITING_PHASES, Phase
 from release_observer.api.record import Metadata
+from release_observer.documents import Json
 from release_observer.errors import ExplainedError
-from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.client import ApiError, Client
 from release_observer.kube.resources import EVENTS
 
 log = logging.getLogger(__name__)

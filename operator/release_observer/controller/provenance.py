@@ -4,9 +4,9 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 
 from release_observer.api.spec import Source
+from release_observer.drafting.provenance import deployer_of, source_of
 from release_observer.engine.cached_record import CachedRecord
 from release_observer.engine.reconciliation import Reconciliation
-from release_observer.evaluation.provenance import deployer_of, source_of
 from release_observer.kube.client import ApiError, Client
 from release_observer.text import clean
 from release_observer.workloads.objects import Workload

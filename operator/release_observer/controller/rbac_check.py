@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from release_observer.documents import Json
 from release_observer.errors import ExplainedError
 from release_observer.kube import resources
-from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.client import ApiError, Client
 from release_observer.kube.discovery import is_served
 from release_observer.kube.resources import Resource
 

@@ -9,8 +9,8 @@ from release_observer.api.names import CREATED_BY_LABEL
 from release_observer.api.phases import Phase
 from release_observer.api.reasons import StableReason
 from release_observer.api.release_set import ReleaseSet
+from release_observer.documents import Json
 from release_observer.kube.informer import Informer
-from release_observer.workloads.objects import Json
 
 
 class SetKey(NamedTuple):

@@ -11,21 +11,23 @@ from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
 from release_observer.api.release_set import MAX_MEMBERS, Member, ReleaseSet, SetReason, Tracking
 from release_observer.controller.writer import Writer
+from release_observer.documents import Json
+from release_observer.drafting.builder import pinned_record, target_of
+from release_observer.drafting.options import RecordOptions, resolve_options
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
-from release_observer.evaluation import set_selection
-from release_observer.evaluation.builder import pinned_record, target_of
-from release_observer.evaluation.intent import exact_intent
-from release_observer.evaluation.options import RecordOptions, resolve_options
-from release_observer.evaluation.set_tracking import member_options, tracked_member, tracked_record
-from release_observer.evaluation.sets import member_of, without_record
+from release_observer.evaluation.identity.intent import exact_intent
 from release_observer.evaluation.verdict import Verdict
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.resources import RECORDS
+from release_observer.sets import members as set_selection
+from release_observer.sets.tracking import member_options, tracked_member, tracked_record
+from release_observer.sets.verdict import member_of, without_record
 from release_observer.workloads.kind import Kind
 from release_observer.workloads.kinds import KINDS, join, project_workload
 from release_observer.workloads.kinds.common import selector_text
-from release_observer.workloads.objects import Json, Workload, WorkloadKey
+from release_observer.workloads.managed_fields import template_write_time
+from release_observer.workloads.objects import Workload, WorkloadKey
 
 
 class SetMembers:
@@ -69,7 +71,9 @@ class SetMembers:
                 raise
             return [], Verdict(Phase.INCONCLUSIVE, SetReason.INVALID_SELECTOR, f"the selector is invalid: {error}")
         listed = [
-            (kind.project(body), body) for kind, bodies in zip(KINDS.values(), lists, strict=True) for body in bodies
+            (project_workload(kind.name, body), body)
+            for kind, bodies in zip(KINDS.values(), lists, strict=True)
+            for body in bodies
         ]
         found = await self._with_rollouts(listed)
         if len(found) > MAX_MEMBERS:
@@ -91,7 +95,7 @@ class SetMembers:
             path = kind.resource.path(release_set.metadata.namespace)
             bodies = await self._client.items(path, {"labelSelector": selector})
         except ApiError as error:
-            if kind.optional and error.code == 404:
+            if kind.custom and error.code == 404:
                 return []
             raise
         return [body for body in bodies if set_selection.is_selected(body, release_set)]
@@ -110,10 +114,10 @@ class SetMembers:
 
     async def _admit(self, release_set: ReleaseSet, workload: Workload, body: Json) -> Member:
         """Freezes the attempt that a workload has now. A new one gets a record, and any other is judged afresh."""
-        target, written = target_of(workload), set_selection.template_write_time(body)
+        target, written = target_of(workload), template_write_time(body)
         if (key := workload.template_source) and (source := await self._read(key)):
             workload = join(workload, project_workload(key.kind, source))
-            written = max(written, set_selection.template_write_time(source))
+            written = max(written, template_write_time(source))
         if late := set_selection.written_after(target, written, release_set):
             return late
         awake = (cached.load() for cached in self._cache.records(workload.key) if not cached.dormant)

@@ -15,17 +15,18 @@ from release_observer.controller.metrics import Metrics
 from release_observer.controller.set_cache import CachedSet, SetInformer, SetKey, pack_set
 from release_observer.controller.set_members import SetMembers
 from release_observer.controller.writer import Writer
+from release_observer.documents import Json
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
 from release_observer.engine.queue import WorkQueue
 from release_observer.engine.store import NotLeadingError
 from release_observer.errors import ExplainedError
-from release_observer.evaluation.sets import is_pruned, next_deadline, set_status
 from release_observer.history.retention import Retention
-from release_observer.kube.client import MERGE_PATCH, ApiError, Client, Json
+from release_observer.kube.client import MERGE_PATCH, ApiError, Client
 from release_observer.kube.informer import Delta
 from release_observer.kube.resources import SETS
 from release_observer.kube.tasks import race
+from release_observer.sets.verdict import is_pruned, next_deadline, set_status
 from release_observer.text import clean
 
 log = logging.getLogger(__name__)

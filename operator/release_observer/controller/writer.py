@@ -8,10 +8,11 @@ from release_observer.api.record import Record
 from release_observer.api.status import Status
 from release_observer.controller.event_recorder import EventRecorder
 from release_observer.controller.metrics import Metrics
+from release_observer.documents import Json
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord, store
 from release_observer.engine.store import MemoryStore, NotLeadingError
-from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.client import ApiError, Client
 from release_observer.kube.informer import Delta, Informer
 from release_observer.kube.resources import RECORDS
 

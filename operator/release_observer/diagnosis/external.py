@@ -18,8 +18,7 @@ _CLEAN_UP = timedelta(seconds=10)
 def controller_findings(context: Context) -> Iterator[Finding]:
     since, key = context.observations.unobserved_since, context.snapshot.workload.key
     if since and context.clock.reached(since + _CONTROLLER_PATIENCE):
-        custom = context.kind.optional
-        controller = f"the controller for {context.kind.resource.plural}" if custom else "kube-controller-manager"
+        controller = context.kind.custom_controller or "kube-controller-manager"
         yield Finding(
             BlockerKind.CONTROLLER_SILENT,
             None,

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TypeVar
 
+from release_observer.drafting.automatic import is_observed
 from release_observer.engine.attempt_tracker import AttemptTracker
 from release_observer.engine.cached_record import CachedRecord
-from release_observer.evaluation.automatic import is_observed
 from release_observer.kube.informer import Delta
 from release_observer.workloads.kinds import KINDS, join, take_snapshot
 from release_observer.workloads.kinds.deployment import name_stem, owner_stem

@@ -12,8 +12,9 @@ from release_observer.api.names import ATTEMPT_LABEL, CREATED_BY_LABEL, WARNINGS
 from release_observer.api.phases import FINAL_PHASES, ConditionType, Phase
 from release_observer.api.record import Record
 from release_observer.api.spec import Target
-from release_observer.evaluation.stability import needs_watching
-from release_observer.workloads.objects import Json, WorkloadKey, shared_key
+from release_observer.documents import Json
+from release_observer.evaluation.after.stability import needs_watching
+from release_observer.workloads.objects import WorkloadKey, shared_key
 
 _PHASES = {phase.value: phase for phase in Phase}
 _DEFAULT_KIND: str = Target.model_fields["kind"].default

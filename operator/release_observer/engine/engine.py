@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
 from typing import Generic, TypeVar
 
+from release_observer.documents import Json
 from release_observer.engine import attempt_tracker
 from release_observer.engine.cache import Cache, Clock
 from release_observer.engine.informers import Informers, OnInvalid, namespaced_informers
@@ -15,7 +16,7 @@ from release_observer.engine.status_updater import StatusUpdater
 from release_observer.engine.store import NotLeadingError, RecordStore
 from release_observer.engine.warning_events import WarningEvents
 from release_observer.errors import ExplainedError
-from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.client import ApiError, Client
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.reads import LiveReader
 from release_observer.kube.resources import PODS

@@ -4,13 +4,14 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from release_observer.documents import Json
 from release_observer.engine.cache import Cache
 from release_observer.kube import resources
 from release_observer.kube.informer import Delta, Informer
 from release_observer.kube.resources import Resource
 from release_observer.text import clean
 from release_observer.workloads.kinds import project_revision, project_workload
-from release_observer.workloads.objects import Json, Settings, find_condition, own_keys
+from release_observer.workloads.objects import Settings, find_condition, own_keys
 from release_observer.workloads.pods import Pod
 
 T = TypeVar("T")

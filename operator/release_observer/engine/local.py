@@ -7,11 +7,12 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Self, TypeVar
 
 from release_observer.api.record import Record
+from release_observer.documents import Json
 from release_observer.engine.engine import Engine
 from release_observer.engine.informers import cluster_informers
 from release_observer.engine.store import MemoryStore, as_created
 from release_observer.errors import ExplainedError
-from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.client import ApiError, Client
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.resources import NODES, OPTIONAL
 from release_observer.kube.shapes import projected_shape

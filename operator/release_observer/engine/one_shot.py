@@ -5,14 +5,15 @@ import contextlib
 from collections.abc import Mapping, Sequence
 
 from release_observer.api.record import Record
+from release_observer.documents import Json
+from release_observer.drafting.builder import pinned_record
+from release_observer.drafting.options import RecordOptions, resolve_options
 from release_observer.engine.informers import node_trouble, project_settings
 from release_observer.engine.store import as_created
 from release_observer.engine.warning_events import ONLY_PULLS, ONLY_WARNINGS, WarningIndex
-from release_observer.evaluation.builder import pinned_record
 from release_observer.evaluation.evaluate import evaluate
-from release_observer.evaluation.options import RecordOptions, resolve_options
 from release_observer.evaluation.verdict import Evidence
-from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.client import ApiError, Client
 from release_observer.kube.reads import find_server, read_snapshot
 from release_observer.kube.resources import EVENTS, NAMESPACES, NODES
 from release_observer.workloads.objects import Settings, WarningEvent, WorkloadKey

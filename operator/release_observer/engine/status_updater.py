@@ -10,13 +10,7 @@ from release_observer.api.phases import Phase
 from release_observer.api.record import Record
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
-from release_observer.engine.informers import node_trouble
-from release_observer.engine.rate_limiter import RateLimiter
-from release_observer.engine.reconciliation import Reconciliation
-from release_observer.engine.store import RecordStore
-from release_observer.engine.warning_events import WarningEvents
-from release_observer.evaluation import pauses
-from release_observer.evaluation.confirmation import (
+from release_observer.engine.confirmation import (
     is_cosmetic,
     is_early,
     needs_live_nodes,
@@ -25,8 +19,14 @@ from release_observer.evaluation.confirmation import (
     spot_check_suffices,
     watch_may_know_better,
 )
+from release_observer.engine.informers import node_trouble
+from release_observer.engine.rate_limiter import RateLimiter
+from release_observer.engine.reconciliation import Reconciliation
+from release_observer.engine.store import RecordStore
+from release_observer.engine.warning_events import WarningEvents
+from release_observer.evaluation.after.stability import needs_watching
 from release_observer.evaluation.evaluate import Evaluation, evaluate
-from release_observer.evaluation.stability import needs_watching
+from release_observer.evaluation.progress import pauses
 from release_observer.evaluation.verdict import Evidence
 from release_observer.kube.client import ApiError
 from release_observer.workloads.objects import WorkloadKey

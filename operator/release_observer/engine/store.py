@@ -8,9 +8,9 @@ from typing import Protocol
 from release_observer.api.base import whole_second
 from release_observer.api.record import Record
 from release_observer.api.status import Status
+from release_observer.documents import Json
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord, store
-from release_observer.kube.client import Json
 
 
 class NotLeadingError(Exception):

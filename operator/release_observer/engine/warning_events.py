@@ -5,11 +5,12 @@ import contextlib
 import logging
 from collections.abc import Callable, Set
 
+from release_observer.documents import Json
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import Client, Params
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.resources import EVENTS, PODS, REVISIONS, WORKLOADS
-from release_observer.workloads.objects import Json, WarningEvent, WorkloadKey, project_warning
+from release_observer.workloads.objects import WarningEvent, WorkloadKey, project_warning
 from release_observer.workloads.snapshot import Snapshot
 
 log = logging.getLogger(__name__)

@@ -17,18 +17,19 @@ from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.status import Clocks, Status
 from release_observer.diagnosis.blockers import describe, from_refusal
-from release_observer.evaluation import claims, endings, pauses
-from release_observer.evaluation.binding import Identity, identify, target_absent
-from release_observer.evaluation.candidate import Candidate, watched_attempt
-from release_observer.evaluation.change import change_of
-from release_observer.evaluation.conditions import conditions_for
-from release_observer.evaluation.current import departure, is_replaced, is_retried
-from release_observer.evaluation.deadlines import compute_deadlines
-from release_observer.evaluation.restarts import follow_restart
-from release_observer.evaluation.rollout import examine
-from release_observer.evaluation.rules import judge
-from release_observer.evaluation.stability import watch_stability
-from release_observer.evaluation.status import StatusFields, fields_of, next_status
+from release_observer.evaluation.after import endings
+from release_observer.evaluation.after.stability import watch_stability
+from release_observer.evaluation.identity.binding import Identity, identify, target_absent
+from release_observer.evaluation.identity.candidate import Candidate, watched_attempt
+from release_observer.evaluation.identity.current import departure, is_replaced, is_retried
+from release_observer.evaluation.identity.restarts import follow_restart
+from release_observer.evaluation.progress import claims, pauses
+from release_observer.evaluation.progress.deadlines import compute_deadlines
+from release_observer.evaluation.progress.facts import examine
+from release_observer.evaluation.progress.rules import judge
+from release_observer.evaluation.status.assembly import StatusFields, fields_of, next_status
+from release_observer.evaluation.status.change import change_of
+from release_observer.evaluation.status.conditions import conditions_for
 from release_observer.evaluation.verdict import Evidence, Verdict, first_verdict
 from release_observer.text import clean
 from release_observer.workloads.snapshot import Snapshot

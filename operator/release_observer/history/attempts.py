@@ -8,7 +8,7 @@ from datetime import datetime
 from release_observer.api.phases import Phase
 from release_observer.api.record import Record
 from release_observer.api.status import Binding
-from release_observer.evaluation.current import is_replaced
+from release_observer.evaluation.identity.current import is_replaced
 
 
 @dataclass(slots=True)

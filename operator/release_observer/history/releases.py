@@ -11,7 +11,7 @@ from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.spec import Source
 from release_observer.api.status import Change
-from release_observer.evaluation.current import is_replaced
+from release_observer.evaluation.identity.current import is_replaced
 from release_observer.history.attempts import group_by_attempt
 from release_observer.history.failures import FailureCause, ReleaseFailure, regression_in, standing_failures
 

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from email.utils import mktime_tz, parsedate_tz
 from types import TracebackType
-from typing import Any, Self
+from typing import Self
 
 import aiohttp
 import orjson
@@ -21,13 +21,13 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from release_observer import __version__
+from release_observer.documents import Json
 from release_observer.errors import ExplainedError
 from release_observer.kube.credentials import Credentials
 from release_observer.kube.kubeconfig import CredentialsError
 from release_observer.kube.logins import Login
 from release_observer.kube.shapes import WHOLE, Parse, Shape, Unparsed, split_page
 
-Json = dict[str, Any]
 Params = Mapping[str, str]
 # As pairs, a header may repeat.
 HeaderPairs = Sequence[tuple[str, str]]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from release_observer.kube.client import Json
+from release_observer.documents import Json
 from release_observer.text import clean
 
 log = logging.getLogger(__name__)

@@ -11,8 +11,9 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from release_observer.documents import Json
 from release_observer.errors import ExplainedError
-from release_observer.kube.client import ApiError, Client, Json
+from release_observer.kube.client import ApiError, Client
 from release_observer.kube.resources import LEASES
 
 _log = logging.getLogger(__name__)

@@ -11,8 +11,9 @@ import zlib
 from collections.abc import Awaitable, Callable, Set
 from typing import Protocol, TypeVar
 
+from release_observer.documents import Json
 from release_observer.errors import ExplainedError
-from release_observer.kube.client import PAGE_SIZE, ApiError, Client, Json, Params
+from release_observer.kube.client import PAGE_SIZE, ApiError, Client, Params
 from release_observer.kube.resources import Resource
 from release_observer.kube.shapes import WHOLE, Shape
 from release_observer.kube.tasks import cancel

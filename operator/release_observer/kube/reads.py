@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from release_observer.kube.client import ApiError, Client, Json, Params
+from release_observer.documents import Json
+from release_observer.kube.client import ApiError, Client, Params
 from release_observer.kube.discovery import is_served
 from release_observer.kube.resources import NODES, OPTIONAL, PODS, REVISIONS, WORKLOADS, Resource
 from release_observer.kube.shapes import WHOLE, projected_shape
@@ -25,7 +26,7 @@ async def read_snapshot(client: Client, key: WorkloadKey, *, timeout: float | No
 async def find_server(client: Client, key: WorkloadKey) -> WorkloadKey | None:
     """The workload that serves in this one's place, among the kinds that the user may read."""
     places = [(key.kind, {"fieldSelector": f"metadata.name={key.name}-primary"})]
-    places += [(name, {}) for name, kind in KINDS.items() if kind.optional]
+    places += [(name, {}) for name, kind in KINDS.items() if kind.template_reference]
     for kind, selector in places:
         try:
             bodies = await client.items(WORKLOADS[kind].path(key.namespace), selector)

@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from release_observer.kube.client import APPLY_PATCH, JSON_PATCH, MERGE_PATCH, ApiError, Json
+from release_observer.documents import Json
+from release_observer.kube.client import APPLY_PATCH, JSON_PATCH, MERGE_PATCH, ApiError
 from release_observer.kube.credentials import load_credentials
 from release_observer.kube.resources import Resource
 

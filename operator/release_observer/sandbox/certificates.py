@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from release_observer.kube.certificates import CertificateAuthority
+import trustme
 
 
 class Authority:
     """Writes ca.crt, and signs server certificates, into `directory`."""
 
     def __init__(self, directory: Path) -> None:
-        self._signer = CertificateAuthority("sandbox-ca")
+        self._signer = trustme.CA()
         self.path = directory / "ca.crt"
-        self.path.write_bytes(self._signer.certificate)
+        self._signer.cert_pem.write_to_path(str(self.path))
 
     def issue(self, name: str, hosts: Sequence[str]) -> tuple[Path, Path]:
         """The paths of a new certificate for those host names and addresses, and of its key."""
-        paths = self.path.with_name(f"{name}.crt"), self.path.with_name(f"{name}.key")
-        for path, content in zip(paths, self._signer.issue(name, hosts), strict=True):
-            path.write_bytes(content)
-        return paths
+        issued = self._signer.issue_cert(*hosts, common_name=name)
+        certificate, key = self.path.with_name(f"{name}.crt"), self.path.with_name(f"{name}.key")
+        certificate.write_bytes(issued.cert_chain_pems[0].bytes())
+        key.write_bytes(issued.private_key_pem.bytes())
+        return certificate, key

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from release_observer.api.crd import custom_resource_definition, release_set_definition
-from release_observer.kube.client import ApiError, Json
+from release_observer.documents import Json
+from release_observer.kube.client import ApiError
 from release_observer.kube.resources import RECORDS, SETS
 from release_observer.sandbox.api import Api
 from release_observer.sandbox.control_plane import ControlPlane

@@ -1,6 +1,6 @@
 """What the demo and the fleet put in a sandbox. `behaviour` is words for the simulated nodes, such as `crash`."""
 
-from release_observer.kube.client import Json
+from release_observer.documents import Json
 from release_observer.sandbox.cluster import Sandbox
 from release_observer.sandbox.node.controls import BEHAVE
 

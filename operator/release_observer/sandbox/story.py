@@ -3,7 +3,7 @@
 import yaml
 
 from release_observer.api.phases import EXIT_CODES, Phase
-from release_observer.kube.client import Json
+from release_observer.documents import Json
 from release_observer.kube.resources import RECORDS
 from release_observer.sandbox.cluster import Sandbox
 from release_observer.sandbox.objects import add_memory_quota, add_namespace, job, workload

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from release_observer.workloads.managed_fields import FieldPath, Json, spelled
+from release_observer.documents import Json
+from release_observer.workloads.managed_fields import FieldPath, spelled
 
 HIDDEN = "(hidden)"
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from release_observer.api.base import MAX_INT32
+from release_observer.documents import Json
 from release_observer.text import clean
 from release_observer.workloads.node_clock import NodeClock
-from release_observer.workloads.objects import Json, find_condition
+from release_observer.workloads.objects import find_condition
 
 _MAX_MESSAGE = 1024
 _MIN_PATIENCE = 5

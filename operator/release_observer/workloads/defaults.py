@@ -7,10 +7,9 @@ here makes the two differ, and so can delay a verdict but never give a false suc
 from contextlib import suppress
 from typing import Any
 
+from release_observer.documents import Json
 from release_observer.workloads.images import parse_image
 from release_observer.workloads.quantities import parse_quantity
-
-Json = dict[str, Any]
 
 _PROBE = {"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3}
 _CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}

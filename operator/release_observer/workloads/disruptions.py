@@ -4,7 +4,8 @@ import re
 import sys
 from contextlib import suppress
 
-from release_observer.workloads.objects import Json, find_condition
+from release_observer.documents import Json
+from release_observer.workloads.objects import find_condition
 from release_observer.workloads.quantities import parse_quantity
 
 _NODE_SHUTDOWN = ("Terminated", "NodeShutdown", "Shutdown", "NodeLost", "Preempting")

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
-Json = dict[str, Any]
+from release_observer.documents import Json
+
 # The keys of a `fieldsV1` tree: f:NAME is a field, k:{...} a list item by its keys, and v:... one by its value.
 FieldPath = tuple[str, ...]
 
@@ -93,3 +95,14 @@ def _item(items: list[Any], step: str) -> Any:
 def _item_name(step: str) -> str:
     wanted = json.loads(step[2:])
     return "/".join(map(str, wanted.values())) if isinstance(wanted, dict) else str(wanted)
+
+
+def template_write_time(body: Json) -> datetime:
+    """The last write by any manager that owns a part of the Pod template."""
+    metadata = body["metadata"]
+    times = [
+        entry["time"]
+        for entry in metadata.get("managedFields") or ()
+        if "time" in entry and "f:template" in (entry.get("fieldsV1") or {}).get("f:spec", {})
+    ]
+    return max(map(datetime.fromisoformat, [metadata["creationTimestamp"], *times]))

@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from release_observer.workloads.objects import Json, find_condition, parse_time
+from release_observer.documents import Json
+from release_observer.workloads.objects import find_condition, parse_time
 
 # Leaves room to add any number of seconds that a spec can hold.
 _LATEST_TIME = datetime(9000, 1, 1, tzinfo=UTC)

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from release_observer.api.names import GROUP
+from release_observer.documents import Json
 from release_observer.workloads.kind import Kind
 from release_observer.workloads.templates import Template
-
-Json = dict[str, Any]
 
 _POD_CONTROLLER_VERSIONS = ("apps/v1", "batch/v1")
 # Far enough from the limits of datetime that adding any number of seconds in an int32 cannot overflow.

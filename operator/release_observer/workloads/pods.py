@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import lru_cache
 
+from release_observer.documents import Json
 from release_observer.workloads.containers import ContainerStatus, Exit, last_crash, message_of, reported_containers
 from release_observer.workloads.disruptions import disruption_of, is_own_use
 from release_observer.workloads.node_clock import NO_SKEW, NodeClock, container_statuses
-from release_observer.workloads.objects import Json, controller_of, find_condition, parse_time, version_of
+from release_observer.workloads.objects import controller_of, find_condition, parse_time, version_of
 from release_observer.workloads.templates import containers_of
 
 Pairs = tuple[tuple[str, str], ...]

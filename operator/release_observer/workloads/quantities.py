@@ -1,19 +1,18 @@
 """Kubernetes resource quantities, such as 250m and 1Gi."""
 
-import runpy
+import re
 from decimal import Decimal
-from importlib.util import find_spec
-from pathlib import Path
 
-# Importing the official client's parser would load the whole client, which adds 0.3 s to every command.
-_CLIENT = Path(getattr(find_spec("kubernetes"), "origin", "")).parent
-_parse = runpy.run_path(str(_CLIENT / "utils" / "quantity.py"))["parse_quantity"]
-_LARGEST_EXPONENT = 999
+# The official client has a parser too, but importing it loads the whole client, which adds 0.3 s to a command.
+_FACTORS = {
+    **{prefix: Decimal(1000) ** power for power, prefix in enumerate(["n", "u", "m", "", *"kMGTPE"], start=-3)},
+    **{f"{prefix}i": Decimal(1024) ** power for power, prefix in enumerate("KMGTPE", start=1)},
+}
+_QUANTITY = re.compile(rf"([-+]?(?:\d{{1,99}}\.?\d{{0,99}}|\.\d{{1,99}})(?:[eE][-+]?\d{{1,3}})?)({'|'.join(_FACTORS)})")
 
 
 def parse_quantity(text: str) -> Decimal:
-    """Raises ValueError, also for NaN and for sizes on which arithmetic would overflow."""
-    amount: Decimal = _parse(text)
-    if not amount.is_finite() or abs(amount.adjusted()) > _LARGEST_EXPONENT:
-        raise ValueError(f"{text!r} is not a resource quantity")
-    return amount
+    """Raises ValueError, also for sizes on which arithmetic would overflow."""
+    if match := _QUANTITY.fullmatch(text):
+        return Decimal(match[1]) * _FACTORS[match[2]]
+    raise ValueError(f"{text!r} is not a resource quantity")

@@ -4,7 +4,8 @@ import sys
 from datetime import datetime
 from typing import Any
 
-from release_observer.workloads.objects import Json, Report, Revision, find_condition, parse_time, shared_key
+from release_observer.documents import Json
+from release_observer.workloads.objects import Report, Revision, find_condition, parse_time, shared_key
 from release_observer.workloads.templates import project_template, revision_template
 
 REVISION_ANNOTATION = "deployment.kubernetes.io/revision"

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from release_observer.workloads.objects import Json, Report, Revision, Workload
+from release_observer.documents import Json
+from release_observer.workloads.objects import Report, Revision, Workload
 from release_observer.workloads.pods import Pod
 
 

@@ -1,9 +1,8 @@
 """Restart stamps: what tools write into a Pod template only to have its Pods replaced."""
 
 import re
-from typing import Any
 
-Json = dict[str, Any]
+from release_observer.documents import Json
 
 _ANNOTATION_WRITERS = {
     "kubectl.kubernetes.io/restartedAt": "kubectl rollout restart",

@@ -8,16 +8,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
 from weakref import WeakValueDictionary
 
 import orjson
 import rfc8785
 
+from release_observer.documents import Json
 from release_observer.workloads.quantities import parse_quantity
 from release_observer.workloads.stamps import MARKERS, split_stamps
-
-Json = dict[str, Any]
 
 _HASH_LABEL = "pod-template-hash"
 _LARGEST_EXACT_INTEGER = 2**53 - 1

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from release_observer.client.manifests.limits import InputError
-from release_observer.client.manifests.reading import read_manifests
+from release_observer.client.apply.manifests.limits import InputError
+from release_observer.client.apply.manifests.reading import read_manifests
 
 HEAD = "apiVersion: v1\nkind: Sample\nmetadata: {name: sample}\n"
 SCALARS = """

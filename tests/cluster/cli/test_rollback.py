@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from release_observer.client import rollback
+from release_observer.client.rollback import course as rollback
 from release_observer.sandbox.operator_process import RELOBS
 from release_observer.workloads.kinds import KINDS as REGISTRY
 from tests.harness.commands import KINDS, as_yaml, image_of

@@ -18,12 +18,12 @@ import pytest
 import yaml
 from aiohttp import web
 
-from release_observer.client.connection import Cluster, connect
-from release_observer.client.drafts import RecordMaker
-from release_observer.client.listener import Listener
-from release_observer.client.recording.proxy import RecordingProxy
-from release_observer.client.recording.recorder import Recorder
-from release_observer.evaluation.options import RecordOptions
+from release_observer.client.release.maker import RecordMaker
+from release_observer.client.run.proxy import RecordingProxy
+from release_observer.client.run.recorder import Recorder
+from release_observer.client.session.connection import Cluster, connect
+from release_observer.client.session.listener import Listener
+from release_observer.drafting.options import RecordOptions
 from release_observer.sandbox.operator_process import RELOBS
 from tests.harness.commands import Commands, core, set_interrupts
 from tests.harness.deploy_tools import deploy, kubectl, script

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from release_observer.api.phases import EXIT_CODES, Phase
-from release_observer.client import following
+from release_observer.client.waiting import following
 from release_observer.sandbox.operator_process import RELOBS
 from tests.harness.commands import KINDS, Commands, as_yaml, invoke, set_interrupts
 from tests.harness.namespace import RECORD

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from yarl import URL
 
-from release_observer.client.checks import CommandCheck, HttpCheck, run_check
+from release_observer.client.oncall.checks import CommandCheck, HttpCheck, run_check
 from tests.harness.waiting import eventually
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from release_observer.client.submission.refusals import refusal_text
+from release_observer.client.release.refusals import refusal_text
 from release_observer.diagnosis.refusals import classify_refusal
 from release_observer.kube.client import ApiError
 

@@ -8,10 +8,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from release_observer.client.manifests import limits
-from release_observer.client.manifests.limits import Budget, InputError
-from release_observer.client.manifests.reading import read_manifests
-from release_observer.client.manifests.yaml_documents import yaml_documents
+from release_observer.client.apply.manifests import limits
+from release_observer.client.apply.manifests.limits import Budget, InputError
+from release_observer.client.apply.manifests.reading import read_manifests
+from release_observer.client.apply.manifests.yaml_documents import yaml_documents
 from tests.harness.commands import invoke
 
 SETTINGS = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"text": "caf\u00e9\nend\n"}}

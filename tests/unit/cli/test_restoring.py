@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from release_observer.client.rollback import Restoration, Rollback
-from release_observer.client.rollback_plan import RollbackPlan
+from release_observer.client.rollback.course import Restoration, Rollback
+from release_observer.client.rollback.plan import RollbackPlan
 
 ROLLING = {"paused": False, "strategy": "RollingUpdate", "partition": 0, "ordered": False}
 

@@ -1,7 +1,7 @@
 import pytest
 
 from release_observer.api.spec import Source
-from release_observer.client.source import source_of
+from release_observer.client.release.source import source_of
 
 SYSTEMS = {
     "GITHUB_ACTIONS=true GITHUB_SHA=abc GITHUB_SERVER_URL=https://git.example GITHUB_REPOSITORY=a/b"

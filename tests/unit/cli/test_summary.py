@@ -10,9 +10,9 @@ from rich.console import Console
 from release_observer.api.release_set import SubmissionResult
 from release_observer.cli.views.progress import TerminalListener
 from release_observer.cli.views.results import report_summary
-from release_observer.client.connection import Cluster
-from release_observer.client.outcomes import ExitCodes, Outcome, Waiting
-from release_observer.client.summary import ReleaseSummary
+from release_observer.client.session.connection import Cluster
+from release_observer.client.waiting.outcomes import ExitCodes, Outcome, Waiting
+from release_observer.client.waiting.summary import ReleaseSummary
 from tests.harness.made_records import at, made_record
 
 

@@ -16,7 +16,7 @@ from release_observer.cli import main
 from release_observer.cli.arguments import subcommand_first
 from release_observer.cli.completion import complete_for_kubectl
 from release_observer.cli.parameters import Duration
-from release_observer.client.lookup import SetName
+from release_observer.client.session.lookup import SetName
 from tests.harness.commands import invoke
 
 REFERENCE = Path(__file__).parents[3] / "docs" / "commands.md"

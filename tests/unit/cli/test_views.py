@@ -10,11 +10,11 @@ from release_observer.cli.views.explanation import explanation_json, explanation
 from release_observer.cli.views.progress import TerminalListener
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import difference_lines, show, show_json
-from release_observer.client.connection import Cluster
-from release_observer.client.explanation import Explanation
-from release_observer.client.following import is_overdue
-from release_observer.client.outcomes import Outcome, exit_code_of
-from release_observer.client.words import span
+from release_observer.client.oncall.explanation import Explanation
+from release_observer.client.session.connection import Cluster
+from release_observer.client.session.words import span
+from release_observer.client.waiting.following import is_overdue
+from release_observer.client.waiting.outcomes import Outcome, exit_code_of
 from release_observer.history.releases import releases_of
 from tests.harness.made_records import at, made_record
 

@@ -9,12 +9,12 @@ from release_observer.cli.connection import run
 from release_observer.cli.views.refusals import report_stop, submission_json
 from release_observer.cli.views.terminal import warn
 from release_observer.cli.waiting import wait_and_report
-from release_observer.client.connection import Cluster, Connection
-from release_observer.client.manifests.reading import read_manifests
-from release_observer.client.outcomes import Waiting
-from release_observer.client.submission.submitting import Submission
+from release_observer.client.apply.course import Submission
+from release_observer.client.apply.manifests.reading import read_manifests
+from release_observer.client.session.connection import Cluster, Connection
+from release_observer.client.waiting.outcomes import Waiting
+from release_observer.drafting.options import RecordOptions
 from release_observer.errors import ExplainedError
-from release_observer.evaluation.options import RecordOptions
 
 
 @click.command()

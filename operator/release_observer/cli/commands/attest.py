@@ -6,10 +6,10 @@ from release_observer.cli import options
 from release_observer.cli.connection import run
 from release_observer.cli.parameters import TEXT
 from release_observer.cli.views.results import report
-from release_observer.client import attestations
-from release_observer.client.connection import Cluster, Connection
-from release_observer.client.following import deadline_after
-from release_observer.client.records import read_record
+from release_observer.client.oncall import attestations
+from release_observer.client.session.connection import Cluster, Connection
+from release_observer.client.session.records import read_record
+from release_observer.client.waiting.following import deadline_after
 from release_observer.errors import ExplainedError
 
 

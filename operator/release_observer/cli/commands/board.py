@@ -11,9 +11,9 @@ from release_observer.board.server import serving
 from release_observer.cli import options
 from release_observer.cli.parameters import Parsed
 from release_observer.cli.views.terminal import tell, warn, write
-from release_observer.client.connection import Cluster
-from release_observer.client.fleet import open_fleet
-from release_observer.client.interruptions import termination_as_interrupt
+from release_observer.client.fleet.fleet import open_fleet
+from release_observer.client.session.connection import Cluster
+from release_observer.client.session.interruptions import termination_as_interrupt
 from release_observer.errors import ExplainedError
 
 

@@ -7,12 +7,12 @@ from release_observer.cli import options
 from release_observer.cli.connection import run
 from release_observer.cli.views.explanation import explanation_json, explanation_lines, explanation_markdown
 from release_observer.cli.views.terminal import show, show_json, write
-from release_observer.client.connection import Cluster, Connection
-from release_observer.client.explanation import Explanation, explain_record, explain_workload
-from release_observer.client.lookup import SetName
-from release_observer.client.records import read_record
-from release_observer.client.set_explanation import SetExplanation, explain_set
-from release_observer.client.sets import read_set
+from release_observer.client.oncall.explanation import Explanation, explain_record, explain_workload
+from release_observer.client.oncall.set_explanation import SetExplanation, explain_set
+from release_observer.client.session.connection import Cluster, Connection
+from release_observer.client.session.lookup import SetName
+from release_observer.client.session.records import read_record
+from release_observer.client.session.sets import read_set
 
 
 @click.command()

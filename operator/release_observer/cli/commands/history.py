@@ -11,10 +11,10 @@ from release_observer.cli.connection import run
 from release_observer.cli.parameters import Duration, PastTime, WorkloadName
 from release_observer.cli.views.history import HistoryPage, history_json, history_lines
 from release_observer.cli.views.terminal import show, show_json
-from release_observer.client.connection import Cluster, Connection
-from release_observer.client.live_workload import read_if_allowed
-from release_observer.client.records import list_records
-from release_observer.evaluation.current import departure
+from release_observer.client.session.connection import Cluster, Connection
+from release_observer.client.session.live_workload import read_if_allowed
+from release_observer.client.session.records import list_records
+from release_observer.evaluation.identity.current import departure
 from release_observer.history.figures import figures_of
 from release_observer.history.releases import Release, last_good, releases_of
 from release_observer.history.timeline import running_at

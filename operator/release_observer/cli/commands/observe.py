@@ -13,13 +13,13 @@ from release_observer.cli.parameters import SELECTOR, ObjectName, Pair, Workload
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import tell
 from release_observer.cli.waiting import wait_and_report
-from release_observer.client import observing
-from release_observer.client.connection import Cluster, Connection
-from release_observer.client.drafts import RecordMaker
-from release_observer.client.outcomes import Waiting
-from release_observer.client.sets import require_free_name, submission_result
-from release_observer.evaluation.builder import fresh_name
-from release_observer.evaluation.options import RecordOptions
+from release_observer.client.release import observing
+from release_observer.client.release.maker import RecordMaker
+from release_observer.client.session.connection import Cluster, Connection
+from release_observer.client.session.sets import require_free_name, submission_result
+from release_observer.client.waiting.outcomes import Waiting
+from release_observer.drafting.builder import fresh_name
+from release_observer.drafting.options import RecordOptions
 
 Pairs = tuple[tuple[str, str], ...]
 

@@ -9,8 +9,8 @@ from release_observer.cli import options
 from release_observer.cli.connection import run
 from release_observer.cli.parameters import OWNER, TEXT
 from release_observer.cli.views.results import report
-from release_observer.client import amendments
-from release_observer.client.connection import Cluster, Connection
+from release_observer.client.oncall import amendments
+from release_observer.client.session.connection import Cluster, Connection
 
 
 @click.command()

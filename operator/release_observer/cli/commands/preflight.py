@@ -8,9 +8,9 @@ from release_observer.cli.connection import run
 from release_observer.cli.parameters import OWNER
 from release_observer.cli.views.preflight import overall, preflight_json, preflight_lines
 from release_observer.cli.views.terminal import show, show_json, warn
-from release_observer.client.connection import Cluster, Connection
-from release_observer.client.manifests.reading import read_manifests
-from release_observer.client.preflight.inspection import inspect
+from release_observer.client.apply.manifests.reading import read_manifests
+from release_observer.client.apply.preflight.inspection import inspect
+from release_observer.client.session.connection import Cluster, Connection
 from release_observer.diagnosis.notes import Level
 
 

@@ -12,9 +12,9 @@ from release_observer.cli import options
 from release_observer.cli.parameters import PastTime
 from release_observer.cli.views.report import report_csv, report_json, report_lines
 from release_observer.cli.views.terminal import show, show_json, warn, write
-from release_observer.client.connection import Cluster
-from release_observer.client.fleet import open_fleet
-from release_observer.client.watched_cluster import WatchedRecords
+from release_observer.client.fleet.fleet import open_fleet
+from release_observer.client.fleet.watched_cluster import WatchedRecords
+from release_observer.client.session.connection import Cluster
 from release_observer.history.report import DeliveryReport, Grouping
 
 _DEFAULT_PERIOD = timedelta(days=30)

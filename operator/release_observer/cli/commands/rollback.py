@@ -12,12 +12,12 @@ from release_observer.cli.parameters import TEXT, ObjectName
 from release_observer.cli.views.results import report
 from release_observer.cli.views.rollback import report_rollback_stop, rollback_json, show_plan
 from release_observer.cli.waiting import wait_and_report
-from release_observer.client import words
-from release_observer.client.connection import Cluster, Connection
-from release_observer.client.lookup import SetName, find_record
-from release_observer.client.outcomes import Waiting
-from release_observer.client.rollback import Rollback, last_good_record, prepare_rollback, prepare_set_rollback
-from release_observer.evaluation.options import RecordOptions
+from release_observer.client.rollback.course import Rollback, last_good_record, prepare_rollback, prepare_set_rollback
+from release_observer.client.session import words
+from release_observer.client.session.connection import Cluster, Connection
+from release_observer.client.session.lookup import SetName, find_record
+from release_observer.client.waiting.outcomes import Waiting
+from release_observer.drafting.options import RecordOptions
 
 
 @click.command()

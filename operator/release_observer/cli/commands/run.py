@@ -10,10 +10,10 @@ from release_observer.cli import connection as session
 from release_observer.cli import options
 from release_observer.cli.parameters import WorkloadName
 from release_observer.cli.waiting import wait_and_report
-from release_observer.client.connection import Cluster, Connection
-from release_observer.client.outcomes import Waiting
-from release_observer.client.recording.session import record_command
-from release_observer.evaluation.options import RecordOptions
+from release_observer.client.run.course import record_command
+from release_observer.client.session.connection import Cluster, Connection
+from release_observer.client.waiting.outcomes import Waiting
+from release_observer.drafting.options import RecordOptions
 
 # Also within one argument, as in `sh -c '...'`.
 _DRY_RUN = re.compile(r"(?<![\w-])--dry-run(?![\w-]|=(?:none|false)\b)")

@@ -11,12 +11,12 @@ from release_observer.cli import options
 from release_observer.cli.parameters import OWNER
 from release_observer.cli.views.status import status_json, status_lines
 from release_observer.cli.views.terminal import line, show, show_json
-from release_observer.client import words
-from release_observer.client.connection import Cluster
-from release_observer.client.fleet import Fleet, open_fleet
-from release_observer.client.surveyed_cluster import SurveyedCluster
-from release_observer.client.watched_cluster import WatchedCluster
-from release_observer.client.workload_state import WorkloadState
+from release_observer.client.fleet.fleet import Fleet, open_fleet
+from release_observer.client.fleet.surveyed_cluster import SurveyedCluster
+from release_observer.client.fleet.watched_cluster import WatchedCluster
+from release_observer.client.fleet.workload_state import WorkloadState
+from release_observer.client.session import words
+from release_observer.client.session.connection import Cluster
 
 # A rollout changes many objects in a row.
 _SETTLE_SECONDS = 0.5

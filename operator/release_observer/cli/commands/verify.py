@@ -11,11 +11,18 @@ from release_observer.cli.connection import run
 from release_observer.cli.parameters import Duration, Header, HttpUrl
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import tell
-from release_observer.client import attestations
-from release_observer.client.checks import CheckRun, CommandCheck, HttpCheck, check_environment, check_tls, run_check
-from release_observer.client.connection import Cluster, Connection
-from release_observer.client.following import deadline_after
-from release_observer.client.records import read_record
+from release_observer.client.oncall import attestations
+from release_observer.client.oncall.checks import (
+    CheckRun,
+    CommandCheck,
+    HttpCheck,
+    check_environment,
+    check_tls,
+    run_check,
+)
+from release_observer.client.session.connection import Cluster, Connection
+from release_observer.client.session.records import read_record
+from release_observer.client.waiting.following import deadline_after
 
 _HTTP_RETRIES, _HTTP_SECONDS, _COMMAND_SECONDS = 5, 10, 600
 

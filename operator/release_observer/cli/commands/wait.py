@@ -7,11 +7,11 @@ from release_observer.cli.completion import complete_records
 from release_observer.cli.connection import run
 from release_observer.cli.parameters import ReleaseName
 from release_observer.cli.views.results import report_summary
-from release_observer.client.connection import Cluster, Connection
-from release_observer.client.lookup import SetName
-from release_observer.client.outcomes import Waiting
-from release_observer.client.summary import ReleaseSummary
-from release_observer.client.waiting import await_named
+from release_observer.client.session.connection import Cluster, Connection
+from release_observer.client.session.lookup import SetName
+from release_observer.client.waiting.course import await_named
+from release_observer.client.waiting.outcomes import Waiting
+from release_observer.client.waiting.summary import ReleaseSummary
 
 
 @click.command()

@@ -9,11 +9,11 @@ from release_observer.api.phases import EXIT_CODES
 from release_observer.cli.views.markdown import code, code_block
 from release_observer.cli.views.results import outcome_json, set_json
 from release_observer.cli.views.terminal import Part, columns, folded, line, phase_style
-from release_observer.client import words
-from release_observer.client.explanation import Explanation, Serving
-from release_observer.client.following import has_verdict
-from release_observer.client.outcomes import Outcome, SetOutcome
-from release_observer.client.set_explanation import SetExplanation
+from release_observer.client.oncall.explanation import Explanation, Serving
+from release_observer.client.oncall.set_explanation import SetExplanation
+from release_observer.client.session import words
+from release_observer.client.waiting.following import has_verdict
+from release_observer.client.waiting.outcomes import Outcome, SetOutcome
 
 
 def explanation_lines(explanation: Explanation | SetExplanation) -> Iterator[Text]:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from release_observer.cli.views.markdown import code
 from release_observer.cli.views.terminal import safe, warn, write
-from release_observer.client import words
-from release_observer.client.outcomes import is_failure
-from release_observer.client.summary import ReleaseSummary
+from release_observer.client.session import words
+from release_observer.client.waiting.outcomes import is_failure
+from release_observer.client.waiting.summary import ReleaseSummary
 
 # GitHub shows no more for one step.
 _MAX_ANNOTATIONS = 10

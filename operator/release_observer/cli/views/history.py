@@ -11,7 +11,7 @@ from release_observer.api.base import format_time
 from release_observer.api.spec import Target
 from release_observer.cli.views.report import figures_json
 from release_observer.cli.views.terminal import Part, columns, fitted, line, phase_style
-from release_observer.client import words
+from release_observer.client.session import words
 from release_observer.history.failures import FailureCause
 from release_observer.history.figures import Figures, release_rollout_seconds
 from release_observer.history.releases import Release

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from release_observer.cli.views.refusals import gate_json, object_json
 from release_observer.cli.views.terminal import line
-from release_observer.client import words
-from release_observer.client.manifests.reading import Manifest
+from release_observer.client.apply.manifests.reading import Manifest
+from release_observer.client.session import words
 from release_observer.diagnosis.notes import Level, Note, worst
 
 Report = Sequence[tuple[Manifest, list[Note]]]

@@ -15,11 +15,11 @@ from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
 from release_observer.api.release_set import Member
 from release_observer.cli.views.terminal import console, line, phase_style, show
-from release_observer.client import words
-from release_observer.client.listener import Listener
-from release_observer.client.outcomes import members_of
-from release_observer.client.records import Subject
-from release_observer.evaluation.sets import member_name, severity
+from release_observer.client.session import words
+from release_observer.client.session.listener import Listener
+from release_observer.client.session.records import Subject
+from release_observer.client.waiting.outcomes import members_of
+from release_observer.sets.verdict import member_name, severity
 
 _MAX_LINES_PER_MEMBER = 6
 

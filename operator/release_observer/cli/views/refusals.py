@@ -8,11 +8,11 @@ from rich.text import Text
 from release_observer.api.record import Record
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import line, show, tell
-from release_observer.client import words
-from release_observer.client.manifests.reading import Manifest
-from release_observer.client.outcomes import Outcome
-from release_observer.client.submission.refusals import RefusedObject
-from release_observer.client.submission.submitting import Submission
+from release_observer.client.apply.course import Submission
+from release_observer.client.apply.manifests.reading import Manifest
+from release_observer.client.apply.refusals import RefusedObject
+from release_observer.client.session import words
+from release_observer.client.waiting.outcomes import Outcome
 from release_observer.diagnosis.findings import Finding
 
 

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from release_observer.api.base import format_time, whole_second
 from release_observer.cli.views.terminal import Part, columns, fitted, folded, line, safe
-from release_observer.client import words
+from release_observer.client.session import words
 from release_observer.history.figures import Figures
 from release_observer.history.report import DeliveryReport
 

@@ -9,11 +9,11 @@ from release_observer.api.phases import EXIT_BLOCKED, EXIT_ERROR, EXIT_PAUSE_REA
 from release_observer.api.release_set import ReleaseSet
 from release_observer.cli.views.github import report_to_github
 from release_observer.cli.views.terminal import line, show, show_json, tell, write
-from release_observer.client import words
-from release_observer.client.connection import Cluster
-from release_observer.client.outcomes import Outcome, SetOutcome, is_failure
-from release_observer.client.records import is_answered, is_stored
-from release_observer.client.summary import MemberResult, ReleaseSummary
+from release_observer.client.session import words
+from release_observer.client.session.connection import Cluster
+from release_observer.client.session.records import is_answered, is_stored
+from release_observer.client.waiting.outcomes import Outcome, SetOutcome, is_failure
+from release_observer.client.waiting.summary import MemberResult, ReleaseSummary
 
 
 def report(

@@ -3,10 +3,10 @@
 from release_observer.cli.views.refusals import refusal_json, refusal_lines, stop_outcomes
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import difference_lines, line, show, tell, warn
-from release_observer.client import words
-from release_observer.client.connection import Cluster
-from release_observer.client.rollback import Rollback
-from release_observer.client.rollback_plan import target_name
+from release_observer.client.rollback.course import Rollback
+from release_observer.client.rollback.plan import target_name
+from release_observer.client.session import words
+from release_observer.client.session.connection import Cluster
 
 
 def show_plan(rollback: Rollback, *, as_result: bool) -> None:

@@ -7,10 +7,10 @@ from rich.text import Text
 
 from release_observer.api.base import format_time
 from release_observer.cli.views.terminal import Part, columns, fitted, folded, line, phase_style
-from release_observer.client import words
-from release_observer.client.fleet import Fleet
-from release_observer.client.records import is_stored
-from release_observer.client.workload_state import WorkloadState
+from release_observer.client.fleet.fleet import Fleet
+from release_observer.client.fleet.workload_state import WorkloadState
+from release_observer.client.session import words
+from release_observer.client.session.records import is_stored
 from release_observer.history.attention import Concern, Need
 from release_observer.history.wording import short_image
 from release_observer.workloads.kinds import KINDS

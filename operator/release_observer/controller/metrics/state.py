@@ -16,7 +16,7 @@ from release_observer.controller.metrics.gauges import Gauge, Line
 from release_observer.controller.metrics.sets import AlertingAttempt, SetMetrics, trouble_of
 from release_observer.controller.metrics.source import MetricsSource
 from release_observer.engine.cached_record import CachedRecord
-from release_observer.evaluation.deadlines import stored_deadlines
+from release_observer.evaluation.progress.deadlines import stored_deadlines
 from release_observer.history.attention import (
     fails_on_after_deletion,
     is_judged_elsewhere,

@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
 
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.findings import Finding
 from release_observer.diagnosis.notes import Level, Note
 from release_observer.diagnosis.quota.fit import Fit, format_amount
 from release_observer.diagnosis.quota.usage import Usage, claim_usage, is_in_scope, pod_usage, total
+from release_observer.documents import Json
 from release_observer.workloads.quantities import parse_quantity
-
-Json = dict[str, Any]
 
 NEARLY_FULL = Decimal("0.9")
 _ZERO = Decimal(0)

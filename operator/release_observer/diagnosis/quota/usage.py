@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
+from release_observer.documents import Json
 from release_observer.workloads.quantities import parse_quantity
 from release_observer.workloads.templates import containers_of
 
-Json = dict[str, Any]
 Usage = dict[str, Decimal]
 
 # For these, a quota may also name the request without its prefix.

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from release_observer.kube.client import Json
+from release_observer.documents import Json
 from release_observer.sandbox.node.controls import Behaviour, tag_of
 
 _FIRST_BACK_OFF_SECONDS = 10

@@ -2,7 +2,7 @@
 
 import re
 
-from release_observer.kube.client import Json
+from release_observer.documents import Json
 from release_observer.sandbox.node.containers import timestamp
 from release_observer.sandbox.node.controls import DEAD, SKEW
 from release_observer.workloads.objects import find_condition

@@ -1,6 +1,6 @@
 """The status that a kubelet would report for a Pod."""
 
-from release_observer.kube.client import Json
+from release_observer.documents import Json
 from release_observer.sandbox.node.containers import Container, Moment, WarningEvent, belongs_to_job, timestamp
 from release_observer.sandbox.node.controls import Behaviour, Controls
 from release_observer.workloads.templates import containers_of

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
-from release_observer.kube.client import MERGE_PATCH, ApiError, Client, Json
+from release_observer.documents import Json
+from release_observer.kube.client import MERGE_PATCH, ApiError, Client
 from release_observer.kube.informer import Delta, Informer
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.resources import EVENTS, NAMESPACES, NODES, PODS, Resource

@@ -1,4 +1,4 @@
-"""The registry of kinds. Each value of spec.target.kind has a module here, named after it, that defines `KIND`."""
+"""The registry of kinds. Each value of spec.target.kind has a module here, named after it, that defines `ADAPTER`."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,12 +7,17 @@ from importlib import import_module
 from typing import get_args
 
 from release_observer.api.spec import WorkloadKind
+from release_observer.documents import Json
 from release_observer.workloads.kind import Kind
-from release_observer.workloads.objects import Json, Revision, Workload, controller_reference
+from release_observer.workloads.kinds.common import Adapter
+from release_observer.workloads.objects import Revision, Workload, controller_reference
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Snapshot
 
-KINDS: dict[str, Kind] = {name: import_module(f"{__name__}.{name.lower()}").KIND for name in get_args(WorkloadKind)}
+_ADAPTERS: dict[str, Adapter] = {
+    name: import_module(f"{__name__}.{name.lower()}").ADAPTER for name in get_args(WorkloadKind)
+}
+KINDS = {name: adapter.kind for name, adapter in _ADAPTERS.items()}
 
 _BY_SPELLING = {
     spelling + suffix: kind
@@ -34,7 +39,7 @@ def kind_spelled(word: str) -> Kind | None:
 
 
 def project_workload(kind: str, body: Json) -> Workload:
-    return KINDS[kind].project(body)
+    return _ADAPTERS[kind].project(body)
 
 
 def join(workload: Workload, source: Workload | None) -> Workload:
@@ -56,14 +61,14 @@ def join(workload: Workload, source: Workload | None) -> Workload:
 def project_revision(body: Json) -> Revision | None:
     """None for a ReplicaSet or ControllerRevision that no workload controls."""
     owner = controller_reference(body["metadata"])
-    if owner is None or (kind := kind_of(owner)) is None or kind.revisions is None:
+    if owner is None or (kind := kind_of(owner)) is None or (project := _ADAPTERS[kind.name].project_revision) is None:
         return None
     # Items of a list do not name their kind, but only a ReplicaSet has a spec.
-    return kind.revisions.project(body, owner) if ("spec" in body) == kind.has_replica_sets else None
+    return project(body, owner) if ("spec" in body) == kind.has_replica_sets else None
 
 
 def take_snapshot(workload: Workload, revisions: Iterable[Revision], pods: Iterable[Pod], now: datetime) -> Snapshot:
     """Revisions and Pods of other workloads are left out."""
     owned = (revision for revision in revisions if revision.workload_uid == workload.uid)
     ordered = sorted(owned, key=lambda revision: (revision.number, revision.name))
-    return workload.kind.snapshot(workload, ordered, list(pods), now)
+    return _ADAPTERS[workload.key.kind].snapshot(workload, ordered, list(pods), now)

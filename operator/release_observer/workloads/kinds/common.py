@@ -2,13 +2,13 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
+from release_observer.documents import Json
 from release_observer.workloads.kind import Kind
 from release_observer.workloads.objects import (
-    Json,
     Report,
     Revision,
     Workload,
@@ -19,13 +19,24 @@ from release_observer.workloads.objects import (
     version_of,
 )
 from release_observer.workloads.pods import Pod
-from release_observer.workloads.snapshot import available_time, belongs_to, is_available
+from release_observer.workloads.snapshot import Snapshot, available_time, belongs_to, is_available
 from release_observer.workloads.templates import Template, project_template
 
 # A crashing container is Ready for a moment after each restart, and that must not pass for a healthy canary.
 _STEADY_AFTER_RESTART = timedelta(seconds=30)
 
 _SELECTOR_FORMS = {"In": "{0} in ({1})", "NotIn": "{0} notin ({1})", "Exists": "{0}", "DoesNotExist": "!{0}"}
+
+
+class Adapter(NamedTuple):
+    """How the objects of one kind become projections, and those a snapshot."""
+
+    kind: Kind
+    project: Callable[[Json], Workload]
+    # Gets the workload's own revisions by number, and Pods of which some may belong to other workloads.
+    snapshot: Callable[[Workload, Sequence[Revision], Sequence[Pod], datetime], Snapshot]
+    # Gets a revision's body and its owner reference.
+    project_revision: Callable[[Json, Json], Revision] | None = None
 
 
 def common_fields(kind: Kind, body: Json, template: Template | None = None) -> dict[str, Any]:

@@ -4,9 +4,17 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from release_observer.api.base import MAX_INT32
+from release_observer.documents import Json
 from release_observer.workloads.kind import Kind, RevisionSource
-from release_observer.workloads.kinds.common import common_fields, next_change, pod_count, report_of, split_pods
-from release_observer.workloads.objects import Json, Report, Revision, Workload, find_condition
+from release_observer.workloads.kinds.common import (
+    Adapter,
+    common_fields,
+    next_change,
+    pod_count,
+    report_of,
+    split_pods,
+)
+from release_observer.workloads.objects import Report, Revision, Workload, find_condition
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.resources import REPLICA_SETS, Resource
 from release_observer.workloads.revisions import REVISION_ANNOTATION, project_replica_set
@@ -99,7 +107,6 @@ def _time_of(report: Report | None, *reasons: str) -> datetime | None:
 KIND = Kind(
     resource=Resource("apps", "v1", "deployments", "Deployment"),
     short_names=("deploy",),
-    revisions=RevisionSource(REPLICA_SETS, project_replica_set),
-    project=project,
-    snapshot=snapshot,
+    revisions=RevisionSource(REPLICA_SETS),
 )
+ADAPTER = Adapter(KIND, project, snapshot, project_replica_set)

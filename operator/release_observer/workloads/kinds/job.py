@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from release_observer.api.reasons import VerdictReason
+from release_observer.documents import Json
 from release_observer.workloads.kind import Kind
-from release_observer.workloads.kinds.common import common_fields, split_pods
-from release_observer.workloads.objects import Json, Report, Revision, Workload, controller_of, parse_time
+from release_observer.workloads.kinds.common import Adapter, common_fields, split_pods
+from release_observer.workloads.objects import Report, Revision, Workload, controller_of, parse_time
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.resources import Resource
 from release_observer.workloads.snapshot import Snapshot
@@ -85,7 +86,6 @@ def _ending(status: Json) -> Report | None:
 KIND = Kind(
     resource=Resource("batch", "v1", "jobs", "Job"),
     revisions=None,
-    project=project,
-    snapshot=snapshot,
     runs_to_completion=True,
 )
+ADAPTER = Adapter(KIND, project, snapshot)

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from release_observer.api.reasons import VerdictReason
+from release_observer.documents import Json
 from release_observer.workloads.defaults import without_defaults
 from release_observer.workloads.kind import Kind, RevisionSource
-from release_observer.workloads.kinds.common import common_fields, next_change, report_of, split_pods
-from release_observer.workloads.objects import Json, Report, Revision, Workload, WorkloadKey, find_condition, parse_time
+from release_observer.workloads.kinds.common import Adapter, common_fields, next_change, report_of, split_pods
+from release_observer.workloads.objects import Report, Revision, Workload, WorkloadKey, find_condition, parse_time
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.resources import REPLICA_SETS, Resource
 from release_observer.workloads.revisions import project_replica_set
@@ -254,9 +255,10 @@ def _filled(fields: Json) -> Json:
 KIND = Kind(
     resource=Resource("argoproj.io", "v1alpha1", "rollouts", "Rollout"),
     short_names=("ro",),
-    revisions=RevisionSource(REPLICA_SETS, _project_revision, _revision_template),
-    project=project,
-    snapshot=snapshot,
+    revisions=RevisionSource(REPLICA_SETS, _revision_template),
     comparable=without_defaults,
-    optional=True,
+    custom_controller="the controller for rollouts",
+    template_reference="workloadRef",
+    progressive=True,
 )
+ADAPTER = Adapter(KIND, project, snapshot, _project_revision)

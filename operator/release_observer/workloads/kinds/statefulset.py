@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from release_observer.documents import Json
 from release_observer.workloads.kind import Kind, RevisionSource
 from release_observer.workloads.kinds.common import (
+    Adapter,
     common_fields,
     is_steady,
     newest_match,
@@ -13,7 +15,7 @@ from release_observer.workloads.kinds.common import (
     split_pods,
     waits_for_deletion,
 )
-from release_observer.workloads.objects import Json, Revision, Workload
+from release_observer.workloads.objects import Revision, Workload
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.resources import CONTROLLER_REVISIONS, Resource
 from release_observer.workloads.revisions import project_controller_revision
@@ -96,8 +98,7 @@ def _project_revision(body: Json, owner: Json) -> Revision:
 KIND = Kind(
     resource=Resource("apps", "v1", "statefulsets", "StatefulSet"),
     short_names=("sts",),
-    revisions=RevisionSource(CONTROLLER_REVISIONS, _project_revision),
-    project=project,
-    snapshot=snapshot,
+    revisions=RevisionSource(CONTROLLER_REVISIONS),
     ordinal_names=True,
 )
+ADAPTER = Adapter(KIND, project, snapshot, _project_revision)

@@ -1,0 +1,1 @@
+"""`relobs apply` and `preflight`: sending manifests to the API server."""

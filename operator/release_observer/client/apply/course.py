@@ -1,0 +1,214 @@
+"""The course of `apply`: dry-run everything, then write, and record each workload at once."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from release_observer.api.phases import EXIT_CODES, EXIT_ERROR, Phase
+from release_observer.api.record import Record
+from release_observer.api.release_set import ReleaseSet, SubmissionResult
+from release_observer.client.apply.applier import Applier, ApplyResult
+from release_observer.client.apply.manifests.reading import Manifest
+from release_observer.client.apply.refusals import RefusedObject
+from release_observer.client.apply.resolving import Item, resolve
+from release_observer.client.apply.surprises import surprises
+from release_observer.client.release.maker import RecordMaker, borrows_from
+from release_observer.client.session.connection import Connection
+from release_observer.client.session.interruptions import interruption_deferred
+from release_observer.client.session.records import UnknownKindError
+from release_observer.client.session.sets import submission_result
+from release_observer.documents import Json, dig
+from release_observer.drafting.builder import fresh_name
+from release_observer.drafting.options import RecordOptions
+from release_observer.errors import ExplainedError
+from release_observer.kube.client import ApiError
+from release_observer.workloads.kinds import KINDS, project_workload, take_snapshot
+from release_observer.workloads.snapshot import Snapshot
+
+# A new definition is served, and a new namespace gets its ServiceAccount, a moment after they are written.
+_SETTLE_PAUSES_SECONDS = (0.2, 0.5, 1, 2, 3, 5)
+
+
+@dataclass
+class Submission:
+    """One run of `apply`, and what has happened in it so far."""
+
+    maker: RecordMaker
+    items: Sequence[Item]
+    # The items that get a record.
+    workloads: list[Item]
+    # For a Rollout of the input: the Deployment of the input whose template it borrows.
+    sources: dict[Item, Item]
+    applied: dict[Item, ApplyResult] = field(default_factory=dict)
+    records: list[Record] = field(default_factory=list)
+    recorded: set[Item] = field(default_factory=set)
+    refusals: list[RefusedObject] = field(default_factory=list)
+    refusal_records: list[Record] = field(default_factory=list)
+    sets: list[ReleaseSet] = field(default_factory=list)
+    # What stopped it, if no refusal did.
+    error: ExplainedError | None = None
+
+    @classmethod
+    async def prepare(
+        cls, connection: Connection, manifests: Sequence[Manifest], flags: RecordOptions, *, jobs: bool
+    ) -> "Submission":
+        items = await resolve(connection, manifests)
+        workloads = [item for item in items if item.kind and (jobs or not item.kind.runs_to_completion)]
+        sources = {
+            rollout: source
+            for rollout in workloads
+            if rollout.kind and rollout.kind.template_reference
+            for source in workloads
+            if borrows_from(rollout.manifest.body, source.manifest.body)
+        }
+        workloads = [item for item in workloads if item not in sources.values()]
+        stem = workloads[0].manifest.name if len(workloads) == 1 else "apply"
+        name = fresh_name(flags.record_name or stem)
+        return cls(await RecordMaker.start(connection, flags, "apply", set_name=name), items, workloads, sources)
+
+    @property
+    def stop_code(self) -> int | None:
+        """The exit code if not everything was applied and recorded."""
+        if any(refusal.gated for refusal in self.refusals):
+            return EXIT_CODES[Phase.REFUSED]
+        return EXIT_ERROR if self.error or self.refusals else None
+
+    @property
+    def outcome(self) -> SubmissionResult:
+        failed = any(_judged(result.after).failure for result in self._unrecorded_jobs)
+        unrecorded = [str(item.manifest) for item in self.workloads if item in self.applied.keys() - self.recorded]
+        gate = next((refusal.text for refusal in self.refusals if refusal.gated), None)
+        code = self.stop_code or (EXIT_CODES[Phase.FAILED] if failed else 0)
+        return submission_result(code, unrecorded, None if self.refusal_records else gate)
+
+    async def run(self, *, force: bool) -> None:
+        connection = self.maker.connection
+        try:
+            await self._submit(Applier(connection.client, self.items, force=force))
+        except ExplainedError as error:
+            self.error = error
+        await self._record_refusals()
+        self.sets = await self.maker.make_sets([*self.records, *self.refusal_records], self.outcome)
+        for result in self._unrecorded_jobs:
+            if _judged(result.after).workload.ending is None:
+                connection.listener.notice(f"{result.item.manifest} is not waited for; --wait-for-jobs does that")
+
+    async def failed_jobs(self) -> list[str]:
+        """A sentence for each Job that was not waited for, but has failed by now."""
+        sentences = []
+        for result in self._unrecorded_jobs:
+            job = result.after or {}
+            try:
+                latest = await self.maker.connection.client.find(result.item.path)
+            except ApiError:
+                latest = None
+            same = latest and latest["metadata"]["uid"] == job["metadata"]["uid"]
+            if failure := _judged(latest if same else job).failure:
+                sentences.append(f"{result.item.manifest} has failed: {failure.message or failure.reason}")
+        return sentences
+
+    @property
+    def _unrecorded_jobs(self) -> list[ApplyResult]:
+        jobs = (item for item in self.applied if item.kind and item.kind.runs_to_completion)
+        return [self.applied[item] for item in jobs if item not in self.workloads]
+
+    async def _submit(self, applier: Applier) -> None:
+        results = await applier.dry_run_all(self.items)
+        if not await self._passed(results):
+            return
+        for result in results:
+            for sentence in surprises(result):
+                self.maker.connection.listener.notice(f"{result.item.manifest}: {sentence}")
+        if not await self._write(applier, [item for item in self.items if item.is_foundation]):
+            return
+        later = await self._dry_run_later(applier, [result.item for result in results if _awaits_foundation(result)])
+        if await self._passed(later):
+            latest = {result.item: result for result in (*results, *later)}
+            # As in the input, except that an object comes after the one that it needs.
+            chains = ((result.awaits, self.sources.get(item), item) for item, result in latest.items())
+            ordered = dict.fromkeys(item for chain in chains for item in chain if item)
+            await self._write(applier, [item for item in ordered if not item.is_foundation])
+
+    async def _passed(self, results: Sequence[ApplyResult]) -> bool:
+        self.refusals += [result.refusal for result in results if result.refusal and not result.awaits]
+        for result in () if self.refusals else results:
+            if result.item in self.workloads and result.after:
+                for subject in await self._subjects(result.after):
+                    await self._check_record(result.item, subject)
+        return not self.refusals
+
+    async def _subjects(self, workload: Json) -> list[Json]:
+        """Whose release a write of this workload starts."""
+        return await self.maker.borrowers_of(workload) or [workload]
+
+    async def _check_record(self, item: Item, subject: Json) -> None:
+        try:
+            await self.maker.check(subject)
+        except ExplainedError as error:
+            # Before there were records of this kind it was applied like any other object, and pipelines rely on that.
+            if not (isinstance(error, UnknownKindError) and KINDS[subject["kind"]].custom):
+                raise ExplainedError(f"the release of {item.manifest} cannot be recorded: {error}") from error
+            self.workloads = [other for other in self.workloads if other is not item]
+            self.maker.connection.listener.notice(f"{item.manifest} gets no record: {error}")
+
+    async def _record(self, item: Item, written: Json) -> None:
+        source = self.applied[self.sources.get(item, item)]
+        unchanged = all(map(_kept_template, (self.applied[item], source)))
+        for subject in await self._subjects(written):
+            lender = source.after if source.after is not subject else None
+            self.records.append(await self.maker.record_write(subject, source=lender, unchanged=unchanged))
+        self.recorded.add(item)
+
+    async def _dry_run_later(self, applier: Applier, items: Sequence[Item]) -> list[ApplyResult]:
+        results = {result.item: result for result in await applier.dry_run_all(items)}
+        for pause in _SETTLE_PAUSES_SECONDS:
+            if not (unsettled := [result.item for result in results.values() if _may_settle(result)]):
+                break
+            await asyncio.sleep(pause)
+            results |= {result.item: result for result in await applier.dry_run_all(unsettled)}
+        # The foundations exist now, so what is still refused does not wait for them.
+        return [replace(result, awaits=None) if _awaits_foundation(result) else result for result in results.values()]
+
+    async def _write(self, applier: Applier, items: Sequence[Item]) -> bool:
+        listener = self.maker.connection.listener
+        for item in items:
+            with interruption_deferred(listener) if item in self.workloads else nullcontext():
+                result = await applier.apply(item)
+                if result.refusal or result.after is None:
+                    self.refusals += filter(None, [result.refusal])
+                    return False
+                self.applied[item] = result
+                if item in self.workloads:
+                    await self._record(item, result.after)
+                listener.step(f"{item.manifest} {result.change}")
+            for warning in result.warnings:
+                listener.notice(f"{item.manifest}: {warning}")
+        return True
+
+    async def _record_refusals(self) -> None:
+        gates = [refusal for refusal in self.refusals if refusal.gated]
+        for item in self.workloads if gates else ():
+            if item not in self.applied:
+                refusal = next((refusal for refusal in gates if refusal.manifest is item.manifest), gates[0])
+                cause = "" if refusal.manifest is item.manifest else f" (for {refusal.manifest}, in the same input)"
+                record = await self.maker.record_refusal(item.manifest.body, refusal.text + cause)
+                self.refusal_records += filter(None, [record])
+
+
+def _judged(job: Json | None) -> Snapshot:
+    assert job is not None
+    return take_snapshot(project_workload(job["kind"], job), (), (), datetime.now(UTC))
+
+
+def _kept_template(result: ApplyResult) -> bool:
+    return result.before is not None and dig(result.before, "spec", "template") == dig(result.after, "spec", "template")
+
+
+def _awaits_foundation(result: ApplyResult) -> bool:
+    return result.awaits is not None and result.awaits.is_foundation
+
+
+def _may_settle(result: ApplyResult) -> bool:
+    return _awaits_foundation(result) or (result.refusal is not None and result.refusal.finding.name == "default")

@@ -1,0 +1,1 @@
+"""Every workload of several clusters, for `status`, `report` and the board."""

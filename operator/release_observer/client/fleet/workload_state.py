@@ -1,0 +1,121 @@
+"""What `status` and the board know of one workload at one moment."""
+
+from datetime import timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from release_observer.api.record import Record
+from release_observer.client.session.lookup import present_release
+from release_observer.client.session.records import as_local, is_stored
+from release_observer.client.waiting.following import is_overdue
+from release_observer.diagnosis.health import Outage, outage
+from release_observer.engine.one_shot import judge_snapshot
+from release_observer.history.attention import Concern, leftover_concern, owner_of, present_concern
+from release_observer.history.releases import Release, latest_release, releases_of
+from release_observer.history.stored import load_present
+from release_observer.workloads.objects import WorkloadKey
+from release_observer.workloads.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from release_observer.client.fleet.cluster_model import ClusterModel
+
+# The operator takes a moment to answer.
+_OPERATOR_LAG = timedelta(seconds=30)
+
+
+class WorkloadState:
+    """One workload's name at one moment. Each part is worked out when it is first asked for."""
+
+    def __init__(self, cluster: "ClusterModel", key: WorkloadKey) -> None:
+        self.cluster = cluster
+        self.key = key
+        self.time = cluster.now()
+        self._stored = list(cluster.records.get(key, {}).values())
+
+    @cached_property
+    def snapshot(self) -> Snapshot | None:
+        """None if only its records are left."""
+        return self.cluster.cache.snapshot(self.key)
+
+    @property
+    def releases(self) -> list[Release]:
+        """Its whole history, oldest first."""
+        return self.cluster.releases(self.key)
+
+    @cached_property
+    def _recent(self) -> list[Release]:
+        return releases_of(load_present(self._stored))
+
+    @cached_property
+    def _recorded(self) -> Release | None:
+        return present_release(self._recent, self.snapshot) if self.snapshot else None
+
+    @cached_property
+    def present(self) -> Release | None:
+        """The release on the workload. If no operator has judged it, it is judged here, and `is_stored` says so."""
+        snapshot, release, cache = self.snapshot, self._recorded, self.cluster.cache
+        if snapshot is None or (release and release.record.status.phase):
+            return release
+        warnings, namespace = self.cluster.warnings.about(snapshot), cache.settings.get(self.key.namespace)
+        record = as_local(judge_snapshot(snapshot, warnings, cache.unready_nodes, namespace, cache.served_by(self.key)))
+        spec = record.spec.model_copy(update={"owner": release.record.spec.owner}) if release else record.spec
+        return Release((record.model_copy(update={"spec": spec}),))
+
+    @property
+    def record(self) -> Record | None:
+        """The record that speaks for the present release."""
+        return self.present.record if self.present else None
+
+    @property
+    def owner(self) -> str | None:
+        return self.concern.owner if self.concern else owner_of(self.record) if self.record else None
+
+    @cached_property
+    def outage(self) -> Outage | None:
+        snapshot = self.snapshot
+        # While an earlier release still serves, the new one's failing Pods are no outage.
+        if snapshot is None or any(pod.active and pod.ready_since for pod in snapshot.old_pods):
+            return None
+        return outage(snapshot, self.cluster.cache.unready_nodes, self.cluster.warnings.about(snapshot))
+
+    @cached_property
+    def concern(self) -> Concern | None:
+        """None if it needs nobody."""
+        snapshot, found = self.snapshot, []
+        if snapshot and (snapshot.workload.desired or snapshot.workload.kind.runs_to_completion):
+            # Most workloads that have no record are plainly well, and need not be judged.
+            doubtful = self._recorded or self.outage or snapshot.withholding or not snapshot.complete
+            if doubtful and (release := self.present):
+                found.append(present_concern(release, self.outage, self.time, stored=is_stored(release.record)))
+        if self._recent:
+            found.append(leftover_concern(latest_release(self._recent), self.time, workload_exists=bool(snapshot)))
+        return min(filter(None, found), key=lambda concern: concern.urgency, default=None)
+
+    @property
+    def label(self) -> str:
+        """One word: what it needs, or else its verdict. A workload that asks for no Pods is Idle."""
+        if self.concern:
+            return self.concern.need
+        if self.snapshot and not (self.snapshot.workload.desired or self.snapshot.workload.kind.runs_to_completion):
+            return "Idle"
+        return (self.record.status.phase or "") if self.record else "Gone"
+
+    @property
+    def next_command(self) -> str:
+        """The `explain` line for what it needs, or else for its present release."""
+        record = self.concern.record if self.concern else self.record
+        name = (
+            f"{self.key.kind.lower()}/{self.key.name}"
+            if record is None or record is self.record
+            else record.metadata.name
+        )
+        return self.cluster.flags.command(self.key.namespace, "explain", name)
+
+    @property
+    def overdue(self) -> bool:
+        """Whether a running operator would have written to one of its records by now."""
+        if all(stored.finished for stored in self._stored):
+            return False
+        records = (record for release in self._recent for record in release.records)
+        then = self.time - _OPERATOR_LAG
+        return any(record.metadata.creation_timestamp < then and is_overdue(record, then) for record in records)

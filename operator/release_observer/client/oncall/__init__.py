@@ -1,0 +1,1 @@
+"""Explaining a release, and adding decisions and check results to it."""

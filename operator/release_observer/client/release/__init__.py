@@ -1,0 +1,1 @@
+"""Making a release's records from the API server's responses."""

@@ -1,0 +1,1 @@
+"""`relobs rollback`: putting earlier Pod templates back."""

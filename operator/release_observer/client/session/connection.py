@@ -1,0 +1,73 @@
+"""The cluster that a command talks to."""
+
+import shlex
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+
+from release_observer.client.session.backend import ClusterBackend, RecordBackend
+from release_observer.client.session.listener import Listener
+from release_observer.kube.client import ApiError, Client
+from release_observer.kube.credentials import load_credentials
+from release_observer.text import cap, one_line
+from release_observer.workloads.resources import Resource
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """kubectl's flags, as given."""
+
+    namespace: str | None = None
+    context: str | None = None
+    kubeconfig: str | None = None
+    # The command as the user typed it.
+    program: str = "relobs"
+
+    def command(self, namespace: str, *words: str, program: str | None = None) -> str:
+        """A line to paste into a shell, which reaches this same cluster."""
+        flags = ["-n", namespace]
+        flags += ["--context", self.context] if self.context else []
+        flags += ["--kubeconfig", self.kubeconfig] if self.kubeconfig else []
+        return f"{program or self.program} {shlex.join([*words, *flags])}"
+
+
+@dataclass(frozen=True)
+class Connection:
+    """An open session with a cluster, and what a command's work needs beside it."""
+
+    cluster: Cluster
+    client: Client
+    namespace: str
+    listener: Listener
+    records: RecordBackend
+
+    def now(self) -> datetime:
+        """The API server's time, which is what a record's times are in."""
+        return self.client.now()
+
+    async def serves(self, resource: Resource) -> bool:
+        """By discovery, which every user may read. In doubt it does, so that a passing fault hides nothing."""
+        try:
+            found = await self.client.request("GET", f"/apis/{resource.api_version}")
+        except ApiError as error:
+            return error.code != 404
+        return any(each["name"] == resource.plural for each in found["resources"])
+
+    async def user(self) -> str | None:
+        """Who the API server takes us for, if it will say."""
+        review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+        try:
+            answer = await self.client.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", body=review)
+        except ApiError:
+            return None
+        return cap(one_line(answer["status"]["userInfo"].get("username", "")), 253) or None
+
+
+@asynccontextmanager
+async def connect(cluster: Cluster, listener: Listener) -> AsyncIterator[Connection]:
+    credentials = load_credentials(cluster.kubeconfig, cluster.context)
+    async with Client(credentials) as client:
+        yield Connection(
+            cluster, client, cluster.namespace or credentials.namespace, listener, ClusterBackend(client, listener)
+        )

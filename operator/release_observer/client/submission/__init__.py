@@ -1,1 +1,0 @@
-"""Sending manifests to the API server."""

@@ -1,0 +1,1 @@
+"""Pure: the options and the body of a new record."""

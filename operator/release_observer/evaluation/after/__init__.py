@@ -1,0 +1,1 @@
+"""What follows a release's end: its replacement, and the watch after its success."""

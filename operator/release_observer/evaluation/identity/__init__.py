@@ -1,0 +1,1 @@
+"""Is the workload's present template the record's release?"""

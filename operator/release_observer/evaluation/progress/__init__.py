@@ -1,0 +1,1 @@
+"""How is a release doing that is still the workload's own?"""

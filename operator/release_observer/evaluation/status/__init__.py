@@ -1,0 +1,1 @@
+"""A verdict and its facts, as the status that is stored."""

@@ -1,0 +1,259 @@
+"""A release set's verdict, which follows from those of its members."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from release_observer.api.base import whole_second
+from release_observer.api.phases import FINAL_PHASES, WAITING_PHASES, ConditionType, Phase
+from release_observer.api.reasons import ConditionReason, StableReason, VerdictReason
+from release_observer.api.record import Record
+from release_observer.api.release_set import (
+    MAX_MEMBER_TEXT,
+    Member,
+    ReleaseSet,
+    SetReason,
+    SetStatus,
+    SubmissionResult,
+)
+from release_observer.api.status import Summary
+from release_observer.diagnosis.blockers import describe
+from release_observer.diagnosis.faults import will_not_clear
+from release_observer.diagnosis.refusals import classify_refusal
+from release_observer.evaluation.status.conditions import build_conditions
+from release_observer.evaluation.verdict import Claim, Verdict, first_verdict
+from release_observer.evaluation.wording import plural
+from release_observer.text import cap, clean
+from release_observer.workloads.kinds import KINDS
+
+# A member's verdict outranks the command's failure, and may be a moment behind it.
+_MEMBER_GRACE = timedelta(seconds=3)
+# Tools prune just after they apply, so what is left from an earlier release may be about to go.
+_PRUNE_GRACE = timedelta(seconds=10)
+
+# What is serving changes with every Pod, and the set need not be written for that.
+_SERVING = re.compile(r"; [^;]* available$")
+# The worst first. A cause comes before what it leads to, and a pause shows only once nothing else is under way.
+_SEVERITY = (
+    *(Phase.REFUSED, Phase.FAILED, Phase.REJECTED, Phase.SUPERSEDED, Phase.TARGET_LOST),
+    *(Phase.ABANDONED, Phase.NOT_OBSERVED),
+    *(Phase.STALLED, Phase.PAUSE_EXPIRED, Phase.TIMED_OUT, Phase.INCONCLUSIVE),
+    *(Phase.PROGRESSING, Phase.PENDING, None, Phase.VERIFYING, Phase.PAUSED, Phase.SUCCEEDED),
+)
+_STABLE_ORDER = (StableReason.REGRESSED, StableReason.WATCHING)
+
+
+@dataclass(frozen=True, slots=True)
+class Membership:
+    """What the rules for a set read."""
+
+    members: Sequence[Member]
+    submission: SubmissionResult
+    # How long ago the set was created.
+    age: timedelta = timedelta.max
+
+    @property
+    def worst(self) -> Member:
+        return min(self.members, key=severity)
+
+    @property
+    def failed(self) -> list[Member]:
+        return [member for member in self.members if has_failed(member)]
+
+
+def member_of(record: Record) -> Member:
+    """A record's verdict, in the form that a set keeps."""
+    status = record.status
+    # A final record has no active blocker, but one that failed still has its cause.
+    failed = status.final and status.phase != Phase.SUCCEEDED
+    blocker = next((each for each in status.blockers if each.active or failed), None)
+    verdict = _SERVING.sub("", status.message or "")
+    if blocker and blocker.message not in verdict:
+        verdict += f" ({blocker.message})"
+    stable = status.condition(ConditionType.STABLE)
+    stuck = (each.last_seen_time for each in status.blockers if each.active and will_not_clear(each))
+    return Member(
+        name=record.metadata.name,
+        uid=record.metadata.uid,
+        target=record.spec.target,
+        phase=status.phase,
+        reason=status.reason,
+        message=cap(verdict, MAX_MEMBER_TEXT) or None,
+        blocker=blocker and cap(describe(blocker), MAX_MEMBER_TEXT),
+        stuck_time=min(stuck, default=None),
+        current=status.holds(ConditionType.CURRENT),
+        stable=stable and stable.reason,
+    )
+
+
+def without_record(member: Member) -> Member:
+    """A member whose record is gone. A final verdict stays, and an open one can no longer end well."""
+    if member.final:
+        unwatched = member.stable == StableReason.WATCHING
+        return member.model_copy(update={"stable": StableReason.NOT_WATCHED}) if unwatched else member
+    message = f"record {member.name} was deleted before it had a verdict"
+    return member.model_copy(
+        update={"phase": Phase.TARGET_LOST, "reason": SetReason.RECORD_DELETED, "message": message}
+    )
+
+
+def has_failed(member: Member) -> bool:
+    """Whether it has a verdict other than success, final or not."""
+    return member.phase not in (None, Phase.SUCCEEDED, *WAITING_PHASES)
+
+
+def is_pruned(member: Member) -> bool:
+    """Whether it is left from an earlier release and its workload has been deleted, which is no failure of this one."""
+    deleted = member.reason == VerdictReason.DELETED or (member.phase == Phase.FAILED and member.current is False)
+    return bool(member.carried_over) and deleted
+
+
+def severity(member: Member) -> tuple[int, bool]:
+    """Sorts the worst member first and, within a phase, one with a known cause."""
+    return _SEVERITY.index(member.phase), member.blocker is None
+
+
+def member_name(member: Member) -> str:
+    return f"{member.target.kind}/{member.target.name}" if member.target else f"record {member.name}"
+
+
+def members_unjudged(membership: Membership) -> Verdict | None:
+    waiting = sum(member.phase is None for member in membership.members)
+    if not waiting:
+        return None
+    return Verdict(Phase.PENDING, SetReason.AWAITING_MEMBERS, f"{plural(waiting, 'member')} not judged yet")
+
+
+def failure_may_be_pruned(membership: Membership) -> Verdict | None:
+    failed = membership.failed
+    if not failed or membership.age >= _PRUNE_GRACE or not all(member.carried_over for member in failed):
+        return None
+    message = f"{member_name(failed[0])} is {failed[0].phase} from an earlier release, and this one may prune it"
+    return Verdict(Phase.PROGRESSING, SetReason.AWAITING_PRUNE, message)
+
+
+def member_failed(membership: Membership) -> Verdict | None:
+    return _as_worst(membership) if membership.failed else None
+
+
+def submission_failed(membership: Membership) -> Verdict | None:
+    submission, members = membership.submission, membership.members
+    if membership.age < _MEMBER_GRACE and not all(member.final for member in members):
+        return None
+    if submission.refusal:
+        gate = classify_refusal(submission.refusal)
+        message = f"the submission was refused by {gate.kind} {gate.name or ''} ({gate.message})"
+        return Verdict(Phase.REFUSED, SetReason.WRITE_REFUSED, message)
+    if submission.exit_code:
+        reason, message = SetReason.COMMAND_FAILED, f"the command exited with {submission.exit_code}"
+    elif submission.unrecorded:
+        writes = cap(", ".join(submission.unrecorded), 300)
+        reason, message = SetReason.WRITE_NOT_RECORDED, f"the command wrote {writes}, which got no record"
+    else:
+        return None
+    if members and membership.worst.blocker:
+        message += f", while {_as_worst(membership).message}"
+    return Verdict(Phase.FAILED, reason, message)
+
+
+def no_members(membership: Membership) -> Verdict | None:
+    if membership.members:
+        return None
+    return Verdict(Phase.INCONCLUSIVE, SetReason.NO_MEMBERS, "the set has no member, so nothing shows that it works")
+
+
+def all_succeeded(membership: Membership) -> Verdict | None:
+    members = membership.members
+    if any(member.phase != Phase.SUCCEEDED for member in members):
+        return None
+    if all(member.reason == VerdictReason.ALREADY_ROLLED_OUT for member in members):
+        return Verdict(Phase.SUCCEEDED, VerdictReason.ALREADY_ROLLED_OUT, "every member had already rolled out")
+    return Verdict(Phase.SUCCEEDED, VerdictReason.ROLLED_OUT, "every member rolled out")
+
+
+RULES = (members_unjudged, failure_may_be_pruned, member_failed, submission_failed, no_members, all_succeeded)
+
+
+def judge_set(membership: Membership) -> Verdict:
+    """The first rule that applies, or else the phase of the open member that is furthest from done."""
+    return first_verdict(RULES, membership) or _as_worst(membership)
+
+
+def set_status(
+    release_set: ReleaseSet, members: Sequence[Member], now: datetime, verdict: Verdict | None = None
+) -> SetStatus:
+    """The set's next status. `verdict` is for a selector that could not be used. A final verdict stays."""
+    spec, before, metadata = release_set.spec, release_set.status, release_set.metadata
+    succeeded = sum(member.phase == Phase.SUCCEEDED for member in members)
+    blocked = [member for member in members if member.blocker and member.phase != Phase.SUCCEEDED]
+    worst = min(blocked, key=severity, default=None)
+    status = before.model_copy(
+        update={
+            "observed_generation": metadata.generation,
+            "members": tuple(members),
+            "summary": Summary(
+                ready=f"{succeeded}/{len(members)}",
+                blocker=worst and cap(f"{member_name(worst)}: {worst.blocker}", MAX_MEMBER_TEXT),
+            ),
+        }
+    )
+    if not before.final and before.reason not in (SetReason.TOO_MANY_MEMBERS, SetReason.INVALID_SELECTOR):
+        age = now - metadata.creation_timestamp
+        verdict = verdict or judge_set(Membership(members, spec.submission or SubmissionResult(), age))
+        tally = f"; {succeeded} of {len(members)} succeeded" if members else ""
+        status = status.model_copy(
+            update={
+                "phase": verdict.phase,
+                "reason": verdict.reason,
+                "message": clean(verdict.message, 900) + tally,
+                "finish_time": whole_second(now) if verdict.phase in FINAL_PHASES else None,
+            }
+        )
+    claims = {ConditionType.CURRENT: _current(members)}
+    if status.phase == Phase.SUCCEEDED and (stable := _stable(members)):
+        claims[ConditionType.STABLE] = stable
+    conditions = build_conditions(
+        before, status, claims, blocking=spec.blocking, generation=metadata.generation, now=now
+    )
+    return status.model_copy(update={"conditions": conditions})
+
+
+def next_deadline(release_set: ReleaseSet, now: datetime) -> datetime | None:
+    """When time alone may next change an open set's verdict."""
+    moments = (release_set.metadata.creation_timestamp + grace for grace in (_MEMBER_GRACE, _PRUNE_GRACE))
+    return None if release_set.status.final else next((moment for moment in moments if moment > now), None)
+
+
+def _as_worst(membership: Membership) -> Verdict:
+    worst = membership.worst
+    assert worst.phase is not None
+    others = len(membership.failed) - 1
+    message = f"{member_name(worst)}: {worst.message}" + (f", and {others} more failed" if others > 0 else "")
+    return Verdict(worst.phase, worst.reason or worst.phase, message)
+
+
+def _current(members: Sequence[Member]) -> Claim:
+    for member in members:
+        # A finished Job is cleaned up, and the release is none the older for it.
+        if member.current is False and not (member.phase == Phase.SUCCEEDED and runs_to_completion(member)):
+            return Claim(False, ConditionReason.REPLACED, f"{member_name(member)} has moved on from this release")
+    if members and all(member.current is not None for member in members):
+        return Claim(True, ConditionReason.TEMPLATE_UNCHANGED, "every member is still its workload's template")
+    return Claim(None, ConditionReason.NOT_BOUND, "not every member has been found on its workload")
+
+
+def _stable(members: Sequence[Member]) -> Claim | None:
+    """None if no member is watched after its success."""
+    watched = [member for member in members if member.stable]
+    doubtful = [member for member in watched if member.stable != StableReason.HELD]
+    if not doubtful:
+        return Claim(True, StableReason.HELD, "every watched member held") if watched else None
+    first = next((each for reason in _STABLE_ORDER for each in doubtful if each.stable == reason), doubtful[0])
+    holds = False if first.stable == StableReason.REGRESSED else None
+    cause = f" ({first.blocker})" if first.blocker else ""
+    return Claim(holds, str(first.stable), f"{member_name(first)}: {first.stable}{cause}")
+
+
+def runs_to_completion(member: Member) -> bool:
+    return member.target is not None and KINDS[member.target.kind].runs_to_completion

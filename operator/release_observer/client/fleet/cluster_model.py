@@ -128,7 +128,16 @@ class ClusterModel(ABC):
         state = self._states.get(key)
         if state is None or (state.concern and self.now() - state.time > _TROUBLE_LIFE):
             self.cache.tidy(key, self.now())
-            state = WorkloadState(self, key)
+            state = WorkloadState(
+                cluster=self,
+                key=key,
+                time=self.now(),
+                cache=self.cache,
+                warnings=self.warnings,
+                namespace_settings=self.cache.settings.get(key.namespace),
+                stored=list(self.records.get(key, {}).values()),
+                load_history=self.releases,
+            )
             if key in self.records or self.cache.workload(key):
                 self._states[key] = state
         return state

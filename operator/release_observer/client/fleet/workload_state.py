@@ -1,50 +1,67 @@
 """What `status` and the board know of one workload at one moment."""
 
-from datetime import timedelta
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from release_observer.api.record import Record
+from release_observer.client.session.connection import Cluster
 from release_observer.client.session.lookup import present_release
 from release_observer.client.session.records import as_local, is_stored
 from release_observer.client.waiting.following import is_overdue
 from release_observer.diagnosis.health import Outage, outage
+from release_observer.engine.cache import Cache
 from release_observer.engine.one_shot import judge_snapshot
+from release_observer.engine.warning_events import WarningIndex
 from release_observer.history.attention import Concern, leftover_concern, owner_of, present_concern
 from release_observer.history.releases import Release, latest_release, releases_of
-from release_observer.history.stored import load_present
-from release_observer.workloads.objects import WorkloadKey
+from release_observer.history.stored import StoredRecord, load_present
+from release_observer.workloads.objects import Settings, WorkloadKey
 from release_observer.workloads.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from release_observer.client.fleet.cluster_model import ClusterModel
 
 # The operator takes a moment to answer.
 _OPERATOR_LAG = timedelta(seconds=30)
 
 
+class Place(Protocol):
+    """The cluster that a row belongs to. It has a `problem` while its state is unknown."""
+
+    name: str
+    flags: Cluster
+
+    @property
+    def problem(self) -> str | None: ...
+    def now(self) -> datetime: ...
+
+
+@dataclass(eq=False, kw_only=True)
 class WorkloadState:
     """One workload's name at one moment. Each part is worked out when it is first asked for."""
 
-    def __init__(self, cluster: "ClusterModel", key: WorkloadKey) -> None:
-        self.cluster = cluster
-        self.key = key
-        self.time = cluster.now()
-        self._stored = list(cluster.records.get(key, {}).values())
+    cluster: Place
+    key: WorkloadKey
+    time: datetime
+    cache: Cache
+    warnings: WarningIndex
+    namespace_settings: Settings | None
+    stored: Collection[StoredRecord]
+    load_history: Callable[[WorkloadKey], list[Release]]
 
     @cached_property
     def snapshot(self) -> Snapshot | None:
         """None if only its records are left."""
-        return self.cluster.cache.snapshot(self.key)
+        return self.cache.snapshot(self.key)
 
     @property
     def releases(self) -> list[Release]:
         """Its whole history, oldest first."""
-        return self.cluster.releases(self.key)
+        return self.load_history(self.key)
 
     @cached_property
     def _recent(self) -> list[Release]:
-        return releases_of(load_present(self._stored))
+        return releases_of(load_present(self.stored))
 
     @cached_property
     def _recorded(self) -> Release | None:
@@ -53,10 +70,10 @@ class WorkloadState:
     @cached_property
     def present(self) -> Release | None:
         """The release on the workload. If no operator has judged it, it is judged here, and `is_stored` says so."""
-        snapshot, release, cache = self.snapshot, self._recorded, self.cluster.cache
+        snapshot, release, cache = self.snapshot, self._recorded, self.cache
         if snapshot is None or (release and release.record.status.phase):
             return release
-        warnings, namespace = self.cluster.warnings.about(snapshot), cache.settings.get(self.key.namespace)
+        warnings, namespace = self.warnings.about(snapshot), self.namespace_settings
         record = as_local(judge_snapshot(snapshot, warnings, cache.unready_nodes, namespace, cache.served_by(self.key)))
         spec = record.spec.model_copy(update={"owner": release.record.spec.owner}) if release else record.spec
         return Release((record.model_copy(update={"spec": spec}),))
@@ -76,7 +93,7 @@ class WorkloadState:
         # While an earlier release still serves, the new one's failing Pods are no outage.
         if snapshot is None or any(pod.active and pod.ready_since for pod in snapshot.old_pods):
             return None
-        return outage(snapshot, self.cluster.cache.unready_nodes, self.cluster.warnings.about(snapshot))
+        return outage(snapshot, self.cache.unready_nodes, self.warnings.about(snapshot))
 
     @cached_property
     def concern(self) -> Concern | None:
@@ -114,7 +131,7 @@ class WorkloadState:
     @property
     def overdue(self) -> bool:
         """Whether a running operator would have written to one of its records by now."""
-        if all(stored.finished for stored in self._stored):
+        if all(stored.finished for stored in self.stored):
             return False
         records = (record for release in self._recent for record in release.records)
         then = self.time - _OPERATOR_LAG

@@ -13,6 +13,8 @@ spec:
     singular: releaseobservation
     shortNames:
     - relobs
+    categories:
+    - relobs-schema-3
   versions:
   - name: v1alpha1
     served: true

@@ -13,6 +13,8 @@ spec:
     singular: releaseset
     shortNames:
     - relset
+    categories:
+    - relobs-schema-3
   versions:
   - name: v1alpha1
     served: true
@@ -84,11 +86,49 @@ spec:
                       maxLength: 64
                       minLength: 1
                       type: string
+                    witnessed:
+                      description: 'What the command saw before it ended, and the record may miss: that the release was replaced
+                        or deleted, or how a Job ended that is gone.'
+                      properties:
+                        phase:
+                          description: Superseded or TargetLost or, for a Job, Succeeded or Failed.
+                          enum:
+                          - Pending
+                          - Progressing
+                          - Paused
+                          - Verifying
+                          - Stalled
+                          - PauseExpired
+                          - Inconclusive
+                          - TimedOut
+                          - Succeeded
+                          - Superseded
+                          - TargetLost
+                          - Rejected
+                          - Refused
+                          - NotObserved
+                          - Abandoned
+                          - Failed
+                          type: string
+                        reason:
+                          description: Why, in CamelCase.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        message:
+                          description: Why, in a sentence.
+                          maxLength: 320
+                          type: string
+                      required:
+                      - phase
+                      - reason
+                      - message
+                      type: object
                   required:
                   - name
                   - uid
                   type: object
-                maxItems: 500
+                maxItems: 2000
                 type: array
                 x-kubernetes-list-type: atomic
               selector:
@@ -741,7 +781,7 @@ spec:
                       - intent
                       type: object
                   type: object
-                maxItems: 500
+                maxItems: 2000
                 type: array
                 x-kubernetes-list-type: atomic
               summary:

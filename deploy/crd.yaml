@@ -13,6 +13,8 @@ metadata:
 spec:
   group: relobs.dev
   names:
+    categories:
+    - relobs-schema-3
     kind: ReleaseSet
     listKind: ReleaseSetList
     plural: releasesets
@@ -94,11 +96,49 @@ spec:
                       maxLength: 64
                       minLength: 1
                       type: string
+                    witnessed:
+                      description: 'What the command saw before it ended, and the record may miss: that the release was replaced
+                        or deleted, or how a Job ended that is gone.'
+                      properties:
+                        message:
+                          description: Why, in a sentence.
+                          maxLength: 320
+                          type: string
+                        phase:
+                          description: Superseded or TargetLost or, for a Job, Succeeded or Failed.
+                          enum:
+                          - Pending
+                          - Progressing
+                          - Paused
+                          - Verifying
+                          - Stalled
+                          - PauseExpired
+                          - Inconclusive
+                          - TimedOut
+                          - Succeeded
+                          - Superseded
+                          - TargetLost
+                          - Rejected
+                          - Refused
+                          - NotObserved
+                          - Abandoned
+                          - Failed
+                          type: string
+                        reason:
+                          description: Why, in CamelCase.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                      required:
+                      - phase
+                      - reason
+                      - message
+                      type: object
                   required:
                   - name
                   - uid
                   type: object
-                maxItems: 500
+                maxItems: 2000
                 type: array
                 x-kubernetes-list-type: atomic
               minAvailableReplicas:
@@ -705,7 +745,7 @@ spec:
                       minLength: 1
                       type: string
                   type: object
-                maxItems: 500
+                maxItems: 2000
                 type: array
                 x-kubernetes-list-type: atomic
               message:
@@ -798,6 +838,8 @@ metadata:
 spec:
   group: relobs.dev
   names:
+    categories:
+    - relobs-schema-3
     kind: ReleaseObservation
     listKind: ReleaseObservationList
     plural: releaseobservations

@@ -7,7 +7,7 @@ import pytest
 from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.release_set import Member, ReleaseSet
 from release_observer.sets.members import is_selected
-from release_observer.sets.verdict import next_deadline, set_status, without_record
+from release_observer.sets.verdict import next_deadline, set_severity, set_status, without_record
 from release_observer.workloads.managed_fields import template_write_time
 
 CREATED = datetime(2030, 1, 1, tzinfo=UTC)
@@ -122,3 +122,36 @@ def test_only_writes_to_the_template_date_it():
     ]
     body = {"metadata": {"creationTimestamp": "2030-01-01T00:00:00Z", "managedFields": entries}}
     assert template_write_time(body) == CREATED + timedelta(seconds=5)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "kind", "witnessed", "phase"),
+    [
+        ("Succeeded", "Deployment", "Superseded", "Superseded"),
+        ("Progressing", "Deployment", "TargetLost", "TargetLost"),
+        ("Rejected", "Deployment", "Superseded", "Rejected"),
+        (None, "Deployment", "Superseded", "Pending"),
+        ("TargetLost", "Job", "Succeeded", "Succeeded"),
+        ("TargetLost", "Job", "Failed", "Failed"),
+        ("Failed", "Job", "Succeeded", "Failed"),
+        ("Progressing", "Job", "Succeeded", "Progressing"),
+        ("TargetLost", "Deployment", "Succeeded", "TargetLost"),
+    ],
+)
+def test_what_the_command_saw_can_fail_any_member_but_pass_only_a_job_that_is_gone(recorded, kind, witnessed, phase):
+    seen = {"phase": witnessed, "reason": witnessed, "message": "seen"}
+    subject = release_set(members=[{"name": "web", "uid": "7", "witnessed": seen}])
+    assert set_status(subject, [member(recorded, kind=kind, uid="7")], CREATED).phase == phase
+
+
+def test_among_the_sets_of_one_release_a_members_failure_outranks_the_commands():
+    statuses = [judged([phase], submission={"exitCode": 1}) for phase in ("Succeeded", "Stalled", "Superseded")]
+    assert [status.phase for status in sorted(statuses, key=set_severity)] == ["Superseded", "Stalled", "Failed"]
+
+
+def test_the_largest_set_fits_into_etcd_and_keeps_its_worst_members_text():
+    long = {"uid": "u" * 36, "blocker": "b" * 320, "current": True, "stable": "Watching"}
+    members = [member("Stalled" if n == 1999 else "Progressing", f"{n:060}", **long) for n in range(2000)]
+    status = judged(members)
+    assert status.members[-1].blocker
+    assert len(status.model_dump_json(exclude_none=True)) < 1_000_000

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from release_observer.api.base import MAX_INT32, Model, rule
-from release_observer.api.names import GROUP, KIND, PLURAL, SET_KIND, SET_PLURAL, VERSION
+from release_observer.api.names import (
+    GROUP,
+    KIND,
+    PLURAL,
+    SCHEMA_CATEGORY,
+    SCHEMA_VERSION,
+    SET_KIND,
+    SET_PLURAL,
+    VERSION,
+)
 from release_observer.api.phases import FINAL_PHASES
 from release_observer.api.release_set import SetSpec, SetStatus
 from release_observer.api.spec import Spec
@@ -90,6 +99,7 @@ def _definition(
         "plural": plural,
         "singular": kind.lower(),
         "shortNames": [short_name],
+        "categories": [f"{SCHEMA_CATEGORY}{SCHEMA_VERSION}"],
     }
     return {
         "apiVersion": "apiextensions.k8s.io/v1",

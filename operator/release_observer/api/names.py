@@ -7,6 +7,9 @@ KIND = "ReleaseObservation"
 PLURAL = "releaseobservations"
 SET_KIND = "ReleaseSet"
 SET_PLURAL = "releasesets"
+# It rises whenever a CRD gains a field. Each CRD names it in a category, which every user may read through discovery.
+SCHEMA_VERSION = 3
+SCHEMA_CATEGORY = "relobs-schema-"
 
 # On a workload or a namespace.
 OBSERVE_LABEL = f"{GROUP}/observe"
@@ -34,6 +37,12 @@ UNCHANGED_ANNOTATION = f"{GROUP}/unchanged"
 # On a record or set: the command that made it, and the set that a record was made for.
 CREATED_BY_LABEL = f"{GROUP}/created-by"
 SET_LABEL = f"{GROUP}/set"
+
+# On a record: its command only read the workload, or went on to write it again.
+READ_ONLY_LABEL = f"{GROUP}/read-only"
+STEP_LABEL = f"{GROUP}/step"
+# On a record whose write was seen in a watch, and so may have been another pipeline's.
+UNPROVEN_LABEL = f"{GROUP}/unproven"
 
 # On an automatic record.
 WORKLOAD_UID_LABEL = f"{GROUP}/workload-uid"

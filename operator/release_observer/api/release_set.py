@@ -12,7 +12,9 @@ from release_observer.api.record import Metadata
 from release_observer.api.spec import CountOrPercentage, Intent, Owner, Source, Target, immutable
 from release_observer.api.status import Baseline, BaseStatus, Binding, Clocks, Pause, Summary
 
-MAX_MEMBERS = 500
+MAX_MEMBERS = 2000
+# A selected member can carry its working state in the set's status, and so takes more room.
+MAX_SELECTED = 500
 MAX_UNRECORDED = 32
 MAX_MEMBER_TEXT = 320
 MAX_REFUSAL = 4096
@@ -35,6 +37,8 @@ class SetReason(StrEnum):
     TOO_MANY_MEMBERS = "TooManyMembers"
     INVALID_SELECTOR = "InvalidSelector"
     WRITTEN_AFTER_SET = "WrittenAfterSet"
+    # Superseded
+    ROLLED_BACK_BY_COMMAND = "RolledBackByCommand"
     # TargetLost
     RECORD_DELETED = "RecordDeleted"
     # Refused
@@ -44,11 +48,23 @@ class SetReason(StrEnum):
     WRITE_NOT_RECORDED = "WriteNotRecorded"
 
 
+class Witnessed(Model):
+    phase: Phase
+    """Superseded or TargetLost or, for a Job, Succeeded or Failed."""
+    reason: Reason
+    """Why, in CamelCase."""
+    message: _MemberText
+    """Why, in a sentence."""
+
+
 class MemberReference(Model):
     name: Name
     """The record's name, in the set's own namespace."""
     uid: Uid
     """The record's UID, so that another record of that name cannot answer for it."""
+    witnessed: Witnessed | None = None
+    """What the command saw before it ended, and the record may miss: that the release was replaced or deleted, or how
+    a Job ended that is gone."""
 
 
 class LabelRequirement(Model):

@@ -1,7 +1,7 @@
 """Making the automatic records that a workload lacks, and deleting those that have expired."""
 
 import logging
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from release_observer.api.spec import Intent
 from release_observer.controller.provenance import FindSource
@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 ADOPTIONS_PER_SECOND = 20
 # A Job that ended longer ago, unwatched, is not news, and its failure must not page anyone now.
 _OLDEST_ENDING = timedelta(hours=1)
-_CRD_RETRY = timedelta(minutes=10)
 
 
 class AutomaticRecords:
@@ -42,13 +41,9 @@ class AutomaticRecords:
         self._updater = updater
         self._retention = retention
         self._adoptions = RateLimiter(ADOPTIONS_PER_SECOND)
-        # The kinds that the installed CRD lacks.
-        self._refused_until: dict[str, datetime] = {}
 
     async def record_next_attempt(self, sync: Reconciliation) -> None:
         """One at a time: the next follows once this one has a status."""
-        if self._is_refused(sync):
-            return
         await self._record_departed(sync)
         if self._missing(sync) is None:
             self._adoptions.release(sync.key)
@@ -77,7 +72,7 @@ class AutomaticRecords:
 
     async def _record_departed(self, sync: Reconciliation) -> None:
         """All at once: only the tracker knows of them, and not for long."""
-        while not self._is_refused(sync) and (attempt := self._departed(sync)):
+        while attempt := self._departed(sync):
             workload = attempt.snapshot.workload
             try:
                 await self._create(sync, workload, intent_of(attempt))
@@ -99,11 +94,6 @@ class AutomaticRecords:
         try:
             await self._writer.create(body)
         except ApiError as error:
-            if error.code == 422 and "spec.target.kind" in error.message:
-                log.warning("a %s gets no automatic record until the CRD is upgraded", sync.key.kind)
-                self._refused_until[sync.key.kind] = sync.clock() + _CRD_RETRY
-                sync.requeue_at(self._refused_until[sync.key.kind])
-                return
             if error.code == 409:
                 # The cache lacks a record that the previous leader made, or whose answer was lost.
                 await self._writer.learn_automatic_records(sync.key.namespace, workload.uid)
@@ -131,13 +121,6 @@ class AutomaticRecords:
             not before.seen_to_begin and history[-1].template == hash(before.snapshot.workload.template.digest)
         )
         return present if recorded else None
-
-    def _is_refused(self, sync: Reconciliation) -> bool:
-        until = self._refused_until.get(sync.key.kind)
-        if until is None or until <= sync.now:
-            return False
-        sync.requeue_at(until)
-        return True
 
     def _departed(self, sync: Reconciliation) -> Attempt | None:
         key, tracker = sync.key, self._cache.tracker(sync.key)

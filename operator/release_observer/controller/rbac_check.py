@@ -1,4 +1,4 @@
-"""The checks at start-up that turn a missing CRD or permission into one line."""
+"""The checks at start-up that turn a missing or older CRD, or a missing permission into one line."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from release_observer.documents import Json
 from release_observer.errors import ExplainedError
 from release_observer.kube import resources
 from release_observer.kube.client import ApiError, Client
-from release_observer.kube.discovery import is_served
+from release_observer.kube.discovery import installation_problem, is_served
 from release_observer.kube.resources import Resource
 
 _INSTALL_CRD = "the ReleaseObservation CRD is not installed; run `kubectl apply -f crds/`, or install the chart"
@@ -17,7 +17,8 @@ _REVIEWS = "/apis/authorization.k8s.io/v1"
 _Need = tuple[Resource, str, tuple[str, ...]]
 _EVERYWHERE: list[_Need] = [
     (resources.RECORDS, "", ("get", "list", "watch", "create", "delete")),
-    (resources.RECORDS, "status", ("update",)),
+    (resources.SETS, "", ("list", "watch", "patch", "delete")),
+    *((resource, "status", ("update",)) for resource in (resources.RECORDS, resources.SETS)),
     *(
         (resource, "", ("get", "list", "watch"))
         for resource in resources.WORKLOADS.values()
@@ -44,8 +45,8 @@ def explain_refusal(error: ExplainedError) -> str:
 
 async def check_access(client: Client, namespaces: Sequence[str]) -> None:
     try:
-        if not await is_served(client, resources.RECORDS):
-            raise ExplainedError(_INSTALL_CRD)
+        if problem := await installation_problem(client):
+            raise ExplainedError(problem if await is_served(client, resources.RECORDS) else _INSTALL_CRD)
         for namespace in namespaces or [""]:
             await _check_namespace(client, namespace)
     except ApiError as error:

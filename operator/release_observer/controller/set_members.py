@@ -1,15 +1,15 @@
 """Finding a set's members, and keeping their verdicts up to date."""
 
-import asyncio
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from datetime import datetime
 
 from release_observer.api.names import CREATED_BY_LABEL
 from release_observer.api.phases import Phase
 from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
-from release_observer.api.release_set import MAX_MEMBERS, Member, ReleaseSet, SetReason, Tracking
+from release_observer.api.release_set import MAX_SELECTED, Member, ReleaseSet, SetReason, Tracking
 from release_observer.controller.writer import Writer
 from release_observer.documents import Json
 from release_observer.drafting.builder import pinned_record, target_of
@@ -19,12 +19,12 @@ from release_observer.engine.cached_record import CachedRecord
 from release_observer.evaluation.identity.intent import exact_intent
 from release_observer.evaluation.verdict import Verdict
 from release_observer.kube.client import ApiError, Client
+from release_observer.kube.reads import Neighbours, select_workloads
 from release_observer.kube.resources import RECORDS
-from release_observer.sets import members as set_selection
+from release_observer.sets.members import first_record_of, is_carried_over, is_selected, workload_members, written_after
 from release_observer.sets.tracking import member_options, tracked_member, tracked_record
 from release_observer.sets.verdict import member_of, without_record
-from release_observer.workloads.kind import Kind
-from release_observer.workloads.kinds import KINDS, join, project_workload
+from release_observer.workloads.kinds import project_workload
 from release_observer.workloads.kinds.common import selector_text
 from release_observer.workloads.managed_fields import template_write_time
 from release_observer.workloads.objects import Workload, WorkloadKey
@@ -64,22 +64,24 @@ class SetMembers:
         if selector is None:
             return [Member(name=each.name, uid=each.uid) for each in release_set.spec.members], None
         try:
-            text = selector_text(selector.to_json())
-            lists = await asyncio.gather(*(self._list(kind, release_set, text) for kind in KINDS.values()))
+            # Live: the tool wrote the workloads a moment ago, and the cache may still have their previous releases.
+            listed = await select_workloads(
+                self._client, release_set.metadata.namespace, selector_text(selector.to_json())
+            )
         except ApiError as error:
             if error.code != 400:
                 raise
             return [], Verdict(Phase.INCONCLUSIVE, SetReason.INVALID_SELECTOR, f"the selector is invalid: {error}")
-        listed = [
-            (project_workload(kind.name, body), body)
-            for kind, bodies in zip(KINDS.values(), lists, strict=True)
-            for body in bodies
-        ]
-        found = await self._with_rollouts(listed)
-        if len(found) > MAX_MEMBERS:
-            message = f"the selector matches {len(found)} workloads and Jobs, and a set takes at most {MAX_MEMBERS}"
+        selected = _with_write_times(body for body in listed if is_selected(body, release_set))
+        found = [workload for workload, _ in selected]
+        neighbours = _with_write_times(await Neighbours(self._client).of(found))
+        members = workload_members(found, (workload for workload, _ in neighbours))
+        if len(members) > MAX_SELECTED:
+            message = f"the selector matches {len(members)} workloads and Jobs, and a set takes at most {MAX_SELECTED}"
             return [], Verdict(Phase.INCONCLUSIVE, SetReason.TOO_MANY_MEMBERS, message)
-        return [await self._admit(release_set, workload, body) for workload, body in found], None
+        times = {workload.key: time for workload, time in (*neighbours, *selected)}
+        written = (max(times[key] for key in (each.key, each.template_source) if key in times) for each in members)
+        return [await self._admit(release_set, *pair) for pair in zip(members, written, strict=True)], None
 
     async def refresh(self, release_set: ReleaseSet, member: Member) -> Member:
         if member.tracking:
@@ -89,40 +91,14 @@ class SetMembers:
         latest = await self._read_member(release_set.metadata.namespace, member)
         return latest.model_copy(update={"carried_over": member.carried_over})
 
-    async def _list(self, kind: Kind, release_set: ReleaseSet, selector: str) -> list[Json]:
-        """Live: the tool wrote the workloads a moment ago, and the cache may still have their previous releases."""
-        try:
-            path = kind.resource.path(release_set.metadata.namespace)
-            bodies = await self._client.items(path, {"labelSelector": selector})
-        except ApiError as error:
-            if kind.custom and error.code == 404:
-                return []
-            raise
-        return [body for body in bodies if set_selection.is_selected(body, release_set)]
-
-    async def _with_rollouts(self, listed: list[tuple[Workload, Json]]) -> list[tuple[Workload, Json]]:
-        """A Deployment that only holds a Rollout's template gives its place to that Rollout."""
-        found = {workload.key: (workload, body) for workload, body in listed}
-        for key in {self._cache.served_by(key) for key in found} - found.keys():
-            if key and (body := await self._read(key)) and (server := project_workload(key.kind, body)).template_source:
-                found[key] = server, body
-        sources = {workload.template_source for workload, _ in found.values()}
-        return [pair for key, pair in found.items() if key not in sources]
-
-    async def _read(self, key: WorkloadKey) -> Json | None:
-        return await self._client.find(KINDS[key.kind].resource.path(key.namespace, key.name))
-
-    async def _admit(self, release_set: ReleaseSet, workload: Workload, body: Json) -> Member:
+    async def _admit(self, release_set: ReleaseSet, workload: Workload, written: datetime) -> Member:
         """Freezes the attempt that a workload has now. A new one gets a record, and any other is judged afresh."""
-        target, written = target_of(workload), template_write_time(body)
-        if (key := workload.template_source) and (source := await self._read(key)):
-            workload = join(workload, project_workload(key.kind, source))
-            written = max(written, template_write_time(source))
-        if late := set_selection.written_after(target, written, release_set):
+        target = target_of(workload)
+        if late := written_after(target, written, release_set):
             return late
         awake = (cached.load() for cached in self._cache.records(workload.key) if not cached.dormant)
-        first = set_selection.first_record_of(workload, awake)
-        member = Member(target=target, carried_over=set_selection.is_carried_over(written, first, release_set) or None)
+        first = first_record_of(workload, awake)
+        member = Member(target=target, carried_over=is_carried_over(written, first, release_set) or None)
         name = first.metadata.name if first else _record_name(workload)
         if first is None and (uid := await self._create_record(release_set, workload, name)):
             return member.model_copy(update={"name": name, "uid": uid})
@@ -178,6 +154,10 @@ class SetMembers:
         given = member_options(release_set.spec)
         namespace = self._cache.namespaces.get(release_set.metadata.namespace)
         return resolve_options(given, workload, namespace) if workload else given
+
+
+def _with_write_times(bodies: Iterable[Json]) -> list[tuple[Workload, datetime]]:
+    return [(project_workload(body["kind"], body), template_write_time(body)) for body in bodies]
 
 
 def _record_name(workload: Workload) -> str:

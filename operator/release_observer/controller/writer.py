@@ -94,8 +94,7 @@ class Writer:
                 raise
             await self._refresh(cached, path)
             return False
-        # The status as sent: an older CRD prunes the fields that it lacks, which would be written again for ever.
-        self._informer(metadata.namespace).remember({**answer, "status": body["status"]})
+        self._informer(metadata.namespace).remember(answer)
         metadata = metadata.model_copy(update={"resource_version": answer["metadata"]["resourceVersion"]})
         written = record.model_copy(update={"metadata": metadata, "status": status})
         self._metrics.status_written(record, written, self._cache.records(cached.workload))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from release_observer.api.names import READ_ONLY_LABEL, STEP_LABEL
 from release_observer.api.phases import WAITING_PHASES, Phase
 from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
@@ -142,8 +143,8 @@ class Release:
 
     @cached_property
     def failure(self) -> ReleaseFailure | None:
-        """None for a release of which nothing bad is known, or that never reached the workload."""
-        if not self.reached_workload:
+        """None for a release of which nothing bad is known, that never reached the workload, or that was a step."""
+        if not self.reached_workload or any(STEP_LABEL in each.metadata.labels for each in self.records):
             return None
         if self._failures:
             return self._failures[0]
@@ -179,8 +180,9 @@ def finish_time(record: Record) -> datetime:
 
 
 def releases_of(records: Iterable[Record]) -> list[Release]:
-    """The releases in the records of one workload's name, oldest first."""
-    releases = [Release(group) for group in group_by_attempt(records)]
+    """The releases in the records of one workload's name, oldest first. Whoever only read it released nothing."""
+    written = (record for record in records if READ_ONLY_LABEL not in record.metadata.labels)
+    releases = [Release(group) for group in group_by_attempt(written)]
     places: dict[str | None, list[int]] = defaultdict(list)
     for place, release in enumerate(releases):
         if release.revision:

@@ -77,6 +77,8 @@ def trusting(authority: bytes) -> ssl.SSLContext:
         raise CredentialsError("the kubeconfig's certificate authority is not a PEM certificate") from None
     # Python 3.13 turns this on, and many clusters' own authorities lack the extensions that it demands.
     tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    # As in Go, an intermediate certificate can be the authority.
+    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     return tls
 
 

@@ -1,7 +1,7 @@
 """Snapshots of a workload that are read live, past every cache."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Container
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -23,18 +23,58 @@ async def read_snapshot(client: Client, key: WorkloadKey, *, timeout: float | No
     return await LiveReader(client, client.now, timeout).read(key)
 
 
+async def list_workloads(
+    client: Client, kind: str, namespace: str | None, selector: Params | None = None, *, ignore: Container[int] = ()
+) -> list[Json]:
+    """Each with its kind. There are none if the cluster lacks that custom kind, or answers with a code in `ignore`."""
+    resource = WORKLOADS[kind]
+    try:
+        bodies = await client.items(resource.path(namespace), selector)
+    except ApiError as error:
+        if error.code in ignore or (error.code == 404 and resource in OPTIONAL):
+            return []
+        raise
+    return [body | {"apiVersion": resource.api_version, "kind": kind} for body in bodies]
+
+
+async def select_workloads(
+    client: Client, namespace: str | None, labels: str, *, ignore: Container[int] = ()
+) -> list[Json]:
+    """Those of every kind that have these labels."""
+    lists = (list_workloads(client, kind, namespace, {"labelSelector": labels}, ignore=ignore) for kind in KINDS)
+    return [body for bodies in await asyncio.gather(*lists) for body in bodies]
+
+
+class Neighbours:
+    """Finds the workloads that borrow a release's templates, or lend theirs to it. It lists each namespace once."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._borrowers: dict[str, list[Json]] = {}
+
+    async def of(self, found: Collection[Workload]) -> list[Json]:
+        namespaces, keys = {workload.key.namespace for workload in found}, {workload.key for workload in found}
+        for namespace in namespaces - self._borrowers.keys():
+            kinds = (name for name, kind in KINDS.items() if kind.template_reference)
+            lists = [await list_workloads(self._client, kind, namespace, ignore=(403,)) for kind in kinds]
+            self._borrowers[namespace] = [body for bodies in lists for body in bodies]
+        borrowers = [
+            body
+            for namespace in namespaces
+            for body in self._borrowers[namespace]
+            if (namespace, *(KINDS[body["kind"]].lender(body) or ())) in keys
+        ]
+        wanted = {workload.template_source for workload in found if workload.template_source} - keys
+        lenders = [await self._client.find(WORKLOADS[key.kind].path(key.namespace, key.name)) for key in wanted]
+        return [*borrowers, *filter(None, lenders)]
+
+
 async def find_server(client: Client, key: WorkloadKey) -> WorkloadKey | None:
     """The workload that serves in this one's place, among the kinds that the user may read."""
     places = [(key.kind, {"fieldSelector": f"metadata.name={key.name}-primary"})]
     places += [(name, {}) for name, kind in KINDS.items() if kind.template_reference]
     for kind, selector in places:
-        try:
-            bodies = await client.items(WORKLOADS[kind].path(key.namespace), selector)
-        except ApiError as error:
-            if error.code not in (403, 404):
-                raise
-            continue
-        for body in bodies:
+        for body in await list_workloads(client, kind, key.namespace, selector, ignore=(403,)):
             if (candidate := project_workload(kind, body)).takes_over == key:
                 return candidate.key
     return None

@@ -16,5 +16,5 @@ LEASES = Resource("coordination.k8s.io", "v1", "leases", "Lease")
 # By the workload's kind.
 WORKLOADS = {name: kind.resource for name, kind in KINDS.items()}
 REVISIONS = {name: kind.revisions.resource for name, kind in KINDS.items() if kind.revisions}
-# A cluster may lack their CRDs, and a role that was written for an earlier version their rights.
-OPTIONAL = frozenset({SETS, *(resource for resource in WORKLOADS.values() if resource.group != "apps")})
+# A cluster may lack their CRDs.
+OPTIONAL = frozenset(kind.resource for kind in KINDS.values() if kind.custom)

@@ -1,6 +1,7 @@
-"""Which of the workloads that a set's selector matches are part of its release."""
+"""Which workloads are a release's members."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 
 from release_observer.api.phases import Phase
@@ -9,6 +10,7 @@ from release_observer.api.release_set import Member, ReleaseSet, SetReason
 from release_observer.api.spec import Target
 from release_observer.documents import Json
 from release_observer.evaluation.identity.current import is_replaced
+from release_observer.workloads.kinds import join
 from release_observer.workloads.objects import Workload
 
 _ARGO_HOOK, _ARGO_WAVE, _HELM_HOOK = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave", "helm.sh/hook"
@@ -20,14 +22,29 @@ _AUTOMATIC_LEAD = timedelta(seconds=5)
 _LONGEST_SYNC = timedelta(minutes=10)
 
 
-def is_selected(body: Json, release_set: ReleaseSet) -> bool:
+def workload_members(found: Collection[Workload], neighbours: Iterable[Workload] = ()) -> list[Workload]:
+    """The members of a release that wrote or selected `found`, each with the template that it runs.
+
+    A workload that only lends its template gives its place to those that borrow it. `neighbours` has the lenders and
+    borrowers that the release did not touch.
+    """
+    known = {workload.key: workload for workload in (*neighbours, *found)}
+    borrowers = defaultdict(list)
+    for workload in known.values():
+        borrowers[workload.template_source].append(workload)
+    members = {member.key: member for workload in found for member in borrowers.get(workload.key, [workload])}
+    return [join(member, member.template_source and known.get(member.template_source)) for member in members.values()]
+
+
+def is_selected(body: Json, release_set: ReleaseSet | None = None) -> bool:
     """Leaves out what is being pruned, a CronJob's Jobs, and what the tool writes only after the set has passed."""
     metadata = body["metadata"]
     scheduled = any(owner["kind"] == "CronJob" for owner in metadata.get("ownerReferences") or ())
     # Argo CD holds a hook that it has deleted with a finalizer, and that Job's end still counts.
     annotations = metadata.get("annotations") or {}
     pruned = "deletionTimestamp" in metadata and not _hooks(annotations)
-    return not scheduled and not pruned and _turn(annotations) <= _turn(release_set.metadata.annotations)
+    later = release_set is not None and _turn(annotations) > _turn(release_set.metadata.annotations)
+    return not (scheduled or pruned or later)
 
 
 def written_after(target: Target, written: datetime, release_set: ReleaseSet) -> Member | None:

@@ -1,5 +1,6 @@
 """A release set's verdict, which follows from those of its members."""
 
+import heapq
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ from release_observer.api.reasons import ConditionReason, StableReason, VerdictR
 from release_observer.api.record import Record
 from release_observer.api.release_set import (
     MAX_MEMBER_TEXT,
+    MAX_SELECTED,
     Member,
     ReleaseSet,
     SetReason,
     SetStatus,
     SubmissionResult,
+    Witnessed,
 )
 from release_observer.api.status import Summary
 from release_observer.diagnosis.blockers import describe
@@ -41,6 +44,8 @@ _SEVERITY = (
     *(Phase.STALLED, Phase.PAUSE_EXPIRED, Phase.TIMED_OUT, Phase.INCONCLUSIVE),
     *(Phase.PROGRESSING, Phase.PENDING, None, Phase.VERIFYING, Phase.PAUSED, Phase.SUCCEEDED),
 )
+_SUBMISSION_REASONS = (SetReason.WRITE_REFUSED, SetReason.COMMAND_FAILED, SetReason.WRITE_NOT_RECORDED)
+_MOST_TOLD = 100
 _STABLE_ORDER = (StableReason.REGRESSED, StableReason.WATCHING)
 
 
@@ -98,7 +103,18 @@ def without_record(member: Member) -> Member:
     )
 
 
-def has_failed(member: Member) -> bool:
+def as_witnessed(member: Member, seen: Witnessed) -> Member:
+    """A member with what its command saw. A record's own failure says more, and only a Job can be seen to succeed."""
+    lost = member.phase == Phase.TARGET_LOST
+    if seen.phase == Phase.SUCCEEDED:
+        applies = lost and runs_to_completion(member)
+    else:
+        applies = seen.phase in FINAL_PHASES and member.phase is not None
+        applies &= lost or not (member.final and has_failed(member))
+    return member.model_copy(update=dict(seen)) if applies else member
+
+
+def has_failed(member: Member | SetStatus) -> bool:
     """Whether it has a verdict other than success, final or not."""
     return member.phase not in (None, Phase.SUCCEEDED, *WAITING_PHASES)
 
@@ -185,13 +201,15 @@ def set_status(
 ) -> SetStatus:
     """The set's next status. `verdict` is for a selector that could not be used. A final verdict stays."""
     spec, before, metadata = release_set.spec, release_set.status, release_set.metadata
+    witnessed = {each.uid: each.witnessed for each in spec.members if each.witnessed}
+    members = [as_witnessed(each, witnessed[each.uid]) if each.uid in witnessed else each for each in members]
     succeeded = sum(member.phase == Phase.SUCCEEDED for member in members)
     blocked = [member for member in members if member.blocker and member.phase != Phase.SUCCEEDED]
     worst = min(blocked, key=severity, default=None)
     status = before.model_copy(
         update={
             "observed_generation": metadata.generation,
-            "members": tuple(members),
+            "members": _within_size(members),
             "summary": Summary(
                 ready=f"{succeeded}/{len(members)}",
                 blocker=worst and cap(f"{member_name(worst)}: {worst.blocker}", MAX_MEMBER_TEXT),
@@ -223,6 +241,22 @@ def next_deadline(release_set: ReleaseSet, now: datetime) -> datetime | None:
     """When time alone may next change an open set's verdict."""
     moments = (release_set.metadata.creation_timestamp + grace for grace in (_MEMBER_GRACE, _PRUNE_GRACE))
     return None if release_set.status.final else next((moment for moment in moments if moment > now), None)
+
+
+def set_severity(status: SetStatus) -> tuple[bool, int]:
+    """Sorts the worst of a release's sets first. As within one set, a member's failure outranks the command's."""
+    by_member = has_failed(status) and status.reason not in _SUBMISSION_REASONS
+    return not by_member, _SEVERITY.index(status.phase)
+
+
+def _within_size(members: Sequence[Member]) -> tuple[Member, ...]:
+    """In a large set only the worst members keep their texts, or etcd would not take it."""
+    if len(members) <= MAX_SELECTED:
+        return tuple(members)
+    told = {id(member) for member in heapq.nsmallest(_MOST_TOLD, members, key=severity)}
+    return tuple(
+        each if id(each) in told else each.model_copy(update={"message": None, "blocker": None}) for each in members
+    )
 
 
 def _as_worst(membership: Membership) -> Verdict:

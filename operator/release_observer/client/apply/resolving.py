@@ -8,7 +8,8 @@ from release_observer.client.apply.manifests.limits import InputError
 from release_observer.client.apply.manifests.reading import Manifest
 from release_observer.client.session.connection import Connection
 from release_observer.documents import dig
-from release_observer.kube.client import ApiError, Client
+from release_observer.kube.client import Client
+from release_observer.kube.discovery import served_resources
 from release_observer.workloads.kind import Kind
 from release_observer.workloads.kinds import kind_of
 from release_observer.workloads.resources import Resource
@@ -69,21 +70,6 @@ def _namespace(connection: Connection, manifest: Manifest) -> str:
     return manifest.namespace or connection.namespace
 
 
-async def _discover(client: Client, api_version: str) -> list[Resource]:
-    group, _, version = api_version.rpartition("/")
-    try:
-        listing = await client.request("GET", f"/{'apis' if group else 'api'}/{api_version}")
-    except ApiError as error:
-        if error.code != 404:
-            raise
-        return []
-    return [
-        Resource(group, version, entry["name"], entry["kind"], entry["namespaced"])
-        for entry in listing.get("resources") or ()
-        if "/" not in entry["name"]
-    ]
-
-
 def _defined_by(manifest: Manifest) -> list[Resource]:
     spec = manifest.body.get("spec")
     versions = dig(spec, "versions")
@@ -94,3 +80,9 @@ def _defined_by(manifest: Manifest) -> list[Resource]:
         Resource(str(dig(spec, "group")), str(dig(version, "name")), plural, kind, dig(spec, "scope") != "Cluster")
         for version in versions
     ]
+
+
+async def _discover(client: Client, api_version: str) -> list[Resource]:
+    group, _, version = api_version.rpartition("/")
+    entries = await served_resources(client, api_version)
+    return [Resource(group, version, entry["name"], entry["kind"], entry["namespaced"]) for entry in entries]

@@ -14,6 +14,7 @@ from release_observer.client.oncall.attestations import awaits_checks
 from release_observer.client.session import words
 from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.session.live_workload import moved_on, read_if_allowed, workload_key
+from release_observer.client.session.logs import last_output
 from release_observer.client.session.lookup import NoWorkloadError, present_release, read_workload
 from release_observer.client.session.records import as_local, is_stored, list_records, related_releases
 from release_observer.client.waiting.following import is_overdue
@@ -57,6 +58,8 @@ class Explanation:
     # Whether the user may read the workload; its snapshot is None if not, or if it is gone.
     live: bool = False
     snapshot: Snapshot | None = None
+    # What its failing containers last wrote, if that was asked for.
+    logs: Sequence[str] = ()
 
     @property
     def subject(self) -> Record:
@@ -133,6 +136,7 @@ class Explanation:
                 "Blockers",
                 [row for blocker in self.record.status.blockers for row in blocker_rows(blocker)] or [("", "none")],
             ),
+            Section("Logs", [("", text) for text in self.logs]),
             Section("Checks", list(self._checks())),
         ]
         if is_stored(self.record):
@@ -273,7 +277,7 @@ class Explanation:
             yield "Decision", words.decision(decision)
 
 
-async def explain_record(connection: Connection, record: Record) -> Explanation:
+async def explain_record(connection: Connection, record: Record, *, logs: bool = False) -> Explanation:
     """Read the record's workload and its other records, as far as the user may."""
     live, snapshot = await read_if_allowed(connection.client, workload_key(record))
     releases = await related_releases(connection.client, record, connection.listener)
@@ -284,10 +288,11 @@ async def explain_record(connection: Connection, record: Record) -> Explanation:
         releases=releases,
         live=live,
         snapshot=snapshot,
+        logs=await last_output(connection, record) if logs else (),
     )
 
 
-async def explain_workload(connection: Connection, target: Target, *, local: bool) -> Explanation:
+async def explain_workload(connection: Connection, target: Target, *, local: bool, logs: bool = False) -> Explanation:
     """By a record of the workload's present release if there is one, and else by a look of the command's own."""
     snapshot = await read_workload(connection, target)
     records = [] if local else await _readable_records(connection, target)
@@ -303,6 +308,7 @@ async def explain_workload(connection: Connection, target: Target, *, local: boo
         releases=releases,
         live=True,
         snapshot=snapshot,
+        logs=await last_output(connection, record) if logs else (),
     )
 
 

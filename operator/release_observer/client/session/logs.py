@@ -1,0 +1,101 @@
+"""What a failing container last wrote. It is read live with the user's rights, to be shown and never stored."""
+
+import asyncio
+import re
+from contextlib import suppress
+
+from release_observer.api.phases import BlockerKind
+from release_observer.api.record import Record
+from release_observer.client.session import words
+from release_observer.client.session.connection import Connection
+from release_observer.client.session.live_workload import workload_key
+from release_observer.documents import Json, dig
+from release_observer.kube.client import ApiError, Client
+from release_observer.kube.reads import read_snapshot
+from release_observer.kube.resources import PODS
+from release_observer.text import clean, redact
+from release_observer.workloads.node_clock import container_statuses
+
+_LINES = 10
+_LINE_CHARS = 300
+_CONTAINERS = 2
+_PATIENCE_SECONDS = 3
+# More is read than is shown, so that a credential of many lines is known by its first.
+_TAIL = {"tailLines": "100", "limitBytes": str(1 << 20)}
+# These blockers are named after their container.
+_OF_A_CONTAINER = (BlockerKind.CRASH_LOOP, BlockerKind.OUT_OF_MEMORY, BlockerKind.PROBE, BlockerKind.UNKNOWN)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# The kubelet keeps the end of a long message, which can begin in the middle of a key.
+_END_OF_A_KEY = re.compile(r"\A.*-----END [A-Z ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----", re.S)
+# The kubelet answers this, as if it were the log, about a container that it has removed.
+_REMOVED = "unable to retrieve container logs"
+
+
+async def last_output(connection: Connection, record: Record) -> list[str]:
+    """For each failing container of the record's release: a heading, its termination message and its last lines.
+
+    Empty if there is no such container, or if it cannot be read in a few seconds.
+    """
+    blockers = [each for each in words.telling_blockers(record) if each.kind in _OF_A_CONTAINER and each.name]
+    lines: list[str] = []
+    with suppress(ApiError, TimeoutError):
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            pods = await _troubled_pods(connection.client, record) if blockers else []
+            for container in list(dict.fromkeys(each.name for each in blockers))[:_CONTAINERS]:
+                for pod in pods:
+                    statuses = container_statuses(pod.get("status", {}))
+                    if status := next((each for each in statuses if each["name"] == container and _ails(each)), None):
+                        lines += await _output_of(connection.client, pod, status)
+                        break
+    return lines
+
+
+async def _troubled_pods(client: Client, record: Record) -> list[Json]:
+    """Only those of the record's own revision: a StatefulSet gives a Pod's name to its successor."""
+    binding, snapshot = record.status.binding, await read_snapshot(client, workload_key(record))
+    if binding is None or snapshot is None or snapshot.workload.uid != binding.uid:
+        return []
+    own = [
+        pod
+        for pod in (*snapshot.pods, *snapshot.old_pods)
+        if (revision := snapshot.revision_of(pod)) and revision.uid == binding.revision_uid
+        if pod.trouble or pod.restarts
+    ]
+    worst = sorted(own, key=lambda pod: (pod.restarts, pod.created), reverse=True)[:_CONTAINERS]
+    # By a list, which is the right that a snapshot needs too.
+    path = PODS.path(record.metadata.namespace)
+    found = await asyncio.gather(*(client.items(path, {"fieldSelector": f"metadata.name={pod.name}"}) for pod in worst))
+    uids = {pod.uid for pod in worst}
+    return [body for bodies in found for body in bodies if body["metadata"]["uid"] in uids]
+
+
+def _ails(status: Json) -> bool:
+    return bool(status.get("restartCount") or not status.get("ready"))
+
+
+async def _output_of(client: Client, pod: Json, status: Json) -> list[str]:
+    ended, earlier = dig(status, "state", "terminated"), dig(status, "lastState", "terminated")
+    metadata, log = pod["metadata"], ""
+    params = _TAIL | {"container": status["name"], "previous": "true" if earlier and not ended else "false"}
+    # Without the right to read logs there is still the termination message.
+    with suppress(ApiError):
+        path = PODS.path(metadata["namespace"], metadata["name"], "log")
+        answer = await client.request(
+            "GET", path, params=params, timeout=_PATIENCE_SECONDS - 1, accept="*/*", parse=_as_text
+        )
+        log = "" if answer["text"].startswith(_REMOVED) else answer["text"]
+    lines = shown_lines(log)
+    # With FallbackToLogsOnError the message is the log again.
+    message = [text for text in shown_lines(dig(ended or earlier, "message") or "") if text not in lines]
+    shown = [*(f"| {text}" for text in lines), *(f"termination message: {text}" for text in message)]
+    return [f"last output of {status['name']} in Pod/{metadata['name']}:", *shown] if shown else []
+
+
+def _as_text(content: bytes) -> Json:
+    return {"text": content.decode(errors="replace")}
+
+
+def shown_lines(text: str) -> list[str]:
+    """The last few lines that have something on them, redacted and capped."""
+    lines = filter(str.strip, _END_OF_A_KEY.sub("[redacted]", redact(_COLOUR.sub("", text))).splitlines())
+    return [clean(line, _LINE_CHARS) for line in list(lines)[-_LINES:]]

@@ -206,7 +206,7 @@ def test_a_namespace_that_is_being_deleted_disturbs_no_other(rig, cluster, ns):
     assert_cache_is_the_cluster(rig)
 
 
-@pytest.mark.parametrize("plural", ["deployments", "pods"])
+@pytest.mark.parametrize("plural", ["releaseobservations", "pods"])
 @pytest.mark.parametrize("told", ["in the stream", "as the status of the answer"])
 def test_one_expired_watch_restarts_no_other(rig, plural, told):
     def is_its_watch(request):
@@ -225,6 +225,7 @@ def test_one_expired_watch_restarts_no_other(rig, plural, told):
             else:
                 stack.enter_context(rig.proxy.answering(410, is_its_watch))
         eventually(listed, "a new list")
+    eventually(lambda: not list(filter(is_its_watch, rig.proxy.requests))[-1].fault, "a watch that is not refused")
     rig.wait_ready()
     assert listed() == {path}
 

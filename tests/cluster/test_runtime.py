@@ -40,12 +40,13 @@ def test_observed_workloads_are_not_touched(ns, operator):
 def test_even_as_an_administrator_it_leaves_another_operators_finalizer(ns, cluster, no_operator):
     finalizers = ["kopf.zalando.org/KopfFinalizerMarker"]
     with cluster.new_operator(kubeconfig=cluster.kubeconfig) as operator:
-        ns.record("blue", ns.deployment(metadata={"finalizers": finalizers}))
+        ns.record("blue", ns.deployment())
+        foreign = {"finalizers": finalizers, "annotations": {"kopf.zalando.org/last-handled-configuration": "{not"}}
+        ns.api.patch("ReleaseObservation", "blue", {"metadata": foreign, "spec": {"owner": "another"}}, ns.name)
+        ns.wait_record("blue", lambda status: status["observedGeneration"] == 2, "the edit to be seen")
         ns.wait_phase("blue", "Succeeded")
-        before = ns.live("web")
-        consistently(lambda: ns.live("web") == before, seconds=0.5)
-        ns.patch("web", {"metadata": {"finalizers": None}})
-        assert before["metadata"]["finalizers"] == finalizers
+        consistently(lambda: ns.get_record("blue")["metadata"]["finalizers"] == finalizers, seconds=0.5)
+        ns.api.patch("ReleaseObservation", "blue", {"metadata": {"finalizers": None}}, ns.name)
         assert operator.get("/healthz") == (200, "ok\n")
 
         assert operator.stop() == 0

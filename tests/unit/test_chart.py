@@ -202,5 +202,4 @@ def test_switches_reach_the_operator_only_when_they_are_set():
         return set(pod_of(render(values))["containers"][0]["args"])
 
     switched = arguments({"terminationMessages": False, "retention": {"commands": True}})
-    # Values that were saved by an earlier version of the chart lack both.
-    assert switched - arguments({"terminationMessages": None}) == {"--no-termination-messages", "--retain-commands"}
+    assert switched - arguments({}) == {"--no-termination-messages", "--retain-commands"}

@@ -52,11 +52,11 @@ spec:
             {{- if .Values.retention.commands }}
             - --retain-commands
             {{- end }}
-            {{- if (.Values.gitopsSource).enabled }}
+            {{- if .Values.gitopsSource.enabled }}
             - --gitops-source
-            - --argocd-namespace={{ .Values.gitopsSource.argocdNamespace | default "argocd" }}
+            - --argocd-namespace={{ .Values.gitopsSource.argocdNamespace }}
             {{- end }}
-            {{- if eq (toString .Values.terminationMessages) "false" }}
+            {{- if not .Values.terminationMessages }}
             - --no-termination-messages
             {{- end }}
             - --log-level={{ .Values.log.level }}

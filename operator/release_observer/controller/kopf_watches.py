@@ -1,4 +1,4 @@
-"""Kopf's watches of records, sets and workloads, each feeding a `ListWatch` that does the listing.
+"""Kopf's watches of records and sets, each feeding a `ListWatch` that does the listing.
 
 Kopf has no signal for "the list is complete", never reports what was deleted between two lists, and spends about a
 millisecond on each listed object. So a middleware narrows its list request to match nothing, and begins our own.
@@ -12,12 +12,10 @@ from typing import Any
 
 import aiohttp
 import kopf
-from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 from yarl import URL
 
 from release_observer.api.names import GROUP
 from release_observer.kube.client import ApiError, Client, raise_for_status
-from release_observer.kube.discovery import is_served
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.tasks import cancel
 from release_observer.text import clean
@@ -37,30 +35,11 @@ async def run_with_kopf(client: Client, watches: Sequence[ListWatch], after_spaw
     Kopf takes over the signals whenever it starts, and `after_spawn` takes them back.
     """
     while True:
-        if watches[0].optional:
-            await _until_served(client, watches)
         cause = await _KopfRun(client, watches).run(after_spawn)
         log.warning("restarting the watch of %s: %s", watches[0].resource.plural, clean(repr(cause), 300))
         for watch in watches:
             watch.listed.clear()
         await asyncio.sleep(_RESTART_SECONDS)
-
-
-async def _until_served(client: Client, watches: Sequence[ListWatch]) -> None:
-    """Kopf looks for a resource only when it starts."""
-    resource = watches[0].resource
-
-    async def look() -> None:
-        if not await is_served(client, resource):
-            absent = ApiError(404, f"the {resource.kind} CRD is not installed")
-            for watch in watches:
-                watch.mark_unavailable(absent)
-            raise absent
-
-    await watches[0].retrying(look)
-    for watch in watches:
-        watch.unavailable = None
-        watch.listed.clear()
 
 
 class _KopfRun:
@@ -80,7 +59,6 @@ class _KopfRun:
         tasks = await kopf.spawn_tasks(
             registry=self._registry(),
             settings=_settings(max(watch.watch_seconds for watch in self._by_path.values())),
-            memories=_NoMemories(),
             standalone=True,
             identity="release-observer",  # type: ignore[arg-type]
             clusterwide=not namespaces,
@@ -192,22 +170,15 @@ class _NoDiffBase(kopf.DiffBaseStorage):
         """Nothing is ever written to a watched object."""
 
 
-class _NoMemories(ResourceMemories):
-    """Event handlers need none, and Kopf would keep one for every record, for ever if its deletion is missed."""
-
-    async def recall(self, raw_body: kopf.RawBody, **options: Any) -> ResourceMemory:
-        return await super().recall(raw_body, **{**options, "ephemeral": True})
-
-
 def _settings(watch_seconds: int) -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
     settings.persistence.diffbase_storage = _NoDiffBase()
-    settings.persistence.progress_storage = kopf.MultiProgressStorage([])
     # With the default name, Kopf strips other Kopf operators' finalizers from the objects that it watches.
     settings.persistence.finalizer = f"{GROUP}/never-added"
     settings.posting.enabled = False
     settings.scanning.disabled = True
     settings.queueing.idle_timeout = 0.5
+    # Kopf would kill the process some minutes after it was restarted.
     settings.process.ultimate_exiting_timeout = None
     settings.watching.client_timeout = settings.watching.inactivity_timeout = watch_seconds + _HUNG_MARGIN_SECONDS
     # The middleware retries and times the requests.

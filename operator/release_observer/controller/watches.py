@@ -12,14 +12,14 @@ from release_observer.errors import ExplainedError
 from release_observer.kube.client import Client
 from release_observer.kube.informer import Informer
 from release_observer.kube.list_watch import WATCH_SECONDS, ListWatch
-from release_observer.kube.resources import OPTIONAL, RECORDS, SETS, WORKLOADS, Resource
+from release_observer.kube.resources import OPTIONAL, RECORDS, SETS, Resource
 from release_observer.kube.shapes import projected_shape
 from release_observer.kube.tasks import race
 
 log = logging.getLogger(__name__)
 
-# Kopf spends about a millisecond on an event, which is too much for Pods and the like.
-_WATCHED_BY_KOPF = frozenset({RECORDS, SETS, *WORKLOADS.values()})
+# Kopf spends about a millisecond on an event, which is too much for workloads and Pods.
+_WATCHED_BY_KOPF = frozenset({RECORDS, SETS})
 # Each namespace has about ten watches, and their renewals are nearly all that an idle operator sends.
 _WATCH_SECONDS_PER_NAMESPACE = 5
 # A thousand connections that are opened at once all time out.

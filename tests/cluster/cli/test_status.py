@@ -106,7 +106,7 @@ def test_among_many_workloads_only_those_in_doubt_are_read_and_none_is_missed(op
         selectors = [query.get("labelSelector") or query["fieldSelector"] for query in lists]
         assert {"app=stuck", "app=idle-1"} <= set(selectors)
         assert not any("well" in selector for selector in selectors)
-        # As on Kubernetes 1.30, or with an earlier CRD.
+        # As on Kubernetes 1.30.
         with proxy.answering(400, only=selects_by_stability):
             eventually(lambda: agree(Commands(ns, proxy.kubeconfig)), "the status")
 

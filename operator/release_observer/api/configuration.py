@@ -6,6 +6,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from release_observer.api.base import Count, Model, Name, Reason, Time, schema
+from release_observer.api.names import GROUP
+
+# On a set that holds such a change, so that the others need not be listed.
+CONFIGURATION_LABEL = f"{GROUP}/configuration"
+RESTART_LATER_ANNOTATION = f"{GROUP}/restart-later"
 
 MAX_KEYS = 64
 MAX_USERS = 64

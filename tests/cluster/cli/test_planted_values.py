@@ -99,3 +99,9 @@ def test_a_policy_that_repeats_a_value_keeps_its_name_and_its_own_words(operator
     assert (gate["kind"], gate["name"], "weak password" in gate["message"]) == ("AdmissionPolicy", name, True)
     kept = result.out + result.err + everything_kept(operator, ns)
     assert not [mark for mark in (MARK, "sesame", encoded) if mark in kept]
+
+
+def test_a_port_number_is_no_secret(ns, relobs):
+    ports = [{"name": name, "containerPort": 8080, "protocol": "TCP"} for name in ("http", "metrics")]
+    done = relobs.apply(ns.manifest(container={"ports": ports}), code=1)
+    assert 'containerPort=8080,protocol="TCP"' in done.out + done.err

@@ -9,7 +9,7 @@ import pytest
 from release_observer.client.rollback import course as rollback
 from release_observer.sandbox.operator_process import RELOBS
 from release_observer.workloads.kinds import KINDS as REGISTRY
-from tests.harness.commands import KINDS, as_yaml, image_of
+from tests.harness.commands import KINDS, as_yaml, core, image_of
 from tests.harness.waiting import eventually
 
 BACK = ("rollback", "bad", "--to", "good", "--reason", "checkout fails")
@@ -31,8 +31,11 @@ def test_rollback_restores_the_template_and_observes_the_recovery(operator, ns, 
     assert relobs("explain", "bad", "-o", "json").json["rollbackTo"] == "good"
     assert "pass --yes" in relobs(*BACK, code=2).err
     preview = relobs(*BACK, "--dry-run")
-    assert f"+    image: {ns.image('blue')}" in preview.out.replace("+  - image", "+    image")
-    assert "-    - name: NEW" in preview.out
+    assert preview.out.splitlines() == [
+        f"- spec.containers[app].image: {ns.image('green')}",
+        f"+ spec.containers[app].image: {ns.image('blue')}",
+        "- spec.containers[app].env[NEW]: (hidden)",
+    ]
     assert "external configuration" in preview.err
     assert image_of(ns.get(kind, "web")) == ns.image("green")
 
@@ -191,7 +194,14 @@ def test_a_set_is_rolled_back_as_a_set_and_only_where_it_changed_something(opera
     bad = release(web="green", db="green", idle="blue", taken="green", new="green")
     ns.set_image("taken", "hotfix")
 
-    result = relobs("rollback", bad, "--reason", "checkout fails", "-y", "--name", "back", "--wait", "-o", "json").json
+    back = ("rollback", bad, "--reason", "checkout fails", "-y", "--name", "back", "-o", "json")
+    refused = relobs(*back, code=1).err
+    assert "nothing was changed" in refused
+    assert "Deployment/taken has moved on to revision 3" in refused
+    assert image_of(ns.live("web")) == ns.image("green")
+
+    result = relobs(*back, "--partial", "--wait", code=14).json
+    relobs("wait", "releaseset/back", code=14)
 
     workloads = [*ns.items("Deployment"), *ns.items("StatefulSet")]
     assert {body["metadata"]["name"]: image_of(body).rpartition(":")[2] for body in workloads} == {
@@ -210,3 +220,54 @@ def test_a_set_is_rolled_back_as_a_set_and_only_where_it_changed_something(opera
     assert [each["phase"] for each in result["records"]] == ["Succeeded"] * 2
     assert len(ns.records(labels="relobs.dev/set=back,relobs.dev/created-by=rollback")) == 2
     assert "nothing to restore" in relobs("rollback", bad, "--reason", "again", "-y", code=1).err
+
+
+def test_a_set_goes_back_past_a_restart_and_a_failed_release_to_what_can_run(operator, ns, relobs):
+    def release(web, api, replicas, password, *flags, code=0, uses="old"):
+        container = {
+            "args": ["--password", password],
+            "env": [{"name": "PLAIN", "value": password}],
+            "envFrom": [{"configMapRef": {"name": uses}}],
+        }
+        bodies = [
+            ns.manifest(name="web", image=web, replicas=replicas),
+            ns.manifest(name="api", image=api, replicas=1, container=container),
+        ]
+        return "releaseset/" + relobs.apply(bodies, "--wait", "-o", "json", *flags, code=code).json["sets"][0]["name"]
+
+    old = core("ConfigMap", "old", data={"a": "b"})
+    ns.create(old)
+    ns.create(core("ConfigMap", "new", data={"a": "b"}))
+    release("blue", "blue", 3, "zq7first")
+    release("blue", "green-crash", 3, "zq7second", "--fail-fast", "0s", code=16)
+    bad = release("amber", "amber-crash", 1, "zq7third", "--fail-fast", "0s", code=16, uses="new")
+    ns.kubectl("rollout", "restart", "deployment/api")
+    ns.api.delete("ConfigMap", "old", ns.name)
+    back = ("rollback", bad, "--reason", "r", "-y", "--name", "back")
+
+    assert "Deployment/api needs what is gone: ConfigMap/old" in relobs(*back, code=1).err
+    assert [image_of(ns.live(name)) for name in ("web", "api")] == [ns.image("amber"), ns.image("amber-crash")]
+
+    ns.create(old)
+    done = relobs(*back, "--wait")
+    assert [image_of(ns.live(name)) for name in ("web", "api")] == [ns.image("blue")] * 2
+    assert "revision 2 was not good either, so it goes back to revision 1" in done.err
+    assert "Deployment/web had 3 replicas before this release and keeps 1" in done.err
+    assert "- spec.containers[app].args: (hidden)" in done.err
+    assert "zq7" not in done.out + done.err
+    relobs("wait", "releaseset/back")
+
+
+def test_half_a_rollback_is_not_exit_0_even_without_waiting(operator, ns, relobs):
+    relobs.apply([ns.manifest(name=name, replicas=1) for name in ("web", "api")], "--wait")
+    bodies = [ns.manifest(name=name, image="green", replicas=1) for name in ("web", "api")]
+    (bad,) = relobs.apply(bodies, "--wait", "-o", "json").json["sets"]
+    ns.delete("api")
+
+    done = relobs(
+        "rollback", f"releaseset/{bad['name']}", "--reason", "r", "-y", "--partial", "--name", "back", code=14
+    )
+
+    assert "1 of 2 workloads were rolled back" in done.out
+    assert image_of(ns.live("web")) == ns.image("blue")
+    relobs("wait", "releaseset/back", code=14)

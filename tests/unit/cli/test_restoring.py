@@ -10,18 +10,6 @@ from release_observer.client.rollback.plan import RollbackPlan
 ROLLING = {"paused": False, "strategy": "RollingUpdate", "partition": 0, "ordered": False}
 
 
-def template(**variables):
-    return {"spec": {"containers": [{"env": [{"name": name, "value": value} for name, value in variables.items()]}]}}
-
-
-def test_the_difference_shows_that_a_password_changes_but_not_the_password():
-    live = {"spec": {"template": template(DB_PASSWORD="hunter2", LEVEL="debug")}}
-    plan = RollbackPlan(live, None, template(DB_PASSWORD="hunter1", LEVEL="info"))
-    changes = [" ".join(line.split()) for line in plan.difference[3:] if line[0] in "+-"]
-    assert changes == ["- value: (hidden)", "+ value: (hidden, and different)", "- value: debug", "+ value: info"]
-    assert plan.template == template(DB_PASSWORD="hunter1", LEVEL="info")
-
-
 @pytest.mark.parametrize(
     ("metadata", "workload", "caution"),
     [

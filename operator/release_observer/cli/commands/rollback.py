@@ -10,9 +10,10 @@ from release_observer.cli.completion import complete_records
 from release_observer.cli.connection import connected, run
 from release_observer.cli.parameters import TEXT, ObjectName
 from release_observer.cli.views.results import report
-from release_observer.cli.views.rollback import report_rollback_stop, rollback_json, show_plan
+from release_observer.cli.views.rollback import rollback_json, show_plan, show_stop
 from release_observer.cli.waiting import wait_and_report
-from release_observer.client.rollback.course import Rollback, last_good_record, prepare_rollback, prepare_set_rollback
+from release_observer.client.rollback.course import Rollback, last_good_record, prepare_rollback
+from release_observer.client.rollback.whole_set import prepare_set_rollback
 from release_observer.client.session import words
 from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.session.lookup import SetName, find_record
@@ -32,6 +33,7 @@ from release_observer.drafting.options import RecordOptions
 @click.option("--reason", type=TEXT, help="Why.  [required]")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
 @click.option("--dry-run", is_flag=True, help="Show the difference and the warnings, and stop.")
+@click.option("--partial", is_flag=True, help="Restore what can be, though not all of the set can. Never exits 0.")
 @options.by
 @options.terms(owner_required=False, named="record or set")
 @options.wait_flags(local=False)
@@ -43,6 +45,7 @@ def rollback(
     reason: str | None,
     yes: bool,
     dry_run: bool,
+    partial: bool,
     by: str | None,
     terms: RecordOptions,
     waiting: Waiting,
@@ -61,10 +64,12 @@ def rollback(
     """
     if isinstance(name, SetName) and to:
         raise click.UsageError("A set goes back to what was there before it, so it takes no --to.")
+    if partial and not isinstance(name, SetName):
+        raise click.UsageError("--partial is for a set, as in releaseset/NAME.")
 
     async def prepare(connection: Connection) -> Rollback:
         if isinstance(name, SetName):
-            prepared = await prepare_set_rollback(connection, name.name, terms)
+            prepared = await prepare_set_rollback(connection, name.name, terms, partial=partial)
         else:
             record = await find_record(connection, name)
             if to is None:
@@ -94,9 +99,16 @@ def rollback(
 
     async def work(connection: Connection) -> int:
         await planned.run(connection, reason or "", by)
-        if planned.stop_code:
-            return report_rollback_stop(planned, cluster, output)
-        more = rollback_json(planned)
-        return await wait_and_report(connection, planned.records, waiting, output, sets=planned.sets, more=more)
+        show_stop(planned, output)
+        submission = planned.submission
+        return await wait_and_report(
+            connection,
+            [*planned.records, *planned.refusal_records],
+            waiting,
+            output,
+            sets=planned.sets,
+            submission=submission if submission.exit_code else None,
+            more=rollback_json(planned),
+        )
 
     run(cluster, work, waiting)

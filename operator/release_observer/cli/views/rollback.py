@@ -1,12 +1,10 @@
-"""The plan of a rollback, and the report of one that stopped."""
+"""The plan of a rollback, and why one stopped."""
 
-from release_observer.cli.views.refusals import refusal_json, refusal_lines, stop_outcomes
-from release_observer.cli.views.results import report
+from release_observer.cli.views.refusals import refusal_json, refusal_lines
 from release_observer.cli.views.terminal import difference_lines, line, show, tell, warn
 from release_observer.client.rollback.course import Rollback
 from release_observer.client.rollback.plan import target_name
 from release_observer.client.session import words
-from release_observer.client.session.connection import Cluster
 
 
 def show_plan(rollback: Rollback, *, as_result: bool) -> None:
@@ -27,13 +25,12 @@ def rollback_json(rollback: Rollback) -> dict[str, object]:
     return {"warnings": rollback.cautions, "refusals": refusals, "notRestored": rollback.not_restored}
 
 
-def report_rollback_stop(rollback: Rollback, cluster: Cluster, output: str) -> int:
+def show_stop(rollback: Rollback, output: str) -> None:
+    """Why the writes stopped before their end, if they did."""
     if rollback.error:
         tell("error:", str(rollback.error))
     lines = [text for refusal in rollback.refusals for text in refusal_lines(refusal)]
-    if rollback.set_name:
-        lines.append(line(f"{len(rollback.records)} of {len(rollback.restorations)} workloads were rolled back."))
+    if rollback.set_name and rollback.submission.exit_code:
+        wanted = len(rollback.restorations) + len(rollback.left_out)
+        lines.append(line(f"{len(rollback.records)} of {wanted} workloads were rolled back."))
     show(lines, stderr=output != "text")
-    outcomes = stop_outcomes(rollback.records, rollback.refusal_records)
-    more = rollback_json(rollback)
-    return report(outcomes, cluster, output, exit_code=rollback.stop_code, sets=rollback.sets, more=more)

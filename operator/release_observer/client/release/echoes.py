@@ -46,6 +46,9 @@ _GO_VALUE = re.compile(r"(?:, got )?(?:&?(?:value\.\w+)\{|&\{|\bmap\[).*", re.DO
 _PIECE = re.compile(rf"""(?P<quoted>{_QUOTED}|(?<!\w)'[^'\n]*+')|\\.|(?P<word>[^\s"'`,;:=(){{}}\[\]\\]++)""", re.DOTALL)
 _NAMES_A_FIELD = ("field ", "[name=")
 _PROSE = re.compile(r"[A-Za-z][a-z]{0,13}[.!?]?")
+_PORTS = ("port", "containerPort", "hostPort", "nodePort", "targetPort")
+_PROTOCOLS = ("TCP", "UDP", "SCTP")
+_HIGHEST_PORT = 65535
 # kubectl puts a copy of the whole manifest there, field names included.
 _NO_VALUES = ("apiVersion", "kind", "image", "kubectl.kubernetes.io/last-applied-configuration")
 
@@ -77,6 +80,7 @@ class _Echoes:
         values = list(_values(sent, named=False))
         self._blind = sent is None
         self._names = {gate.name, str(dig(sent, "metadata", "name")), *re.findall(r'"([^"]+)"', head)}
+        self._names |= {*_PROTOCOLS, *_ports(sent)}
         self._all = "\n".join(values).casefold()
         lines = {line.strip() for value in values for line in value.splitlines()} - self._names
         forms = {form for line in lines for form in (line, json.dumps(line)[1:-1]) if len(line) >= _SHORTEST}
@@ -93,7 +97,8 @@ class _Echoes:
     def _masked(self, piece: re.Match[str]) -> str:
         text = piece[0]
         if piece["word"]:
-            echoed = len(text) >= _SHORTEST and not _PROSE.fullmatch(text) and text.rstrip(".").casefold() in self._all
+            public = _PROSE.fullmatch(text) or (text.isdecimal() and text in self._names)
+            echoed = len(text) >= _SHORTEST and not public and text.rstrip(".").casefold() in self._all
         elif text[1:-1] in self._names or piece.string.endswith(_NAMES_A_FIELD, 0, piece.start()):
             echoed = False
         else:
@@ -115,6 +120,15 @@ def _without_bad_values(text: str) -> str:
                 position = token.start()
                 break
     return "".join(kept) + text[position:]
+
+
+def _ports(value: Any) -> Iterator[str]:
+    """A port's number is no secret, and is often all that tells one entry of a list from another."""
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        if key in _PORTS and isinstance(child, int) and 0 <= child <= _HIGHEST_PORT:
+            yield str(child)
+        elif key not in ("data", "stringData", "binaryData"):
+            yield from _ports(child)
 
 
 def _values(value: Any, *, named: bool) -> Iterator[str]:

@@ -3,36 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from release_observer.api.names import CREATED_BY_LABEL, GROUP, UNCHANGED_ANNOTATION
-from release_observer.api.phases import EXIT_CODES, EXIT_ERROR, ConditionType, Phase
-from release_observer.api.reasons import ConditionReason
+from release_observer.api.names import GROUP
+from release_observer.api.phases import EXIT_ERROR
 from release_observer.api.record import Record
-from release_observer.api.release_set import ReleaseSet
+from release_observer.api.release_set import MAX_UNRECORDED, ReleaseSet, SubmissionResult
 from release_observer.api.spec import Decision
 from release_observer.client.apply.manifests.reading import Manifest
 from release_observer.client.apply.refusals import RefusedObject, refusal_of
 from release_observer.client.oncall.amendments import record_decision
 from release_observer.client.release.maker import RecordMaker
+from release_observer.client.rollback.earlier import replicas_before
 from release_observer.client.rollback.plan import (
-    NotRestorableError,
     RollbackPlan,
     hand_back,
     plan_rollback,
     write_template,
 )
 from release_observer.client.session import words
-from release_observer.client.session.connection import Connection
+from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.session.interruptions import interruption_deferred
-from release_observer.client.session.live_workload import workload_key
 from release_observer.client.session.records import read_record, related_releases
-from release_observer.client.session.sets import member_records, read_set, require_free_name, submission_result
+from release_observer.client.session.sets import require_free_name, submission_result
 from release_observer.documents import Json
-from release_observer.drafting.builder import fresh_name
 from release_observer.drafting.options import RecordOptions
 from release_observer.errors import ExplainedError
-from release_observer.history.releases import release_of, rollback_target
+from release_observer.evaluation.wording import plural
+from release_observer.history.releases import Release, release_of, rollback_target
 from release_observer.kube.client import ApiError, Client
-from release_observer.workloads.kinds import KINDS
+from release_observer.workloads.snapshot import Snapshot
 
 _ONLY_TEMPLATES = (
     "only the Pod template is restored: ConfigMaps, Secrets, data and other external configuration are not"
@@ -59,6 +57,10 @@ class Rollback:
     set_name: str | None = None
     new_set_name: str | None = None
     not_restored: list[str] = field(default_factory=list)
+    # Those of them, as Kind/name, without which the rollback is only half of one.
+    left_out: list[str] = field(default_factory=list)
+    # A sentence for each thing other than a template that the release changed.
+    lasting: list[str] = field(default_factory=list)
 
     records: list[Record] = field(default_factory=list)
     sets: list[ReleaseSet] = field(default_factory=list)
@@ -73,12 +75,17 @@ class Rollback:
             for each in self.restorations
             for caution in each.plan.cautions
         ]
-        return [*own, *(f"not restored: {sentence}" for sentence in self.not_restored), _ONLY_TEMPLATES]
+        staying = (f"not restored: {sentence}" for sentence in (*self.not_restored, *self.lasting))
+        return [*own, *staying, _ONLY_TEMPLATES]
 
     @property
-    def stop_code(self) -> int | None:
-        """The exit code if not everything was restored and recorded."""
-        return EXIT_CODES[Phase.REFUSED] if self.refusals else EXIT_ERROR if self.error else None
+    def submission(self) -> SubmissionResult:
+        """How the writes went, for the recovery's set and so for the exit code."""
+        unwritten = [words.workload(each.record.spec.target) for each in self.restorations[len(self.records) :]]
+        left_out = [*self.left_out, *unwritten]
+        refusal = self.refusals[0].text if self.refusals and not self.refusal_records else None
+        result = submission_result(EXIT_ERROR if left_out else 0, refusal=refusal)
+        return result.model_copy(update={"not_restored": tuple(left_out[:MAX_UNRECORDED])})
 
     async def check(self, connection: Connection) -> None:
         """Fail before the question is asked if the recovery could not be recorded."""
@@ -101,8 +108,7 @@ class Rollback:
                 raise
             self.error = error
         links = {f"{GROUP}/rollback-of": self.set_name or "", f"{GROUP}/rollback-reason": reason}
-        submission = submission_result(self.stop_code or 0)
-        self.sets = await maker.make_sets([*self.records, *self.refusal_records], submission, links)
+        self.sets = await maker.make_sets([*self.records, *self.refusal_records], self.submission, links)
 
     async def _restore(self, maker: RecordMaker, each: Restoration, decision: Decision, *, dry_run: bool) -> None:
         client, listener, name = maker.connection.client, maker.connection.listener, each.record.metadata.name
@@ -137,76 +143,28 @@ async def last_good_record(connection: Connection, record: Record) -> Record | N
 async def prepare_rollback(connection: Connection, record: Record, to: str, flags: RecordOptions) -> Rollback:
     """From the release of `record` to that of the record named `to`."""
     good = await read_record(connection.client, connection.namespace, to)
-    release = release_of(good, await related_releases(connection.client, record, connection.listener))
+    releases = await related_releases(connection.client, record, connection.listener)
+    release = release_of(good, releases)
     if not release.good or release.was_down:
         fate = "went down" if release.regressed or release.was_down else f"is {words.verdict(release.record)}"
         fate = "was rolled back" if release.rolled_back else fate
         connection.listener.notice(
             f"the release to restore is not known to be good: record {release.record.metadata.name} {fate}"
         )
-    restoration = Restoration(record, good, await plan_rollback(connection.client, record, good))
-    return Rollback(replace(flags, owner=flags.owner or record.spec.owner), [restoration])
+    plan = await plan_rollback(connection.client, record, good)
+    lasting = scaling(connection.cluster, record, plan.snapshot, releases)
+    options = replace(flags, owner=flags.owner or record.spec.owner)
+    return Rollback(options, [Restoration(record, good, plan)], lasting=lasting)
 
 
-async def prepare_set_rollback(connection: Connection, name: str, flags: RecordOptions) -> Rollback:
-    """Each workload that the set changed goes back to the revision that it had before the set."""
-    release_set = await read_set(connection.client, connection.namespace, name)
-    records = await member_records(connection.client, release_set)
-    options = replace(flags, owner=flags.owner or release_set.spec.owner, record_name=None)
-    rollback = Rollback(options, [], name, flags.record_name or fresh_name("rollback"))
-    members = [member for member in release_set.status.members if member.tracking is None]
-    afresh = [member for member in release_set.status.members if member.tracking]
-    records = [record for record in records if all(member.uid != record.metadata.uid for member in afresh)]
-    rollback.not_restored += [
-        f"{words.workload(member.target)}: this release did not change it" for member in afresh if member.target
-    ]
-    rollback.not_restored += [
-        f"{words.workload(member.target) if member.target else member.name}: its record is gone"
-        for member in members
-        if all(member.uid != record.metadata.uid for record in records)
-    ]
-    for key in dict.fromkeys(map(workload_key, records)):
-        # A command can write a workload twice, as Helm does when it rolls back by itself.
-        attempts = sorted((each for each in records if workload_key(each) == key), key=_generation)
-        try:
-            rollback.restorations.append(await _restoration(connection, attempts))
-        except NotRestorableError as error:
-            rollback.not_restored.append(f"{key.kind}/{key.name}: {error}")
-    if not rollback.restorations:
-        raise ExplainedError("; ".join([f"set {name} has nothing to restore", *rollback.not_restored]))
-    return rollback
-
-
-async def _restoration(connection: Connection, attempts: Sequence[Record]) -> Restoration:
-    if KINDS[attempts[0].spec.target.kind].runs_to_completion:
-        raise NotRestorableError("what a Job has done cannot be undone")
-    changing = [record for record in attempts if _changed_template(record)]
-    if not changing:
-        raise NotRestorableError("this release did not change it")
-    change = changing[0].status.change
-    if change is None or change.previous_revision is None:
-        raise NotRestorableError("no earlier revision is on record; if this release created it, it stays")
-    latest, previous = [record for record in attempts if not record.spec.refusal][-1], change.previous_revision
-    for release in await related_releases(connection.client, latest, connection.listener):
-        is_previous = (release.workload_uid, release.revision) == (latest.spec.target.uid, previous)
-        if is_previous and (release.failed or release.was_down):
-            connection.listener.notice(
-                f"{words.workload(latest.spec.target)}: revision {previous}, which is to be restored, had failed"
-            )
-    return Restoration(latest, previous, await plan_rollback(connection.client, latest, previous))
-
-
-def _changed_template(record: Record) -> bool:
-    if record.spec.refusal or UNCHANGED_ANNOTATION in record.metadata.annotations:
-        return False
-    # Only a command that saw the write knows. Of any other record, a rollout that was already over says no.
-    saw_write = record.metadata.labels.get(CREATED_BY_LABEL) in ("apply", "run", "rollback")
-    complete = record.status.condition(ConditionType.ROLLOUT_COMPLETE)
-    return saw_write or complete is None or complete.reason != ConditionReason.ALREADY_ROLLED_OUT
-
-
-def _generation(record: Record) -> int:
-    return record.spec.intent.generation or 0
+def scaling(cluster: Cluster, first: Record, snapshot: Snapshot, releases: Sequence[Release]) -> list[str]:
+    """A sentence, if the workload wanted another number of Pods before the release that began with `first`."""
+    workload, before = snapshot.workload, replicas_before(first, releases)
+    if before in (None, workload.desired) or workload.kind.one_pod_per_node:
+        return []
+    name = words.workload(first.spec.target)
+    command = cluster.command(workload.key.namespace, "scale", name.lower(), f"--replicas={before}", program="kubectl")
+    return [f"{name} had {plural(before or 0, 'replica')} before this release and keeps {workload.desired}: {command}"]
 
 
 async def _write(client: Client, restoration: Restoration, *, dry_run: bool) -> Json | RefusedObject:

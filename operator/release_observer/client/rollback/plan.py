@@ -1,27 +1,25 @@
 """The rollback of one workload: whether it is safe, what it would change, and the write itself."""
 
-import copy
-import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-
-import yaml
 
 from release_observer.api.record import Record
 from release_observer.client.apply.ownership import rewrite_managers
+from release_observer.client.rollback.errors import NothingToRestoreError, NotRestorableError
+from release_observer.client.rollback.needs import check_needs
 from release_observer.client.session import words
 from release_observer.client.session.live_workload import moved_on, workload_key
 from release_observer.documents import Json
-from release_observer.errors import ExplainedError
+from release_observer.evaluation.identity.restarts import follow_restart
 from release_observer.evaluation.status.change import CAUSE_ANNOTATION, COMMIT_ANNOTATIONS, ROLLBACK_MANAGER
+from release_observer.evaluation.verdict import Evidence
 from release_observer.kube.client import JSON_PATCH, Client
 from release_observer.kube.reads import read_snapshot
-from release_observer.text import redact
+from release_observer.workloads.changes import differences
 from release_observer.workloads.kinds import KINDS, project_workload
 from release_observer.workloads.managed_fields import TEMPLATE, entries_of, lineage, owned_paths, with_paths
 from release_observer.workloads.objects import Revision
 from release_observer.workloads.snapshot import Snapshot
-from release_observer.workloads.templates import containers_of
 
 # A label, an annotation or a field manager, and the tool that leaves it.
 _GITOPS_MARKS = {
@@ -46,6 +44,8 @@ class RollbackPlan:
     template: Json
     # The restored revision's own change cause and commit. None removes the present release's.
     annotations: Mapping[str, str | None] = field(default_factory=dict)
+    # A sentence for each object that the template needs, and that may or may not be there.
+    unchecked: Sequence[str] = ()
 
     @property
     def path(self) -> str:
@@ -58,24 +58,22 @@ class RollbackPlan:
 
     @property
     def difference(self) -> list[str]:
-        present = self.live["spec"]["template"]
-        before, after = (
-            yaml.safe_dump(_masked(template, present), allow_unicode=True, width=10_000).splitlines()
-            for template in (present, self.template)
-        )
-        return list(difflib.unified_diff(before, after, "now", "after the rollback", lineterm=""))
+        """As a diff with a line for each field. Values that may be credentials are hidden, as in a record."""
+        comparable = self.snapshot.workload.kind.comparable
+        return [
+            f"{sign} {field.name}: {value}"
+            for field in differences(comparable(self.live["spec"]["template"]), comparable(self.template))
+            for sign, value in (("-", field.before), ("+", field.after))
+            if value is not None
+        ]
 
     @property
     def cautions(self) -> list[str]:
-        return [*_undoers(self.live["metadata"]), *_obstacles(self.snapshot)]
-
-
-class NotRestorableError(ExplainedError):
-    """The workload cannot be taken from this release to that one."""
+        return [*_undoers(self.live["metadata"]), *_obstacles(self.snapshot), *self.unchecked]
 
 
 async def plan_rollback(client: Client, record: Record, target: Record | int) -> RollbackPlan:
-    """Raises unless the workload is still at `record`'s release, and the target's revision still exists.
+    """Raises unless the workload is still at `record`'s release, and the target's template could run.
 
     The target is an earlier record, or the number of a revision.
     """
@@ -87,25 +85,36 @@ async def plan_rollback(client: Client, record: Record, target: Record | int) ->
             f"record {target.metadata.name} is about {words.workload(target.spec.target)}, not {name}"
         )
     snapshot = await read_snapshot(client, key)
-    if (change := moved_on(record, snapshot)) or snapshot is None:
+    change = moved_on(record, snapshot)
+    if snapshot is None or (change and not _was_only_restarted(record, snapshot)):
         raise NotRestorableError(
             f"not rolling back record {record.metadata.name}: {change};"
             f" `relobs history {key.kind.lower()}/{key.name}` shows what is current"
         )
-    revision = _revision_of(target, snapshot) if isinstance(target, Record) else _numbered(target, snapshot)
+    revision = _revision_of(target, snapshot) if isinstance(target, Record) else numbered_revision(target, snapshot)
     if revision.template.same_as(snapshot.workload.template):
-        raise NotRestorableError(f"{name} already has the template of {target_name(target)}")
+        raise NothingToRestoreError(f"{name} already has the template of {target_name(target)}")
     live, stored = snapshot.bodies[snapshot.workload.uid], snapshot.bodies[revision.uid]
     template = KINDS[key.kind].comparable(revisions.template(stored))
+    unchecked = await check_needs(client, live, template)
     if source := snapshot.workload.template_source:
         live = await client.request("GET", KINDS[source.kind].resource.path(source.namespace, source.name))
         if not project_workload(source.kind, live).template.same_as(snapshot.workload.template):
             raise NotRestorableError(f"{source.kind}/{source.name}, which holds the template of {name}, has moved on")
-        return RollbackPlan(live, snapshot, revisions.template(stored))
+        return RollbackPlan(live, snapshot, revisions.template(stored), unchecked=unchecked)
     theirs, present = (body["metadata"].get("annotations") or {} for body in (stored, live))
     claims = (CAUSE_ANNOTATION, *COMMIT_ANNOTATIONS)
     annotations = {claim: theirs.get(claim) for claim in claims if theirs.get(claim) != present.get(claim)}
-    return RollbackPlan(live, snapshot, template, annotations)
+    return RollbackPlan(live, snapshot, template, annotations, unchecked)
+
+
+def _was_only_restarted(record: Record, snapshot: Snapshot) -> bool:
+    """A restart is the same release, whether or not its record followed it."""
+    binding = record.status.binding
+    if binding is None or binding.uid != snapshot.workload.uid or snapshot.workload.deleting:
+        return False
+    following = record.model_copy(update={"spec": record.spec.model_copy(update={"follow_restarts": True})})
+    return follow_restart(following, snapshot, Evidence(snapshot=snapshot)) is not None
 
 
 def target_name(target: Record | int) -> str:
@@ -169,7 +178,7 @@ def _revision_of(record: Record, snapshot: Snapshot) -> Revision:
     return revision
 
 
-def _numbered(number: int, snapshot: Snapshot) -> Revision:
+def numbered_revision(number: int, snapshot: Snapshot) -> Revision:
     for revision in snapshot.revisions:
         if number in (revision.number, *revision.former_numbers):
             return revision
@@ -180,18 +189,6 @@ def _gone(revision: str) -> NotRestorableError:
     return NotRestorableError(
         f"{revision} is gone (see revisionHistoryLimit), and records hold no templates; apply its manifest again"
     )
-
-
-def _masked(template: Json, present: Json) -> Json:
-    """A variable's name and value are on separate lines, where redacting each line would miss a password."""
-    masked = copy.deepcopy(template)
-    known = [variable for container in containers_of(present["spec"]) for variable in container.get("env") or ()]
-    for container in containers_of(masked["spec"]):
-        for variable in container.get("env") or ():
-            setting = f"{variable['name']}={variable.get('value')}"
-            if "value" in variable and redact(setting) != setting:
-                variable["value"] = "(hidden)" if variable in known else "(hidden, and different)"
-    return masked
 
 
 def _undoers(metadata: Json) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Pure: whether a changed ConfigMap or Secret has reached the containers that use it."""

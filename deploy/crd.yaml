@@ -570,6 +570,33 @@ spec:
                               - time
                               - size
                               type: object
+                            lapses:
+                              description: For the automatic proof, the Pods that have failed most recently.
+                              items:
+                                properties:
+                                  podUid:
+                                    description: The Pod's UID.
+                                    maxLength: 64
+                                    minLength: 1
+                                    type: string
+                                  time:
+                                    description: When it last crashed or lost readiness by its own fault.
+                                    format: date-time
+                                    type: string
+                                  upSeconds:
+                                    description: The longest that it had stayed up before.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - podUid
+                                - time
+                                - upSeconds
+                                type: object
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
                             pausedSeconds:
                               description: Time spent in earlier pauses, which timeoutSeconds does not count.
                               format: int32
@@ -620,8 +647,12 @@ spec:
                               - time
                               type: object
                             settling:
-                              description: The clock of settleSeconds, while it runs.
+                              description: The clock of settleSeconds or of the automatic proof, while it runs.
                               properties:
+                                endTime:
+                                  description: Without settleSeconds, when the Pods will have shown that they stay up.
+                                  format: date-time
+                                  type: string
                                 restarts:
                                   description: The sum of the containers' restart counts then.
                                   format: int32
@@ -1147,8 +1178,9 @@ spec:
                 - message
                 type: object
               settleSeconds:
-                default: 0
-                description: How long completion must hold without a container restart.
+                description: How long completion must hold without a container restart; 0 succeeds at completion. Unset, one
+                  Pod must have been ready for 10 seconds and passed its liveness probes, and each Pod that has failed must
+                  have stayed up since.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -1523,6 +1555,33 @@ spec:
                     - time
                     - size
                     type: object
+                  lapses:
+                    description: For the automatic proof, the Pods that have failed most recently.
+                    items:
+                      properties:
+                        podUid:
+                          description: The Pod's UID.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        time:
+                          description: When it last crashed or lost readiness by its own fault.
+                          format: date-time
+                          type: string
+                        upSeconds:
+                          description: The longest that it had stayed up before.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                      required:
+                      - podUid
+                      - time
+                      - upSeconds
+                      type: object
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
                   pausedSeconds:
                     description: Time spent in earlier pauses, which timeoutSeconds does not count.
                     format: int32
@@ -1573,8 +1632,12 @@ spec:
                     - time
                     type: object
                   settling:
-                    description: The clock of settleSeconds, while it runs.
+                    description: The clock of settleSeconds or of the automatic proof, while it runs.
                     properties:
+                      endTime:
+                        description: Without settleSeconds, when the Pods will have shown that they stay up.
+                        format: date-time
+                        type: string
                       restarts:
                         description: The sum of the containers' restart counts then.
                         format: int32

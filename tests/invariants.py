@@ -78,7 +78,7 @@ def _check_success(spec, status):
     assert spec["intent"].get("generation", 0) <= binding["generation"], status
     left_out = status["reason"] == "RolledOutExceptUnreachable"
     assert spec.get("maxUnreachable") or not left_out, status
-    if not (left_out or spec.get("settleSeconds") or "on nodes that joined" in status["message"]):
+    if not (left_out or spec.get("settleSeconds") != 0 or "on nodes that joined" in status["message"]):
         assert replicas["available"] >= replicas["desired"], status
     if spec["target"].get("kind") != "Job":
         assert replicas["available"] >= spec.get("minAvailableReplicas", 1), status

@@ -49,7 +49,7 @@ _BY_TESTS = {
             "Zero replicas is no success",
             "evaluation/progress/facts:examine",
             "True",
-            "proof >= spec.min_available_replicas",
+            "serving >= spec.min_available_replicas",
         ),
         Mutant("A final verdict never changes", "evaluation/evaluate:evaluate", "if False:", "if record.status.final:"),
         Mutant("An attempt gets no second automatic record", "drafting/automatic:is_current", "False"),
@@ -210,6 +210,21 @@ _BY_TESTS = {
         Mutant("Scaling does not restart the settle time", "evaluation/progress/clocks:continue_settling"),
         Mutant("A fault of its own restarts the settle time", "evaluation/progress/clocks:is_upset", "False"),
     ),
+    "tests/unit/test_proof.py": (
+        Mutant("An unset settleSeconds asks for the proof", "evaluation/progress/facts:_needs_proof", "False"),
+        Mutant("One Pod must stay ready for ten seconds", "evaluation/progress/proof:first_witness"),
+        Mutant("A Pod that has failed is on probation", "evaluation/progress/proof:probation"),
+        Mutant("The proof waits for the liveness probes", "evaluation/progress/proof:_probe_waits", "()"),
+        Mutant("A failed liveness probe holds the proof", "diagnosis/containers:liveness_failures"),
+        Mutant("A loss of readiness is remembered", "diagnosis/readiness_losses:note_change", "losses"),
+        Mutant("A moment of readiness lifts no stall", "evaluation/progress/facts:keeps_failing", "False"),
+        Mutant(
+            "A release that is replaced during its proof has not succeeded",
+            "evaluation/after/endings:_seen_rolled_out",
+            "last.rolled_out and last.snapshot.complete",
+        ),
+        Mutant("A proof that ends in silence is read live", "engine/confirmation:_proof_rests_on_silence", "False"),
+    ),
     "tests/unit/test_follow_restarts.py": (
         Mutant("followRestarts follows no other edit", "evaluation/identity/restarts:_only_restarted", "True"),
     ),
@@ -232,6 +247,7 @@ _BY_TESTS = {
     ),
     "tests/unit/test_stability.py": (
         Mutant("A release that goes down has regressed", "evaluation/after/regression:regression_time"),
+        Mutant("Losses of readiness add up", "evaluation/after/regression:_spent_earlier", "0.0"),
         Mutant("A window that nobody watched has not held", "evaluation/after/stability:_gap_is_covered", "True"),
         Mutant(
             "The previous release's fault is no regression",

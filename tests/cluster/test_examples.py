@@ -28,6 +28,10 @@ def apply(ns, manifests, *flags):
     ns.kubectl("apply", "--server-side", "--force-conflicts", "--validate=strict", *flags, "-f-", input=manifests)
 
 
+def was_proved(record):
+    return "settleSeconds" not in record["spec"] and "Settling" in str(record["status"]["timeline"])
+
+
 def test_every_plain_manifest_is_accepted(ns):
     paths = [path for path in EXAMPLES.glob("*/*.yaml") if path.parent.name != "helm"]
     bodies = [body for path in paths for body in yaml.safe_load_all(path.read_text()) if "apiVersion" in body]
@@ -36,24 +40,23 @@ def test_every_plain_manifest_is_accepted(ns):
     apply(ns, yaml.safe_dump_all(known), "--dry-run=server")
 
 
-def test_the_basic_record_succeeds(operator, ns):
-    ns.kubectl("apply", "-f", EXAMPLES / "basic")
-    ns.wait_phase("invoice-api-2026.12.1", "Succeeded", "RolledOut")
-
-
-def test_the_labelled_namespace_records_a_release_for_its_owner(operator, cluster):
+def test_the_basic_record_and_the_labelled_namespaces_succeed_after_the_proof(operator, cluster):
     metadata = yaml.safe_load((EXAMPLES / "automatic/namespace.yaml").read_text())["metadata"]
     with cluster.namespace(labels=metadata["labels"], annotations=metadata["annotations"]) as ns:
-        ns.kubectl("apply", "-f", EXAMPLES / "basic/workload.yaml")
-        (record,) = eventually(lambda: ns.records(fields="status.phase=Succeeded"), "a record")
-        assert record["spec"]["owner"] == "billing-release-on-call"
+        ns.use_default_proof()
+        ns.kubectl("apply", "-f", EXAMPLES / "basic")
+        declared = ns.wait_phase("invoice-api-2026.12.1", "Succeeded", "RolledOut")
+        (automatic,) = (record for record in ns.records() if record["spec"]["origin"] == "Automatic")
+        automatic = ns.wait_phase(automatic["metadata"]["name"], "Succeeded")
+        assert automatic["spec"]["owner"] == "billing-release-on-call"
+        assert was_proved(declared) and was_proved(automatic)
 
 
 def test_the_argo_cd_hook_gives_the_health_of_each_sync(operator, ns):
     values = yaml.safe_load((EXAMPLES / "argocd/application.yaml").read_text())["spec"]["source"]["helm"]
 
-    def sync(image):
-        settings = ("--set", f"image={ns.image(image)},observation.spec.stallSeconds=2")
+    def sync(image, *more):
+        settings = ("--set", ",".join((f"image={ns.image(image)}", "observation.spec.stallSeconds=2", *more)))
         command = ("template", "web", EXAMPLES / "helm", "-f-", *settings)
         manifests = ns.cluster.helm(*command, input=json.dumps(values["valuesObject"])).stdout
         assert "helm.sh/hook" not in manifests
@@ -69,7 +72,7 @@ def test_the_argo_cd_hook_gives_the_health_of_each_sync(operator, ns):
     )
     assert status == "Degraded"
     assert "ImagePull" in message
-    sync("blue")
+    sync("blue", "observation.spec.settleSeconds=0")
     assert ns.wait_phase("web-sync", "Succeeded")["status"]["binding"]["revision"] == 3
 
 
@@ -79,17 +82,25 @@ def flux_health(body):
     return "failed" if "Stalled" in holding else "current" if "Ready" in holding else "in progress"
 
 
-@pytest.mark.parametrize("tool", ["argocd", "flux"])
-def test_a_gate_file_judges_the_workloads_that_it_selects(operator, ns, tool):
-    gate = yaml.safe_load((EXAMPLES / tool / "gate.yaml").read_text())
-    name, labelled = gate["metadata"]["name"], {"labels": gate["spec"]["selector"]["matchLabels"]}
+def test_the_gate_files_judge_the_workloads_that_they_select(operator, ns):
+    ns.use_default_proof()
+    names = ("argocd", "flux")
+
+    def healths():
+        return {(health(ns.get(SET, name))[0], flux_health(ns.get(SET, name))) for name in names}
+
     with ns.held("blue"):
-        ns.deployment("web", "blue", metadata=labelled)
-        ns.create(gate)
-        wait_set(ns, name, "Progressing")
-        assert (health(ns.get(SET, name))[0], flux_health(ns.get(SET, name))) == ("Progressing", "in progress")
-    wait_set(ns, name, "Succeeded")
-    assert (health(ns.get(SET, name))[0], flux_health(ns.get(SET, name))) == ("Healthy", "current")
+        for name in names:
+            gate = yaml.safe_load((EXAMPLES / name / "gate.yaml").read_text())
+            gate["metadata"]["name"] = name
+            ns.apply(ns.manifest(metadata={"labels": gate["spec"]["selector"]["matchLabels"]}))
+            ns.create(gate)
+            wait_set(ns, name, "Progressing")
+        assert healths() == {("Progressing", "in progress")}
+    wait_set(ns, "flux", "Progressing", holds=lambda status: status["members"][0]["reason"] == "Settling")
+    for name in names:
+        wait_set(ns, name, "Succeeded")
+    assert healths() == {("Healthy", "current")}
 
 
 def test_each_kustomize_change_is_a_new_record_and_a_revert_gets_a_new_verdict(operator, ns, tmp_path):
@@ -107,6 +118,9 @@ def test_each_kustomize_change_is_a_new_record_and_a_revert_gets_a_new_verdict(o
 
     blue = commit()
     assert flux_health(ns.wait_phase(blue, "Succeeded")) == "current"
+    assert was_proved(ns.get_record(blue))
+    # The rest is about names and revisions, and need not wait for proofs.
+    commit("observation.yaml", "  owner:", "  settleSeconds: 0\n  owner:")
     assert commit("kustomization.yaml", "count: 3", "count: 2") == blue
 
     green = commit("workload.yaml", ":blue", ":green-unready")
@@ -148,6 +162,8 @@ def service_url():
     [("green", 200, "Succeeded", 0), ("green", 500, "Rejected", 9), ("green-nopull", 200, "Stalled", 3)],
 )
 def test_the_ci_job_ends_with_the_verdict(operator, ns, tmp_path, service_url, tag, answer, phase, code):
+    if phase == "Succeeded":
+        ns.use_default_proof()
     manifest, summary = tmp_path / "workload.yaml", tmp_path / "summary.md"
     manifest.write_text((EXAMPLES / "basic/workload.yaml").read_text().replace(":green", f":{tag}"))
     env = {

@@ -14,7 +14,8 @@ def helm(ns, *arguments, timeout="90s", check=True):
     return ns.cluster.helm(*arguments, "-n", ns.name, "--wait", "--timeout", timeout, "--force-conflicts", check=check)
 
 
-def upgrade(ns, image, *values, **options):
+def upgrade(ns, image, *values, proof=False, **options):
+    values += () if proof else ("observation.spec.settleSeconds=0",)
     settings = [f"--set={value}" for value in (f"image={ns.image(image)}", "replicas=2", *values)]
     return helm(ns, "upgrade", "--install", "web", ROOT / "examples/helm", *settings, **options)
 
@@ -50,7 +51,7 @@ def test_each_upgrade_and_rollback_passes_on_a_verdict_of_its_own(operator, ns, 
     if kind == "Deployment":
         steps += [
             lambda: upgrade(ns, "green"),
-            lambda: upgrade(ns, "green", "config.LOG_LEVEL=debug"),
+            lambda: upgrade(ns, "green", "config.LOG_LEVEL=debug", proof=True),
             lambda: helm(ns, "rollback", "web", "2"),
         ]
     uids = set()

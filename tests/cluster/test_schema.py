@@ -32,6 +32,7 @@ def refusal(action):
 
 
 def test_defaults(ns):
+    ns.use_default_proof()
     record = ns.record("r", intent={"images": IMAGES}, target={"kind": None})
     assert record["status"] == {"observedGeneration": -1}
     assert record["spec"] == {
@@ -42,7 +43,6 @@ def test_defaults(ns):
         "blocking": True,
         "acceptExisting": False,
         "timeoutSeconds": 1800,
-        "settleSeconds": 0,
         "minAvailableReplicas": 1,
     }
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.harness.gates import active
 from tests.harness.scenes import stable
+from tests.harness.verdicts import phases
 from tests.harness.waiting import eventually
 
 
@@ -62,3 +63,29 @@ def test_a_release_holds_through_weather_and_a_restart_and_is_not_written_to_mea
     wait_stable(ns, "again", "Held")
     ns.set_image("web", "green")
     wait_stable(ns, "long", "Replaced")
+
+
+def test_the_proof_fails_what_falls_within_it_and_passes_what_recovers(operator, ns):
+    ns.use_default_proof()
+    images = {"sound": "blue", "crash": "crash-after3", "flapping": "blue", "recovers": "late-crash", "brief": "blue"}
+    for name, image in images.items():
+        ns.record(name, ns.deployment(name, image, replicas=1), stallSeconds=5)
+
+    assert "to have been ready for 10 s" in ns.wait_phase("brief", "Progressing", "Settling")["status"]["message"]
+    ns.set_image("brief", "green")
+    ns.wait_phase("brief", "Superseded")
+    ns.wait_record("recovers", active)
+    ns.heal("late-crash")
+
+    ns.wait_phase("flapping", "Progressing", "Settling")
+    (pod,) = ns.pods("flapping")
+    ns.behave(pod, "unready")
+    ns.wait_phase("flapping", "Stalled")
+    ns.behave(pod, None)
+    lifted = ns.wait_record("flapping", lambda status: status["replicas"]["available"] == 1)["status"]
+    assert (lifted["phase"], lifted["summary"]["blocker"]) == ("Stalled", "Probe app")
+
+    assert ns.wait_phase("crash", "Stalled")["status"]["summary"]["blocker"] == "CrashLoop app"
+    for name in ("sound", "recovers"):
+        ns.wait_phase(name, "Succeeded")
+    assert "Stalled" not in phases(ns.get_record("sound"))

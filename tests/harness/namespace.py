@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
+from release_observer.api.names import SETTLE_ANNOTATION
 from release_observer.api.phases import FINAL_PHASES
 from release_observer.kube.resources import RECORDS, WORKLOADS
 from release_observer.sandbox.node import controls
@@ -49,15 +50,22 @@ class Namespace:
         self.name = name
         self.image = cluster.image
         self._kinds = {}
+        self._settle = {"settleSeconds": 0}
         self._patterns = {controls.HEAL: set(), controls.HOLD: set(), controls.LINGER: set()}
 
     def __str__(self):
         return self.name
 
     def open(self, labels=None, annotations=None):
+        annotations = merged({SETTLE_ANNOTATION: "0"}, annotations or {})
         metadata = {"name": self.name, "labels": labels, "annotations": annotations}
         self.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
         eventually(lambda: self.find("ServiceAccount", "default"), "the default ServiceAccount")
+
+    def use_default_proof(self):
+        """Records made from now on get the automatic proof. Until then they settle for 0 s, to keep tests short."""
+        self.api.patch("Namespace", self.name, {"metadata": {"annotations": {SETTLE_ANNOTATION: None}}})
+        self._settle = {}
 
     def close(self):
         self.api.delete("Namespace", self.name)
@@ -196,7 +204,7 @@ class Namespace:
         generation and template of `workload`, which is best the response to the write.
         """
         kind, target = self._identify(workload)
-        base = {"target": {"kind": kind, "name": target}, "owner": "release-on-call"}
+        base = {"target": {"kind": kind, "name": target}, "owner": "release-on-call", **self._settle}
         if image:
             base["intent"] = {"images": [{"container": "app", "image": self.image(image)}]}
         elif "intent" not in spec:

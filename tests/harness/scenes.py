@@ -36,8 +36,9 @@ def running(since=0, *, ready=False, after=None, name="app"):
     return {"name": name, "state": state, "ready": ready, "lastState": after or {}, "restartCount": int(bool(after))}
 
 
-def ended(code, message=None, *, time=1, reason="Error"):
-    return {"terminated": {"exitCode": code, "reason": reason, "message": message, "finishedAt": stamp(time)}}
+def ended(code, message=None, *, time=1, reason="Error", ran=0):
+    times = {"startedAt": stamp(time - ran), "finishedAt": stamp(time)}
+    return {"terminated": {"exitCode": code, "reason": reason, "message": message, **times}}
 
 
 def crashing(code=1, message=None, *, name="app", **how):

@@ -52,8 +52,12 @@ class Observed:
     """A record that goes through JSON and the invariants after each evaluation, as it does through the API server."""
 
     def __init__(self, created, spec):
+        """`proof=True` in the spec leaves settleSeconds unset, for the automatic proof."""
+        automatic = spec.pop("proof", False)
         metadata = {"name": "r", "namespace": "shop", "uid": "r", "resourceVersion": "1", "generation": 1}
-        spec = merged({"target": {"name": "web"}, "owner": "on-call"}, spec)
+        spec = merged({"target": {"name": "web"}, "owner": "on-call", "settleSeconds": 0}, spec)
+        if automatic:
+            del spec["settleSeconds"]
         self.body = {"metadata": {**metadata, "creationTimestamp": created}, "spec": spec, "status": {}}
         self.wake_at = None
 

@@ -3,13 +3,15 @@
 _UPPER_LIMITS = ("maximum", "maxLength", "maxItems", "maxProperties")
 _LOWER_LIMITS = ("minimum", "minLength", "minItems")
 _FIXED = ("type", "format", "pattern", "default", "x-kubernetes-list-type", "x-kubernetes-list-map-keys")
+# Breaks that were made on purpose. The changelog has the upgrade step of each.
+_LOST_DEFAULTS = (".spec.settleSeconds",)
 _RULES = "x-kubernetes-validations"
 
 
 def schema_breaks(old, new, path=""):
     """An OpenAPI schema may gain optional fields and enum values, and may loosen its limits."""
     for keyword in _FIXED:
-        if old.get(keyword) != new.get(keyword):
+        if old.get(keyword) != new.get(keyword) and not (keyword == "default" and path.endswith(_LOST_DEFAULTS)):
             yield f"{path}: {keyword} was {old.get(keyword)!r}, and is {new.get(keyword)!r}"
     for keyword in (*_UPPER_LIMITS, *_LOWER_LIMITS):
         sign = 1 if keyword in _UPPER_LIMITS else -1

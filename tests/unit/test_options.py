@@ -43,11 +43,11 @@ def test_each_option_is_read_from_the_workload_or_its_namespace(key, text, field
 
 @pytest.mark.parametrize(
     ("flag", "own", "inherited", "seconds"),
-    [(0, "2", "3", 0), (None, "2", "3", 2), (None, None, "3", 3), (None, "soon", "3", 3), (None, None, None, 0)],
+    [(0, "2", "3", 0), (None, "2", "3", 2), (None, None, "3", 3), (None, "soon", "3", 3), (None, None, None, None)],
 )
 def test_a_flag_outranks_the_workload_and_that_its_namespace(flag, own, inherited, seconds):
     spec, _ = resolve(own and {"settle-seconds": own}, inherited and {"settle-seconds": inherited}, settle=flag)
-    assert spec["settleSeconds"] == seconds
+    assert spec.get("settleSeconds") == seconds
 
 
 def test_an_option_that_is_not_set_is_not_written():

@@ -3,6 +3,7 @@
 import pytest
 
 from release_observer.diagnosis.health import outage
+from release_observer.diagnosis.readiness_losses import ReadinessLoss
 from release_observer.evaluation.after.stability import needs_watching
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.pods import project_pod
@@ -106,6 +107,21 @@ def test_a_regression_stays_while_its_blocker_comes_and_goes():
     assert (watch.look(250), watch.active) == ("Regressed", [])
     watch.crash(0, time=900)
     assert (watch.look(900), watch.active) == ("Regressed", ["CrashLoop"])
+
+
+@pytest.mark.parametrize(("second", "due"), [(132, 137), (390, 395), (440, None)])
+def test_losses_of_readiness_add_up_for_five_minutes(second, due):
+    watch = Watch(1, watchSeconds=900)
+    first = [ReadinessLoss("web-0-of-new", at(90), at(115), at(130))]
+    watch.set([0], running(90), second)
+    assert watch.look(second, readiness_losses=first) == "Watching"
+    assert watch.record.wake_at == at(due or second + 20)
+    if due:
+        assert (watch.look(due, readiness_losses=first), watch.active) == ("Regressed", ["Probe"])
+        both = [*first, ReadinessLoss("web-0-of-new", at(130), at(second), at(due + 5))]
+        watch.set([0], running(90, ready=True), due + 5)
+        assert (watch.look(due + 34, readiness_losses=both), watch.active) == ("Regressed", ["Probe"])
+        assert (watch.look(due + 35, readiness_losses=both), watch.active) == ("Regressed", [])
 
 
 def test_restarts_add_up_even_if_each_is_short():

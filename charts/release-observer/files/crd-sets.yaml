@@ -738,7 +738,7 @@ spec:
                               - time
                               type: object
                             settling:
-                              description: The clock of settleSeconds, while it runs.
+                              description: The clock of settleSeconds or of the automatic proof, while it runs.
                               properties:
                                 startTime:
                                   description: Since when completion has held.
@@ -750,9 +750,40 @@ spec:
                                   minimum: 0
                                   type: integer
                                   format: int32
+                                endTime:
+                                  description: Without settleSeconds, when the Pods will have shown that they stay up.
+                                  format: date-time
+                                  type: string
                               required:
                               - startTime
                               type: object
+                            lapses:
+                              description: For the automatic proof, the Pods that have failed most recently.
+                              items:
+                                properties:
+                                  podUid:
+                                    description: The Pod's UID.
+                                    maxLength: 64
+                                    minLength: 1
+                                    type: string
+                                  time:
+                                    description: When it last crashed or lost readiness by its own fault.
+                                    format: date-time
+                                    type: string
+                                  upSeconds:
+                                    description: The longest that it had stayed up before.
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                    format: int32
+                                required:
+                                - podUid
+                                - time
+                                - upSeconds
+                                type: object
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
                             cohort:
                               description: For a DaemonSet, the nodes that the rollout waits for. Those that join later count
                                 only if their Pod fails.

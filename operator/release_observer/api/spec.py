@@ -216,8 +216,9 @@ class Spec(Model):
     stall_seconds: Seconds | None = None
     """How long the rollout may make no progress. Unset, it is the Deployment's progress deadline, or else 600 plus
     the workload's minReadySeconds, and at least as long as a starting Pod's probes allow."""
-    settle_seconds: Count = 0
-    """How long completion must hold without a container restart."""
+    settle_seconds: Count | None = None
+    """How long completion must hold without a container restart; 0 succeeds at completion. Unset, one Pod must have
+    been ready for 10 seconds and passed its liveness probes, and each Pod that has failed must have stayed up since."""
     min_available_replicas: Count = 1
     """The fewest available Pods that prove the release. 0 accepts a workload that is scaled to zero."""
     max_unreachable: CountOrPercentage | None = None

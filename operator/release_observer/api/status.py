@@ -12,6 +12,7 @@ MAX_COHORT_DIGITS = 1024
 MAX_BLOCKERS = 8
 MAX_TIMELINE_ENTRIES = 20
 MAX_IMAGE_IDS = 8
+MAX_LAPSES = 8
 MAX_CHANGED_FIELDS = 20
 MAX_CHANGE_TEXT = 200
 
@@ -208,6 +209,17 @@ class Settling(Model):
     """Since when completion has held."""
     restarts: Count = 0
     """The sum of the containers' restart counts then."""
+    end_time: Time | None = None
+    """Without settleSeconds, when the Pods will have shown that they stay up."""
+
+
+class Lapse(Model):
+    pod_uid: Uid
+    """The Pod's UID."""
+    time: Time
+    """When it last crashed or lost readiness by its own fault."""
+    up_seconds: Count
+    """The longest that it had stayed up before."""
 
 
 class Cohort(Model):
@@ -231,7 +243,9 @@ class Clocks(Model):
     progress: Progress | None = None
     """The stall clock and its high-water marks. Unset while it is stopped."""
     settling: Settling | None = None
-    """The clock of settleSeconds, while it runs."""
+    """The clock of settleSeconds or of the automatic proof, while it runs."""
+    lapses: Annotated[tuple[Lapse, ...], Field(max_length=MAX_LAPSES), schema(list_type="atomic")] = ()
+    """For the automatic proof, the Pods that have failed most recently."""
     cohort: Cohort | None = None
     """For a DaemonSet, the nodes that the rollout waits for. Those that join later count only if their Pod fails."""
 

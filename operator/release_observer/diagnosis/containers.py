@@ -1,13 +1,13 @@
 """Why a container that has its sandbox is not ready."""
 
 import re
-from collections.abc import Iterator
-from datetime import timedelta
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
 
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.findings import Finding, unchanged
-from release_observer.workloads.containers import RESTARTING_ALL, ContainerStatus, Exit
+from release_observer.workloads.containers import RESTARTING_ALL, START_ERRORS, ContainerStatus, Exit
 from release_observer.workloads.objects import WarningEvent
 from release_observer.workloads.pods import Pod, Stage, Trouble
 
@@ -160,7 +160,7 @@ def _exited(context: Context, pod: Pod, trouble: Trouble, container: ContainerSt
         return Finding(BlockerKind.CRASH_LOOP, container.name, message, hint, vague=True, exits=container.exits)
     if last.code in _STOPPED and (killed := _killed_by_probe(context, pod, container)):
         return killed
-    if last.reason in ("StartError", "ContainerCannotRun"):
+    if last.reason in START_ERRORS:
         # The runtime wraps the cause in many layers of its own.
         cause = last.message.rpartition("unable to start container process: ")[2]
         hint = "Check its command, that the file exists in the image and is executable, and its mounts."
@@ -267,6 +267,20 @@ def _probe_failures(context: Context, pod: Pod, container: ContainerStatus) -> l
         if failed and latest - event.last_time <= _OUTDATED:
             failures.append((failed[1], _outcome(event.message[failed.end() :])))
     return failures
+
+
+def liveness_failures(pod: Pod, container: str, warnings: Iterable[WarningEvent]) -> tuple[datetime, datetime] | None:
+    """When the container's liveness probe first and last failed, on the API server's clock."""
+    events = [
+        event
+        for event in warnings
+        if event.object_uid == pod.uid and event.field_path.endswith(f"{{{container}}}")
+        if (failed := _PROBE_FAILED.match(event.message)) and failed[1] == "Liveness"
+    ]
+    if not events:
+        return None
+    first, last = min(event.first_time for event in events), max(event.last_time for event in events)
+    return first - pod.clock_skew, last - pod.clock_skew
 
 
 def _outcome(report: str) -> str:

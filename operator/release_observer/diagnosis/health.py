@@ -1,19 +1,22 @@
 """How a release that has rolled out is doing: what its own faults cost, and whether it is down."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from release_observer.api.phases import BlockerKind
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.blockers import describe, diagnose
-from release_observer.diagnosis.containers import container_findings
+from release_observer.diagnosis.containers import RECOVERY, container_findings
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.faults import at_fault, is_own_fault, unready_containers
-from release_observer.diagnosis.findings import Finding
+from release_observer.diagnosis.findings import Finding, unchanged
 from release_observer.diagnosis.merging import merge
 from release_observer.diagnosis.observations import Observations
 from release_observer.diagnosis.own_pods import between_crashes, eviction_finding
+from release_observer.diagnosis.readiness_losses import ReadinessLoss
 from release_observer.workloads.objects import WarningEvent
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Snapshot
@@ -63,11 +66,11 @@ def outage(
 
 
 def diagnose_own_faults(
-    observations: Observations, previous: Sequence[Blocker], evicted: Sequence[Pod]
+    observations: Observations, previous: Sequence[Blocker], evicted: Sequence[Pod], losses: Sequence[ReadinessLoss]
 ) -> tuple[tuple[Blocker, ...], datetime | None]:
     """As `diagnose`, but only what is wrong inside the release's Pods. `evicted` were evicted for their own use."""
     context = Context(observations, previous)
-    findings = [*_container_faults(context)]
+    findings = [*_container_faults(context), *_between_losses(context, losses)]
     for pod in evicted:
         if pod.trouble and not context.clock.reached(pod.trouble.since + _EVICTION_LASTS):
             findings.append(eviction_finding(context, pod, pod.trouble))
@@ -81,6 +84,16 @@ def _container_faults(context: Context) -> Iterator[Finding]:
             yield from (replace(finding, object=f"Pod/{pod.name}") for finding in found)
         elif pod.active and pod.last_crash:
             yield from between_crashes(context, pod)
+
+
+def _between_losses(context: Context, losses: Sequence[ReadinessLoss]) -> Iterator[Finding]:
+    """Keeps a failing probe active while a Pod that has lost readiness more than once is briefly ready."""
+    counts = Counter(loss.pod_uid for loss in losses)
+    for pod in context.snapshot.pods:
+        if pod.active and pod.ready_since and counts[pod.uid] > 1:
+            probes = context.blockers_from_events(pod, BlockerKind.PROBE)
+            if probes and not context.clock.reached(pod.ready_since + RECOVERY):
+                yield from map(unchanged, probes)
 
 
 def _is_between_crashes(pod: Pod, now: datetime) -> bool:

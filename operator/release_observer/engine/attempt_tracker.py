@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from release_observer.diagnosis.readiness_losses import ReadinessLoss
 from release_observer.workloads.objects import Workload, same_attempt, template_edited
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Attempt, Snapshot
@@ -50,6 +51,7 @@ class AttemptTracker:
     hold_start: datetime | None = None
     # Pods that were evicted for their own use and are gone. Some controllers delete them at once.
     evicted_pods: tuple[Pod, ...] = ()
+    readiness_losses: tuple[ReadinessLoss, ...] = ()
     # When a Pod last came or went.
     last_turnover: datetime | None = None
     _span: _Span | None = None

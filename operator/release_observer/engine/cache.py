@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TypeVar
 
+from release_observer.diagnosis.readiness_losses import note_change
 from release_observer.drafting.automatic import is_observed
 from release_observer.engine.attempt_tracker import AttemptTracker
 from release_observer.engine.cached_record import CachedRecord
@@ -113,6 +114,8 @@ class Cache:
         for key in {key for pod in (old, new) if pod for key in self._keys_of_pod(namespace, pod)}:
             subject = self.subjects[key]
             subject.up_to_date = None
+            if (tracker := subject.tracker) and old and new:
+                tracker.readiness_losses = note_change(tracker.readiness_losses, old, new, self.unready_nodes)
             if not delta.watched:
                 continue
             self._track(subject, watched=False)

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import orjson
 
-from release_observer.api.names import ATTEMPT_LABEL, CREATED_BY_LABEL, WARNINGS_ANNOTATION
+from release_observer.api.names import ATTEMPT_LABEL, CREATED_BY_LABEL, READ_ONLY_LABEL, WARNINGS_ANNOTATION
 from release_observer.api.phases import FINAL_PHASES, ConditionType, Phase
 from release_observer.api.record import Record
 from release_observer.api.spec import Target
@@ -52,6 +52,8 @@ class CachedRecord:
     deleting: bool
     # The command that made it, if one did.
     created_by: str | None
+    # Whether its command only read the workload.
+    read_only: bool
     # Equal for records of equal templates. None if its template is not known.
     template: int | None
     # Whether it is in a MemoryStore, and not in the cluster.
@@ -126,6 +128,7 @@ def store(body: Json, *, in_memory: bool = False) -> CachedRecord:
         ttl_seconds=spec.get("ttlSecondsAfterFinished"),
         deleting=metadata.get("deletionTimestamp") is not None,
         created_by=created_by and sys.intern(created_by),
+        read_only=READ_ONLY_LABEL in labels,
         template=hash(digest) if digest else None,
         in_memory=in_memory,
         _packed=packed,

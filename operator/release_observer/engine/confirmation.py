@@ -1,10 +1,16 @@
 """Which results may rest on the cache."""
 
+from datetime import timedelta
+
 from release_observer.api.phases import BlockerKind, ConditionType, Phase
 from release_observer.api.reasons import StableReason, VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.status import Status
+from release_observer.evaluation.progress.proof import LONGEST_PROBATION_SECONDS
 from release_observer.workloads.snapshot import Snapshot
+
+_FRESH = timedelta(seconds=1.5)
+_LONG_UP = timedelta(seconds=2 * LONGEST_PROBATION_SECONDS)
 
 
 def needs_live_read(record: Record, status: Status, snapshot: Snapshot | None) -> bool:
@@ -22,6 +28,9 @@ def needs_live_read(record: Record, status: Status, snapshot: Snapshot | None) -
         return True
     if status.phase == Phase.SUCCEEDED and not before.final and snapshot and before.binding:
         return not _is_plain_success(record, snapshot) or snapshot.workload.generation != before.binding.generation
+    # The settle clock runs on while Pods come and go, so the completion that starts it must be real.
+    if _settling(status) and not _settling(before) and not (snapshot and _is_plain_completion(snapshot)):
+        return True
     return _standing(status) != _standing(before)
 
 
@@ -54,6 +63,7 @@ def spot_check_suffices(record: Record, status: Status, snapshot: Snapshot) -> b
     generation = before.binding.generation if before.binding else intent.generation
     succeeds = status.phase == Phase.SUCCEEDED and _is_plain_success(record, snapshot)
     starts = status.phase == Phase.PROGRESSING and status.holds(ConditionType.ROLLOUT_COMPLETE) is False
+    starts = starts and (not _settling(status) or _is_plain_completion(snapshot))
     return (
         (starts or succeeds)
         and before.phase in (None, Phase.PENDING, Phase.PROGRESSING)
@@ -116,12 +126,31 @@ def _blamed_nodes(status: Status) -> set[str | None]:
     return {blocker.name for blocker in active if blocker.kind == BlockerKind.NODE_NOT_READY}
 
 
+def _settling(status: Status) -> bool:
+    return status.clocks is not None and status.clocks.settling is not None
+
+
 def _is_plain_success(record: Record, snapshot: Snapshot) -> bool:
+    spec = record.spec
+    if spec.acceptance or spec.settle_seconds or not _is_plain_completion(snapshot):
+        return False
+    return spec.settle_seconds == 0 or not (_settling(record.status) or _proof_rests_on_silence(snapshot))
+
+
+def _proof_rests_on_silence(snapshot: Snapshot) -> bool:
+    """Whether a watch that lags could be all that makes the Pods seem to have stayed up.
+
+    It cannot if it has just delivered a Pod's readiness, or if they have been up for longer than any proof.
+    """
+    newest = max((pod.up_since for pod in snapshot.pods if pod.active and pod.up_since), default=None)
+    return newest is not None and _FRESH < snapshot.time - newest < _LONG_UP
+
+
+def _is_plain_completion(snapshot: Snapshot) -> bool:
     # A lagging cache can still hold the Pods of a reused revision's earlier attempt.
     trusted = snapshot.complete and snapshot.pods_postdate_template and not snapshot.may_be_reused
     # Counters that are ahead of the cache may have dropped another Pod than the one that is unready there.
-    trusted = trusted and all(snapshot.is_available(pod) for pod in snapshot.pods if pod.active)
-    return trusted and record.spec.acceptance is None and record.spec.settle_seconds == 0
+    return trusted and all(snapshot.is_available(pod) for pod in snapshot.pods if pod.active)
 
 
 def _knows_newest_number(snapshot: Snapshot) -> bool:

@@ -55,8 +55,7 @@ class StatusUpdater:
     async def update(self, sync: Reconciliation) -> None:
         key = sync.key
         awake = [cached for cached in self._cache.all_records(key) if not cached.dormant]
-        if any(cached.blocked for cached in awake):
-            await self._warnings.catch_up(key)
+        await self._await_events(key, awake)
         sync.snapshot, sync.live = self._cache.snapshot(key), False
 
         quiet_until = self._quiet_until.get(key)
@@ -120,6 +119,13 @@ class StatusUpdater:
         if not sync.rate_limited:
             self._cosmetic_turns.release(sync.key)
 
+    async def _await_events(self, key: WorkloadKey, records: list[CachedRecord]) -> None:
+        """Only Events show that a blocker still stands, or that a liveness probe is about to kill a ready Pod."""
+        workload, blocked = self._cache.workload(key), any(cached.blocked for cached in records)
+        probed = workload and workload.template.liveness and any(cached.finished is None for cached in records)
+        if blocked or probed:
+            await self._warnings.catch_up(key, blocked=blocked)
+
     def _must_wait(self, sync: Reconciliation, quiet_until: datetime | None) -> bool:
         """Whether a change of counts alone is left for later."""
         if quiet_until and quiet_until > sync.clock():
@@ -150,8 +156,19 @@ class StatusUpdater:
         snapshot, tracker = sync.snapshot, self._cache.tracker(sync.key)
         attempts = self._cache.attempts(sync.key, snapshot)
         served_by = self._cache.served_by(sync.key)
+        # The Pods of an attempt that has ended may be gone, and their Events still count against its proof.
+        earlier = [pod for each in attempts if each.snapshot.workload.template.liveness for pod in each.snapshot.pods]
+        warnings = self._warnings.about(sync.key, snapshot, earlier)
+        losses = tracker.readiness_losses if tracker else ()
         if snapshot is None:
-            return Evidence(None, attempts, watching_since=sync.watching_since, served_by=served_by)
+            return Evidence(
+                None,
+                attempts,
+                warnings=warnings,
+                watching_since=sync.watching_since,
+                served_by=served_by,
+                readiness_losses=losses,
+            )
         own = (cached for cached in records if cached.workload_uid == snapshot.workload.uid)
         start = pauses.hold_start((cached.held_since for cached in own if cached.held_since), snapshot)
         if tracker:
@@ -162,13 +179,14 @@ class StatusUpdater:
             snapshot,
             attempts,
             start,
-            self._warnings.about(snapshot),
+            warnings,
             self._cache.unready_nodes,
             watching_since=sync.watching_since,
             last_turnover=tracker.last_turnover if tracker else None,
             other_records=self._earlier_records(snapshot) if any(map(_may_bind, records)) else (),
             served_by=served_by,
             evicted_pods=tracker.evicted_pods if tracker else (),
+            readiness_losses=losses,
         )
 
     def _earlier_records(self, snapshot: Snapshot) -> list[Record]:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 
 from release_observer.documents import Json
 from release_observer.errors import ExplainedError
@@ -11,6 +11,7 @@ from release_observer.kube.client import Client, Params
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.resources import EVENTS, PODS, REVISIONS, WORKLOADS
 from release_observer.workloads.objects import WarningEvent, WorkloadKey, project_warning
+from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
@@ -34,11 +35,13 @@ class WarningIndex:
         # By the UID of the object that they are about, then by their own. The least recent come first.
         self._events: dict[str, dict[str, WarningEvent]] = {}
 
-    def about(self, snapshot: Snapshot) -> list[WarningEvent]:
+    def about(self, snapshot: Snapshot | None, other_pods: Sequence[Pod] = ()) -> list[WarningEvent]:
         if not self._events:
             return []
-        uids = [snapshot.workload.uid, *(revision.uid for revision in snapshot.revisions)]
-        uids += (pod.uid for pod in (*snapshot.pods, *snapshot.old_pods))
+        uids = [pod.uid for pod in other_pods]
+        if snapshot:
+            uids += (snapshot.workload.uid, *(revision.uid for revision in snapshot.revisions))
+            uids += (pod.uid for pod in (*snapshot.pods, *snapshot.old_pods))
         # A kind without revisions stands in for its own.
         found = (event for uid in dict.fromkeys(uids) for event in self._events.get(uid, {}).values())
         return sorted(found, key=lambda event: (event.last_time, event.sequence))
@@ -73,7 +76,8 @@ class _Feed:
         self.keys: set[WorkloadKey] = set()
         self.watches: dict[str, ListWatch] = {}
         self.tasks: list[asyncio.Task[None]] = []
-        self.caught_up = False
+        # How many of the watches have been waited for.
+        self.caught_up = 0
         self.closing: asyncio.TimerHandle | None = None
         self._client = client
         self._namespace = namespace
@@ -127,21 +131,22 @@ class WarningEvents:
             if not feed.keys:
                 feed.closing = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._close, key.namespace)
 
-    async def catch_up(self, key: WorkloadKey) -> None:
+    async def catch_up(self, key: WorkloadKey, *, blocked: bool) -> None:
         """Follow, and wait for the Events so far: without them a stored blocker would seem to have cleared."""
-        self.follow(key, blocked=True)
+        self.follow(key, blocked=blocked)
         feed = self._feeds[key.namespace]
-        if feed.caught_up:
+        if feed.caught_up == len(feed.watches):
             return
+        watches = list(feed.watches.values())
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_FIRST_LIST_SECONDS):
-                for watch in feed.watches.values():
+                for watch in watches:
                     await watch.listed.wait()
-        feed.caught_up = True
+        feed.caught_up = max(feed.caught_up, len(watches))
 
-    def about(self, snapshot: Snapshot) -> list[WarningEvent]:
-        feed = self._feeds.get(snapshot.workload.key.namespace)
-        return feed.index.about(snapshot) if feed else []
+    def about(self, key: WorkloadKey, snapshot: Snapshot | None, other_pods: Sequence[Pod]) -> list[WarningEvent]:
+        feed = self._feeds.get(key.namespace)
+        return feed.index.about(snapshot, other_pods) if feed else []
 
     def close(self) -> None:
         for namespace in list(self._feeds):

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVarTuple
 
 from release_observer.api.phases import Phase
 from release_observer.api.record import Record
+from release_observer.diagnosis.readiness_losses import ReadinessLoss
 from release_observer.workloads.objects import WarningEvent, WorkloadKey
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Attempt, Snapshot
@@ -31,6 +32,7 @@ class Evidence:
     # The workload's other records, and its Pods that a kubelet has lately evicted and that may be gone by now.
     other_records: Sequence[Record] = ()
     evicted_pods: Sequence[Pod] = ()
+    readiness_losses: Sequence[ReadinessLoss] = ()
     # The workload that serves in this one's place.
     served_by: WorkloadKey | None = None
 

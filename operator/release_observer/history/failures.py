@@ -84,7 +84,7 @@ def _is_overruled(record: Record, latest_declared: Record | None) -> bool:
 def _clears(success: Record, failure: ReleaseFailure) -> bool:
     """Only a later success that asked at least as much does. Giving up on a record undoes no success."""
     record = failure.record
-    if not _checks(record) <= _checks(success) or record.spec.settle_seconds > success.spec.settle_seconds:
+    if not _checks(record) <= _checks(success) or _settle_time(record) > _settle_time(success):
         return False
     if not record.status.final and record.status.phase in FAILURE_PHASES:
         return False
@@ -97,3 +97,8 @@ def _clears(success: Record, failure: ReleaseFailure) -> bool:
 
 def _checks(record: Record) -> set[str]:
     return {check.name for check in record.spec.acceptance.checks} if record.spec.acceptance else set()
+
+
+def _settle_time(record: Record) -> float:
+    """The automatic proof asks for more than 0 does, and is taken to ask for less than any other number."""
+    return 0.5 if record.spec.settle_seconds is None else record.spec.settle_seconds

@@ -17,6 +17,8 @@ from release_observer.sandbox.processes import child_environment
 from release_observer.sandbox.programs import SandboxError
 
 _REGISTRY = "registry.example.com/acme"
+# Each team plays several releases in a row, and nobody wants to wait for their proofs.
+_QUICK = {names.SETTLE_ANNOTATION: "0"}
 _STALL = {names.STALL_ANNOTATION: "3s"}
 
 
@@ -33,7 +35,7 @@ def fill(sandbox: Sandbox) -> None:
 
 def _shop(sandbox: Sandbox) -> None:
     """Whole releases through `relobs run`. The last one's migration fails."""
-    add_namespace(sandbox, "shop")
+    add_namespace(sandbox, "shop", annotations=_QUICK)
     for version, phase in (("4.17.0", Phase.SUCCEEDED), ("4.18.0", Phase.SUCCEEDED), ("4.19.0", Phase.FAILED)):
         name, behaviour = version.replace(".", "-"), "crash" if phase == Phase.FAILED else None
         items = [
@@ -112,7 +114,10 @@ class _Team:
         self._sandbox = sandbox
         self._namespace = namespace
         add_namespace(
-            sandbox, namespace, labels={names.OBSERVE_LABEL: "true"}, annotations={names.OWNER_ANNOTATION: owner}
+            sandbox,
+            namespace,
+            labels={names.OBSERVE_LABEL: "true"},
+            annotations={names.OWNER_ANNOTATION: owner, **_QUICK},
         )
 
     def release(

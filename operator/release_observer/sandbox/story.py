@@ -33,7 +33,8 @@ def _play_shop(sandbox: Sandbox, terminal: Terminal) -> None:
     terminal.heading("1. One verdict for a whole application")
     terminal.say(
         "The shop is two services, a database and a migration. Its manifests know nothing of relobs: "
-        "`relobs run` goes in front of the usual deploy command, and follows all that it writes."
+        "`relobs run` goes in front of the usual deploy command, and follows all that it writes. "
+        "Ready is not yet up, so it also waits until a Pod of each workload has stayed ready for ten seconds."
     )
     terminal.run(_run("v1"))
 

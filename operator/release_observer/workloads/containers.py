@@ -20,6 +20,8 @@ _RPC_ERROR = re.compile(r"rpc error: code = \w+ desc = ")
 # The container did not end by itself: its node restarted, or the runtime lost it.
 _LOST = ("Unknown", "ContainerStatusUnknown")
 RESTARTING_ALL = "RestartingAllContainers"
+# The runtime could not start the container's command.
+START_ERRORS = ("StartError", "ContainerCannotRun")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,8 @@ class Exit:
     reason: str
     message: str
     time: datetime
+    # For how long it had run.
+    seconds: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,13 +75,15 @@ def reported_containers(body: Json, clock: NodeClock, since: datetime) -> Iterat
                 continue
             # After a node's restart it runs again, and its earlier success is no crash.
             ends = (end for end in _own_exits(body, entry, container) if end.get("exitCode") or not may_finish)
-            exits = tuple(_exit(end, clock.read(end.get("finishedAt")) or since) for end in ends)
+            exits = tuple(_exit(end, clock, since) for end in ends)
             if exits or not entry.get("ready") or role == "init container":
                 yield _container(entry, container, role, exits, clock, since)
 
 
-def _exit(end: Json, time: datetime) -> Exit:
-    return Exit(end.get("exitCode", 0), end.get("reason", ""), message_of(end), time)
+def _exit(end: Json, clock: NodeClock, since: datetime) -> Exit:
+    time, reason = clock.read(end.get("finishedAt")) or since, end.get("reason", "")
+    started = time if reason in START_ERRORS else clock.read(end.get("startedAt")) or time
+    return Exit(end.get("exitCode", 0), reason, message_of(end), time, max(int((time - started).total_seconds()), 0))
 
 
 def _own_exits(body: Json, entry: Json, container: Json) -> Iterator[Json]:

@@ -38,6 +38,10 @@ class NodeClock:
             return None
         return self.created + min(max(moment - self.created - self.skew, NO_SKEW), self.last_write - self.created)
 
+    def at_latest(self, moment: datetime) -> datetime:
+        """A skew includes the time that the kubelet took to take up the Pod, so `read` can be early by that much."""
+        return self.last_write if self.skew and self.last_write < _LATEST_TIME else moment
+
     def transition(self, condition: Json | None) -> datetime | None:
         return self.read(condition.get("lastTransitionTime")) if condition else None
 

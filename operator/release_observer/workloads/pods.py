@@ -83,6 +83,9 @@ class Pod:
     # Succeeded or Failed: it will never run again.
     finished: bool
     ready_since: datetime | None
+    # If it is ready: when the last of its containers started, and since when it has been ready without a restart.
+    started: datetime | None = None
+    up_since: datetime | None = None
     restarts: int
     # (container, image) from the spec, and (container, imageID) from the status.
     images: Pairs
@@ -119,6 +122,7 @@ def project_pod(body: Json) -> Pod | None:
     restarts = sum(container.get("restartCount", 0) for container in containers)
     deadline = parse_time(metadata.get("deletionTimestamp"))
     own_use = status.get("reason") == "Evicted" and is_own_use(status.get("message", ""))
+    started = _last_start(containers, clock) if is_ready else None
     return Pod(
         name=metadata["name"],
         uid=metadata["uid"],
@@ -133,6 +137,8 @@ def project_pod(body: Json) -> Pod | None:
         deletion_deadline=deadline,
         finished=status.get("phase") in ("Succeeded", "Failed"),
         ready_since=since if is_ready else None,
+        started=started,
+        up_since=clock.at_latest(max(since, started or since)) if is_ready else None,
         restarts=restarts,
         images=_shared(tuple((container["name"], container.get("image", "")) for container in containers_of(spec))),
         image_ids=_shared(tuple((entry["name"], entry["imageID"]) for entry in containers if entry.get("imageID"))),
@@ -142,6 +148,11 @@ def project_pod(body: Json) -> Pod | None:
         evicted_for_own_use=own_use,
         clock_skew=clock.skew,
     )
+
+
+def _last_start(containers: list[Json], clock: NodeClock) -> datetime | None:
+    states = ((container.get("state") or {}).get("running") or {} for container in containers)
+    return clock.read(max((state.get("startedAt") or "" for state in states), default=None))
 
 
 @lru_cache(maxsize=4096)

@@ -14,6 +14,7 @@ import orjson
 import rfc8785
 
 from release_observer.documents import Json
+from release_observer.workloads.liveness import LivenessProbe, liveness_probes
 from release_observer.workloads.quantities import parse_quantity
 from release_observer.workloads.stamps import MARKERS, split_stamps
 
@@ -42,6 +43,7 @@ class Template:
     packed_annotations: str
     without_requests: tuple[str, ...]
     without_memory_limit: tuple[str, ...]
+    liveness: tuple[LivenessProbe, ...]
 
     @property
     def annotations(self) -> Mapping[str, str]:
@@ -100,6 +102,7 @@ def project_template(template: Json) -> Template:
             without_memory_limit=tuple(
                 name for name, given in resources.items() if "memory" not in (given.get("limits") or {})
             ),
+            liveness=liveness_probes(template["spec"], containers),
         )
     return known
 

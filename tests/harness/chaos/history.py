@@ -105,12 +105,19 @@ class Workload:
     moved: float = 0
     # When a Pod lost readiness by itself.
     flaps: list = field(default_factory=list)
+    # (release, from, until) of each time for which a Pod was ready without a break, and is no longer.
+    runs: list = field(default_factory=list)
 
     def waits(self):
         """The standstills, with those that have not ended."""
         ongoing = [pod.since for pod in self.pods.values() if not pod.ready]
         ongoing += [] if self.attempts[-1].complete else [self.moved]
         return [*self.standstills, *((since, math.inf) for since in ongoing)]
+
+    def longest_run(self, release, until):
+        """The most seconds for which a Pod of the release had been ready by then."""
+        ongoing = ((pod.release, pod.since, math.inf) for pod in self.pods.values() if pod.ready)
+        return max((min(end, until) - start for of, start, end in (*self.runs, *ongoing) if of == release), default=0)
 
     def attempt_at(self, generation):
         return next(attempt for attempt in reversed(self.attempts) if attempt.generation <= generation)
@@ -220,6 +227,8 @@ class History:
             _note_movement(workload, event)
             if before and not before.ready:
                 workload.standstills.append((before.since, event.time))
+            if before and before.ready:
+                workload.runs.append((before.release, before.since, event.time))
             if before and before.ready and pod.active and conditions(body["status"])["ContainersReady"] == "False":
                 workload.flaps.append(event.time)
         if not gone:

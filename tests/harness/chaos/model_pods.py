@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from release_observer.sandbox.node import controls
 from tests.harness.chaos.history import KINDS, RELEASE, is_active, is_dead, is_ready
-from tests.harness.chaos.releaser import BROKEN
+from tests.harness.chaos.releaser import BROKEN, FRAGILE
 from tests.harness.chaos.virtual_time import timestamp, unix_time
 
 _PRESSURE = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 51200Ki. "
@@ -63,6 +63,14 @@ def sync_pod(api, pod):
             set_ready(api, pod, ready)
         if starts_in > 0:
             yield starts_in
+    elif fragile := re.search(rf"{FRAGILE}(\d+)", image):
+        ready = next(entry for entry in pod["status"]["conditions"] if entry["type"] == "Ready")
+        up = _seconds(_time_on(node)) - _seconds(ready["lastTransitionTime"])
+        if up < int(fragile[1]):
+            yield 0.5
+        else:
+            # Not after a yield: the model's one kubelet can be so busy that the Pod would last for the whole proof.
+            set_ready(api, pod, False)
 
 
 def set_ready(api, pod, ready):

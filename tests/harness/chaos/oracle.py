@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from tests.harness.chaos.releaser import BROKEN, STALL_SECONDS, Meaning
+from tests.harness.chaos.releaser import BROKEN, FRAGILE, STALL_SECONDS, Meaning
 from tests.invariants import FINAL, conditions
 
 # The five seconds in which a finished rollout still counts as new, and room for timestamps and a slow controller.
@@ -20,6 +20,10 @@ _NOTICED_SECONDS = 3
 _STANDSTILL_SECONDS = STALL_SECONDS - 1.5
 # How long after a standstill or a flap an operator that was blind may still put a stall down to it.
 _AFTERMATH_SECONDS = 15
+# The automatic proof, less a second: a node's skew is known only to that.
+_PROOF_SECONDS = 9
+# The most that the proof asks of a Pod that has flapped.
+_PROBATION_SECONDS = 121
 
 
 class Violation(NamedTuple):
@@ -73,6 +77,7 @@ class Case:
             self.meant = history.workloads[meaning.uid].attempt_at(meaning.generation)
         else:
             self.meant = self._attempt_named(history.workloads[record.spec["target"]["uid"]])
+        self._must_prove = "settleSeconds" not in record.spec
         self._images_only = self.intent.keys() == {"images"}
 
     @property
@@ -103,6 +108,8 @@ class Case:
             yield "wrong revision", f"it names revision {binding['revision']}, not {_numbers_of(own)}"
         if (phase == "Succeeded" or held["RolloutComplete"] == "True") and not had_run(own, moment):
             yield "false success", "its Pods had never all been ready"
+        if phase == "Succeeded" and self._must_prove and not self._stayed_up(own, moment):
+            yield "false success", "no Pod of it had stayed ready"
         if phase == "Superseded" and not self._was_replaced(own, binding, moment):
             yield "false Superseded", "nothing had replaced it"
         if phase == "TargetLost" and own.workload.deleted > moment:
@@ -120,6 +127,14 @@ class Case:
         if phase in ("Rejected", "Refused", "Abandoned", "Failed"):
             yield "false verdict", "nothing in its spec leads there"
 
+    def _stayed_up(self, own, moment):
+        return own.workload.longest_run(own.release, self._history.times[moment]) >= _PROOF_SECONDS
+
+    def _proof_seconds(self, attempt):
+        if not self._must_prove:
+            return 0
+        return _PROBATION_SECONDS if attempt.workload.flaps else _PROOF_SECONDS + 2
+
     def _stood_still(self, own, moment):
         now = self._history.times[moment]
         recent = now - _AFTERMATH_SECONDS
@@ -131,8 +146,9 @@ class Case:
         phases = {status["phase"] for _, status in self.record.changes}
         if not phases & FINAL or "Succeeded" in phases or self.bound not in one_rollout(self.meant):
             return False
+        needed = _NOTICED_SECONDS + self._proof_seconds(self.meant)
         return any(
-            completion.end_time - max(completion.time, self.record.time) > _NOTICED_SECONDS
+            completion.end_time - max(completion.time, self.record.time) > needed
             for completion in self.meant.completions
         )
 
@@ -224,6 +240,8 @@ class Case:
             return None if self._may_be_unbound(math.inf) else "it was never bound"
         if present.end < math.inf or present not in one_rollout(own):
             return "its release is gone"
+        if self._must_prove and (FRAGILE in own.image or (status["reason"] == "Settling" and own.workload.flaps)):
+            return None
         return "its Pods are all ready" if present.complete else None
 
     def _could_be(self, attempt):

@@ -15,6 +15,8 @@ from tests.harness.namespace import is_rolled_out
 
 # The simulated nodes, and the model's, never make a Pod ready whose tag has this word.
 BROKEN = "unready"
+# In the model, a Pod whose tag has this word loses readiness a few seconds after each time that it gains it.
+FRAGILE = "fragile"
 STALL_SECONDS = 6
 APPLICATION = {"app.kubernetes.io/part-of": "shop"}
 
@@ -43,7 +45,11 @@ class Meaning:
 
 
 class Releaser:
-    def __init__(self, client, namespace, kind, name, random, *, clock=time.time, note=lambda text: None, calm=False):
+    def __init__(
+        self, client, namespace, kind, name, random, *, clock=time.time, note=lambda text: None, calm=False, proof=False
+    ):
+        """With `proof`, its records get the automatic proof, and some of its releases are fragile."""
+        self._proof = proof
         self.attempts = 0
         # By the record's namespace and name.
         self.meanings = {}
@@ -60,7 +66,7 @@ class Releaser:
 
     @property
     def is_broken(self):
-        return BROKEN in self._releases[-1][1]
+        return any(word in self._releases[-1][1] for word in (BROKEN, FRAGILE))
 
     async def step(self):
         actions = {
@@ -75,6 +81,8 @@ class Releaser:
             self._recreate: 2,
         }
         await (self._pick(actions) if self._releases else self._create)()
+        if self._proof and FRAGILE in self._releases[-1][1]:
+            await asyncio.sleep(self._random.choice((0, 12, 25)))
         if self._random.random() < 0.45:
             await self._await_rollout()
         await asyncio.sleep(self._pick({0: 8, 0.05: 4, 0.3: 4, 1.2: 4, 4: 1, 14: 1}))
@@ -196,6 +204,7 @@ class Releaser:
             intent = {"templateAnnotations": {RELEASE: release[0]}} if style == "annotation" else images
         spec = {"target": target, "intent": intent, "owner": "chaos"}
         spec |= {"stallSeconds": STALL_SECONDS, "timeoutSeconds": 60, "ttlSecondsAfterFinished": 60}
+        spec |= {} if self._proof else {"settleSeconds": 0}
         self._note(f"record {name} ({style})")
         head = {"apiVersion": RECORDS.api_version, "kind": RECORDS.kind, "metadata": {"name": name}}
         return await self._post(RECORDS, {**head, "spec": spec})
@@ -216,7 +225,8 @@ class Releaser:
         return record and record["status"].get("phase") in (None, "Progressing")
 
     def _new_release(self):
-        behaviour = self._pick({"": 8, f"-{BROKEN}": 2, "-slow1": 1, "-slow3": 1})
+        fragile = {f"-{FRAGILE}3": 1, f"-{FRAGILE}8": 2} if self._proof else {}
+        behaviour = self._pick({"": 8, f"-{BROKEN}": 2, "-slow1": 1, "-slow3": 1, **fragile})
         return f"r{self.attempts}", f"registry.example/app:v{self.attempts}{behaviour}"
 
     def _template(self, release):

@@ -3,6 +3,7 @@
 import math
 
 from tests.harness.chaos.oracle import Violation, had_run
+from tests.harness.chaos.releaser import FRAGILE
 from tests.invariants import FINAL
 
 
@@ -70,4 +71,7 @@ class SetCase:
 
     def _should_have_ended(self):
         undecidable = self._set.status["reason"] in ("WrittenAfterSet", "GenerationPassed")
+        # A Pod that has flapped may still be on probation.
+        proving = any(member.get("reason") == "Settling" for member in self._set.status.get("members", ()))
+        undecidable |= any(FRAGILE in meant.image or (proving and meant.workload.flaps) for meant in self._meant)
         return not undecidable and all(meant.end == math.inf and meant.complete for meant in self._meant)

@@ -12,7 +12,7 @@ import sys
 from dataclasses import dataclass
 from random import Random
 
-from release_observer.api.names import OBSERVE_LABEL
+from release_observer.api.names import OBSERVE_LABEL, SETTLE_ANNOTATION
 from release_observer.kube.client import ApiError
 from tests.harness.chaos import model_deployments, model_pods, model_sets
 from tests.harness.chaos.history import KINDS, RELEASE, History, is_active, is_ready
@@ -56,12 +56,17 @@ class _Simulation:
         self._api = ModelCluster("none" if calm else Random(f"{kind} {seed}").choice(REWRITES))
         self._client = ModelClient(self._api, self._random("requests"))
         self._undisturbed = seed % 4 == 0
+        # The other stories settle for 0 s, so that verdicts and the next release race more often.
+        self._proof = seed % 5 in (0, 3)
         self._story = []
         self.operator = SimulatedOperator(self._api, self._client, self._random, self._note)
 
     async def run(self):
         api, observed = self._api, self._seed % 3 != 2
-        api.create("Namespace", {"metadata": {"name": NAMESPACE, "labels": {OBSERVE_LABEL: str(observed).lower()}}})
+        metadata = {"name": NAMESPACE, "labels": {OBSERVE_LABEL: str(observed).lower()}}
+        api.create(
+            "Namespace", {"metadata": metadata | {"annotations": {} if self._proof else {SETTLE_ANNOTATION: "0"}}}
+        )
         api.listen((*KINDS, *_REVISIONS, "Pod", _RECORD, _SET), lambda event: self._note(event))
         client = ModelClient(api, self._random("user's requests"))
         user = self._user(client)
@@ -91,7 +96,7 @@ class _Simulation:
         return Result(history, user.meanings, violations, self._story)
 
     def _user(self, client):
-        options = {"clock": unix_time, "note": self._note, "calm": self._calm}
+        options = {"clock": unix_time, "note": self._note, "calm": self._calm, "proof": self._proof}
         if self._kind == _SET:
             return SetReleaser(client, NAMESPACE, self._random("user"), **options)
         return Releaser(client, NAMESPACE, self._kind, self._kind.lower(), self._random("user"), **options)

@@ -12,6 +12,7 @@ from release_observer.evaluation.identity.candidate import watched_attempt
 from release_observer.evaluation.identity.restarts import restart_advice
 from release_observer.evaluation.progress import claims, pauses
 from release_observer.evaluation.progress.facts import RolloutState, examine
+from release_observer.evaluation.progress.proof import ROUNDING
 from release_observer.evaluation.progress.rules import judge
 from release_observer.evaluation.status.assembly import StatusFields, fields_of, next_status
 from release_observer.evaluation.status.change import edit_phrase, replacing_edit
@@ -29,7 +30,7 @@ def finished_before_it_ended(last: RolloutState) -> Verdict | None:
 def end(record: Record, identity: Identity, verdict: Verdict, evidence: Evidence, now: datetime) -> Status:
     lost = verdict.phase == Phase.TARGET_LOST
     snapshot, attempt = evidence.snapshot, watched_attempt(record, evidence)
-    last = None if evidence.served_by else _as_last_seen(record, attempt, snapshot)
+    last = None if evidence.served_by else _as_last_seen(record, attempt, evidence)
     known = {ConditionType.CURRENT: claims.LOST if lost else claims.REPLACED}
     if last and (earlier_verdict := finished_before_it_ended(last)):
         return next_status(record, earlier_verdict, last.snapshot, now, known | claims.of(last), fields_of(last))
@@ -63,9 +64,15 @@ def successor_number(snapshot: Snapshot) -> int | None:
 
 
 def _seen_rolled_out(last: RolloutState) -> bool:
-    """Only plain completion counts: the view is from the cache, and shows nothing of a settle time."""
-    must_settle = last.record.spec.settle_seconds and not last.snapshot.workload.kind.runs_to_completion
-    return last.rolled_out and last.snapshot.complete and not must_settle
+    """Only plain completion counts: the view is from the cache, and shows nothing of the time after it."""
+    view = last.snapshot
+    if not (last.rolled_out and view.complete):
+        return False
+    if last.proof:
+        # The watch may have delivered the view late, so only its own timestamps say how long the Pods had been up.
+        completed = max(pod.ready_since for pod in view.pods if pod.active and pod.ready_since)
+        return last.proof.until <= min(completed + ROUNDING, view.time)
+    return not last.record.spec.settle_seconds or view.workload.kind.runs_to_completion
 
 
 def _completion(record: Record, attempt: Attempt | None, last: RolloutState | None) -> Claim:
@@ -75,13 +82,15 @@ def _completion(record: Record, attempt: Attempt | None, last: RolloutState | No
         return claims.completed(last.binding)
     if last and attempt and (attempt.replaced or attempt.deleted) and not attempt.reported_complete:
         return claims.ENDED_INCOMPLETE
+    if record.status.reason == VerdictReason.SETTLING or (last and last.rolled_out and last.clocks.settling):
+        return claims.ENDED_SETTLING
     return claims.NOT_WITNESSED
 
 
-def _as_last_seen(record: Record, attempt: Attempt | None, present: Snapshot | None) -> RolloutState | None:
+def _as_last_seen(record: Record, attempt: Attempt | None, now: Evidence) -> RolloutState | None:
     if attempt is None:
         return None
-    view, binding = attempt.snapshot, record.status.binding
+    view, binding, present = attempt.snapshot, record.status.binding, now.snapshot
     # A Job's end stands for good, but Pods that were available before the record was bound may not have stayed so.
     if not view.workload.kind.runs_to_completion:
         created = record.metadata.creation_timestamp
@@ -91,7 +100,9 @@ def _as_last_seen(record: Record, attempt: Attempt | None, present: Snapshot | N
             view = replace(view, current=None, complete=False)
         if not view.pods_postdate_template:
             view = replace(view, complete=False)
-    evidence = Evidence(view, [replace(attempt, replaced=False)])
+    evidence = Evidence(
+        view, [replace(attempt, replaced=False)], warnings=now.warnings, readiness_losses=now.readiness_losses
+    )
     identity = identify(record, evidence)
     if identity.verdict or identity.binding is None:
         return None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from release_observer.diagnosis import readiness_losses
 from release_observer.diagnosis.faults import unready_containers
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.containers import ContainerStatus
@@ -73,10 +74,18 @@ def _budget_spent(window: Window, desired: int) -> Iterator[datetime]:
         if costs:
             since, seconds = min(costs)
             outages.append((max((since - window.start).total_seconds(), 0), 1 / seconds))
-    rate = offset = 0.0
+    rate, offset = 0.0, -_spent_earlier(window) if outages else 0.0
     for began, pace in sorted(outages):
         rate, offset = rate + pace, offset + began * pace
-        yield window.start + timedelta(seconds=(desired + offset) / rate)
+        yield window.start + timedelta(seconds=max((desired + offset) / rate, began))
+
+
+def _spent_earlier(window: Window) -> float:
+    """What the recent losses of readiness that are over have spent of that budget."""
+    own = {pod.uid for pod in window.snapshot.pods}
+    since = max(window.start, window.snapshot.time - readiness_losses.MEMORY)
+    ended = ((loss.start, loss.end) for loss in window.evidence.readiness_losses if loss.end and loss.pod_uid in own)
+    return sum(max((end - max(start, since)).total_seconds(), 0) for start, end in ended) / _UNREADY_SECONDS
 
 
 def _cost(window: Window, pod: Pod, trouble: Trouble, container: ContainerStatus) -> tuple[datetime, int] | None:

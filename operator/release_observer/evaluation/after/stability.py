@@ -87,7 +87,9 @@ def _watch(record: Record, status: Status, snapshot: Snapshot, evidence: Evidenc
 
     if reason in _FAILED or (due and due <= now):
         observations = Observations(snapshot, start, None, evidence.warnings, evidence.unready_nodes)
-        blockers, next_change = diagnose_own_faults(observations, status.blockers, window.evicted)
+        blockers, next_change = diagnose_own_faults(
+            observations, status.blockers, window.evicted, evidence.readiness_losses
+        )
         wake_times.append(next_change)
         causes = [blocker for blocker in blockers if blocker.active]
         if reason in _FAILED or causes:

@@ -13,11 +13,13 @@ LOST = Claim(False, ConditionReason.TARGET_LOST, "the workload is gone")
 
 COMPLETE = Claim(True, ConditionReason.ROLLED_OUT, "every Pod was of this release and available")
 INCOMPLETE = Claim(False, ConditionReason.INCOMPLETE, "the rollout has not finished")
+SETTLING = Claim(False, ConditionReason.INCOMPLETE, "the Pods have yet to show that they stay up")
 ENDED_INCOMPLETE = Claim(False, ConditionReason.INCOMPLETE, "the rollout was unfinished when it ended")
 UNPROVEN = Claim(None, ConditionReason.INCONCLUSIVE, "the controller is done, but the Pods do not prove the release")
 NOT_WITNESSED = Claim(
     None, ConditionReason.NOT_WITNESSED, "the operator did not see whether the rollout finished before it ended"
 )
+ENDED_SETTLING = Claim(None, ConditionReason.NOT_WITNESSED, "it ended before it was seen to stay up")
 
 
 def completed(binding: Binding) -> Claim:
@@ -29,8 +31,10 @@ def of(rollout: RolloutState) -> dict[ConditionType, Claim]:
         complete = completed(rollout.binding)
         if rollout.shortfall and rollout.shortfall.unreachable:
             complete = complete._replace(message="every Pod on a ready node was of this release and available")
+    elif rollout.rolled_out:
+        complete = SETTLING
     elif rollout.snapshot.failure:
         complete = ENDED_INCOMPLETE
     else:
-        complete = UNPROVEN if rollout.snapshot.complete and not rollout.rolled_out else INCOMPLETE
+        complete = UNPROVEN if rollout.snapshot.complete else INCOMPLETE
     return {ConditionType.ROLLOUT_COMPLETE: complete, ConditionType.ARTIFACT_VERIFIED: rollout.artifact}

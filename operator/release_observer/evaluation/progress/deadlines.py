@@ -7,7 +7,7 @@ from release_observer.api.phases import PAUSE_PHASES, Phase
 from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.spec import Spec
-from release_observer.api.status import Clocks, Pause, Verification
+from release_observer.api.status import Clocks, Pause, Settling, Verification
 from release_observer.workloads.objects import Workload
 
 _DEFAULT_STALL_SECONDS = 600
@@ -59,7 +59,7 @@ def compute_deadlines(
     return Deadlines(
         budget=None if pause or clocks.paused_time else budget,
         stall=stall,
-        settle=clocks.settling.start_time + timedelta(seconds=spec.settle_seconds) if clocks.settling else None,
+        settle=_settled_time(spec, clocks.settling) if clocks.settling else None,
         pause=pause.expiry_time if pause else None,
     )
 
@@ -83,3 +83,9 @@ def stall_seconds(spec: Spec, workload: Workload) -> int:
     return (
         spec.stall_seconds or workload.progress_deadline_seconds or _DEFAULT_STALL_SECONDS + workload.min_ready_seconds
     )
+
+
+def _settled_time(spec: Spec, settling: Settling) -> datetime | None:
+    if spec.settle_seconds is None:
+        return settling.end_time
+    return settling.start_time + timedelta(seconds=spec.settle_seconds)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from release_observer.api.phases import BlockerKind
+from release_observer.api.phases import BlockerKind, Phase
 from release_observer.api.record import Record
 from release_observer.api.status import (
+    MAX_LAPSES,
     Baseline,
     Binding,
     Blocker,
@@ -18,14 +19,15 @@ from release_observer.api.status import (
     Verification,
 )
 from release_observer.diagnosis.blockers import deactivate, diagnose
-from release_observer.diagnosis.faults import obstacles
+from release_observer.diagnosis.faults import keep_container_faults, obstacles
 from release_observer.diagnosis.grace import GracePeriod
 from release_observer.diagnosis.observations import Observations
-from release_observer.evaluation.progress import clocks, pauses, stall_clock
+from release_observer.evaluation.progress import clocks, pauses, proof, stall_clock
 from release_observer.evaluation.progress.acceptance import track_verification
 from release_observer.evaluation.progress.artifact import verify_artifact
 from release_observer.evaluation.progress.completion import Shortfall, is_allowed, shortfall, track_cohort
 from release_observer.evaluation.progress.deadlines import Deadlines, compute_deadlines
+from release_observer.evaluation.progress.proof import Wait
 from release_observer.evaluation.verdict import Claim, Evidence
 from release_observer.workloads.objects import WorkloadKey
 from release_observer.workloads.pods import Pod
@@ -53,6 +55,8 @@ class RolloutState:
     pause: Pause | None
     # The slow start or stop that it waits for, if no more than the weather blocks it.
     grace: GracePeriod | None
+    # What the automatic proof waits for longest, once it has rolled out.
+    proof: Wait | None
     clocks: Clocks
     deadlines: Deadlines
     verification: Verification | None
@@ -66,6 +70,14 @@ class RolloutState:
     @property
     def settled(self) -> bool:
         return self.rolled_out and (self.deadlines.settle is None or self.passed(self.deadlines.settle))
+
+    @property
+    def keeps_failing(self) -> bool:
+        """Whether a Pod that is on probation has run the release out of time. Its moments of readiness lift nothing."""
+        lapse = self.proof.lapse if self.proof else None
+        overdue = self.record.status.phase in (Phase.STALLED, Phase.TIMED_OUT)
+        ends = (end for end in (self.deadlines.stall, self.deadlines.budget) if end and self.passed(end))
+        return lapse is not None and any(overdue or end <= lapse for end in ends)
 
     @property
     def wake_at(self) -> datetime | None:
@@ -97,10 +109,20 @@ def examine(
     cohort = track_cohort(earlier.cohort, snapshot, evidence.unready_nodes)
     lacking = shortfall(snapshot, None if _newcomer_may_be_broken(blockers) else cohort, evidence.unready_nodes)
     done = complete or (binding.revision is not None and is_allowed(lacking, spec, snapshot))
-    proof = workload.desired if complete else replicas.available
-    enough = proof >= spec.min_available_replicas or workload.kind.runs_to_completion
+    serving = workload.desired if complete else replicas.available
+    enough = serving >= spec.min_available_replicas or workload.kind.runs_to_completion
     sound = artifact.holds is not False
     settling, interrupted = _track_settling(record, snapshot, evidence, blockers, cohort, done and enough and sound)
+    lapses = proof.track_lapses(earlier, snapshot, evidence) if _needs_proof(record, snapshot) else ()
+    wait = None
+    if settling and _needs_proof(record, snapshot):
+        probation = proof.probation(lapses, snapshot)
+        witness = proof.first_witness(snapshot, evidence.warnings, settling.start_time)
+        wait = max(filter(None, (probation, witness)), key=lambda each: each.until, default=None)
+        settling = settling.model_copy(update={"end_time": wait.until if wait else settling.start_time})
+        if wait and probation and now < probation.until:
+            wait = wait._replace(lapse=probation.lapse)
+            blockers = keep_container_faults(status.blockers, now) if complete and not draining else blockers
     rolled_out = sound and ((done and enough) or settling is not None) and evidence.served_by is None
 
     hold = None if rolled_out else snapshot.hold
@@ -118,11 +140,13 @@ def examine(
         quiet_since = max(filter(None, (evidence.watching_since, evidence.last_turnover)), default=None)
         progress = stall_clock.track_progress(record, last, snapshot, blockers, grace, quiet_since)
     running = clocks.track_pause(earlier, bool(hold or (snapshot.step and snapshot.step.is_timed)), now).model_copy(
-        update={"progress": progress, "settling": settling, "cohort": cohort}
+        update={"progress": progress, "settling": settling, "lapses": lapses[:MAX_LAPSES], "cohort": cohort}
     )
 
     settle_deadline = compute_deadlines(record, running).settle
     checks_begin = needs_checks and rolled_out and not draining and (settle_deadline or now) <= now
+    if checks_begin:
+        running = running.model_copy(update={"settling": None, "lapses": (), "progress": None if done else progress})
     verification = track_verification(record, binding, now) if status.verification or checks_begin else None
     return RolloutState(
         record=record,
@@ -138,6 +162,7 @@ def examine(
         hold=hold,
         pause=pause,
         grace=grace,
+        proof=wait,
         clocks=running,
         deadlines=compute_deadlines(record, running, pause if hold else None, verification, workload),
         verification=verification,
@@ -171,6 +196,11 @@ def _may_still_serve(pod: Pod, now: datetime) -> bool:
 def _newcomer_may_be_broken(blockers: Sequence[Blocker]) -> bool:
     # A node is not Ready for a while after it joins.
     return any(blocker.active and blocker.kind != BlockerKind.NODE_NOT_READY for blocker in blockers)
+
+
+def _needs_proof(record: Record, snapshot: Snapshot) -> bool:
+    begun_checks = record.status.verification is not None
+    return record.spec.settle_seconds is None and not begun_checks and not snapshot.workload.kind.runs_to_completion
 
 
 def _track_settling(

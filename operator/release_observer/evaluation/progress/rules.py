@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from release_observer.api.base import format_time
+from release_observer.api.base import format_time, whole_second
 from release_observer.api.names import (
     MAX_UNREACHABLE_ANNOTATION,
     MIN_AVAILABLE_ANNOTATION,
@@ -105,9 +105,13 @@ def checks_open(rollout: RolloutState) -> Verdict | None:
 
 
 def settling(rollout: RolloutState) -> Verdict | None:
-    if not rollout.rolled_out or rollout.settled:
+    if not rollout.rolled_out or rollout.settled or rollout.keeps_failing:
         return None
     message = f"{_name(rollout)} must stay available for {rollout.record.spec.settle_seconds} s without a restart"
+    if wait := rollout.proof:
+        message = (
+            f"{_name(rollout)} rolled out, and waits until {format_time(whole_second(wait.until))} for {wait.what}"
+        )
     return Verdict(Phase.PROGRESSING, VerdictReason.SETTLING, message)
 
 
@@ -142,11 +146,11 @@ def no_replicas(rollout: RolloutState) -> Verdict | None:
 
 def too_few_replicas(rollout: RolloutState) -> Verdict | None:
     snapshot, needed = rollout.snapshot, rollout.record.spec.min_available_replicas
-    proof = rollout.replicas.desired if snapshot.complete else rollout.replicas.available
+    serving = rollout.replicas.desired if snapshot.complete else rollout.replicas.available
     more_may_come = rollout.shortfall is not None and rollout.shortfall.newcomers > 0
-    if not rollout.done or more_may_come or proof >= needed or snapshot.workload.kind.runs_to_completion:
+    if not rollout.done or more_may_come or serving >= needed or snapshot.workload.kind.runs_to_completion:
         return None
-    message = f"{_name(rollout)} rolled out to {plural(proof, 'Pod')}, but the record needs {needed}"
+    message = f"{_name(rollout)} rolled out to {plural(serving, 'Pod')}, but the record needs {needed}"
     message += f": to accept that, lower {_MIN_AVAILABLE}"
     return Verdict(Phase.INCONCLUSIVE, VerdictReason.TOO_FEW_REPLICAS, message)
 
@@ -277,6 +281,8 @@ def _foremost_blocker(rollout: RolloutState) -> str | None:
 
 def _cause(rollout: RolloutState) -> str:
     blocker = _foremost_blocker(rollout)
+    if blocker is None and rollout.proof and rollout.keeps_failing:
+        return f", and still waits for {rollout.proof.what}"
     return (f", blocked by {blocker}" if blocker else "") + _unreachable_advice(rollout)
 
 

@@ -45,7 +45,7 @@ rules:
 ---
 {{ include "release-observer.binding" $role }}
 {{- end }}
-{{- if (.Values.gitopsSource).enabled }}
+{{- if .Values.gitopsSource.enabled }}
 {{- $role := dict "root" . "name" (printf "%s-gitops-source" $name) "namespace" "" }}
 ---
 {{ include "release-observer.rbacHeader" $role }}

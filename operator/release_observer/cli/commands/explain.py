@@ -4,23 +4,42 @@ import click
 
 from release_observer.api.spec import Target
 from release_observer.cli import options
+from release_observer.cli.completion import complete_records
 from release_observer.cli.connection import run
+from release_observer.cli.parameters import ReleaseName
 from release_observer.cli.views.explanation import explanation_json, explanation_lines, explanation_markdown
-from release_observer.cli.views.terminal import show, show_json, write
+from release_observer.cli.views.objects import show_objects
+from release_observer.cli.views.terminal import show, show_json, warn, write
+from release_observer.client.apply.manifests.reading import read_manifests
 from release_observer.client.oncall.explanation import Explanation, explain_record, explain_workload
 from release_observer.client.oncall.set_explanation import SetExplanation, explain_set
 from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.session.lookup import SetName
 from release_observer.client.session.records import read_record
 from release_observer.client.session.sets import read_set
+from release_observer.readiness.saved import judge_saved
 
 
 @click.command()
-@options.release(sets=True)
+@click.argument("name", type=ReleaseName(workloads=True, sets=True), required=False, shell_complete=complete_records)
+@click.option(
+    "-f",
+    "--filename",
+    "filenames",
+    type=click.Path(allow_dash=True, readable=False),
+    multiple=True,
+    help="Judge the saved objects in a file, a folder or -, with no cluster. May be repeated.",
+)
 @click.option("--local", is_flag=True, help="Judge the workload as it stands, and read no record.")
 @options.output("markdown")
 @options.cluster
-def explain(name: str | Target | SetName, local: bool, output: str, cluster: Cluster) -> None:
+def explain(
+    name: str | Target | SetName | None,
+    filenames: tuple[str, ...],
+    local: bool,
+    output: str,
+    cluster: Cluster,
+) -> None:
     """Show a verdict, its evidence, what changed, what is serving and what to do next. Exits 0 whatever the verdict.
 
     NAME is a record, releaseset/NAME, or a workload such as deployment/web. A workload needs no record, and nothing
@@ -28,8 +47,15 @@ def explain(name: str | Target | SetName, local: bool, output: str, cluster: Clu
 
     \b
       relobs explain deployment/shop
+      kubectl get certificates -o yaml | relobs explain -f -
       relobs explain shop-x7k2qd -o markdown >> "$GITHUB_STEP_SUMMARY"
     """
+    if (name is None) == (not filenames):
+        raise click.UsageError("Pass NAME or -f FILE, and not both.")
+    if name is None:
+        bodies = [manifest.body for manifest in read_manifests(filenames, warn)]
+        show_objects(list(zip(bodies, judge_saved(bodies), strict=True)), output)
+        return
     if local and not isinstance(name, Target):
         raise click.UsageError("--local reads no record, so it takes a workload, such as deployment/NAME.")
 

@@ -1,0 +1,86 @@
+"""What stands around an object: the rest of the cluster, and the release that it is part of."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from release_observer.documents import Json
+from release_observer.readiness.fields import asks_to_be_skipped, labels_of, name_of
+from release_observer.workloads.resources import Resource
+
+
+class UnreadableError(Exception):
+    """Nothing is known of some objects, which is not to say that there are none."""
+
+    def __init__(self, resource: Resource, why: str) -> None:
+        super().__init__(f"{resource.plural} cannot be read: {why}")
+
+
+class Objects:
+    """Those of one kind in one namespace, by name and by label."""
+
+    def __init__(self, bodies: Iterable[Json] = ()) -> None:
+        self._bodies: dict[str, Json] = {}
+        self._labelled: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for body in bodies:
+            self.put(body)
+
+    def __iter__(self) -> Iterator[Json]:
+        return iter(self._bodies.values())
+
+    def get(self, name: str) -> Json | None:
+        return self._bodies.get(name)
+
+    def labelled(self, labels: Mapping[str, Any]) -> list[Json]:
+        groups = sorted((self._labelled.get(pair, set()) for pair in _pairs(labels)), key=len)
+        return [self._bodies[name] for name in sorted(set.intersection(*groups) if groups else self._bodies)]
+
+    def put(self, body: Json) -> None:
+        self.remove(name := name_of(body))
+        self._bodies[name] = body
+        for pair in _pairs(labels_of(body)):
+            self._labelled[pair].add(name)
+
+    def remove(self, name: str) -> None:
+        for pair in _pairs(labels_of(self._bodies.pop(name, {}))):
+            self._labelled[pair].discard(name)
+            if not self._labelled[pair]:
+                del self._labelled[pair]
+
+
+class Cluster:
+    """The look-ups of the rules. This one has no cluster behind it, as for saved objects."""
+
+    def all(self, resource: Resource, namespace: str | None) -> Objects:
+        """Raises UnreadableError."""
+        raise UnreadableError(resource, "no cluster was asked")
+
+    def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
+        """None if it does not exist. Raises UnreadableError."""
+        return self.all(resource, namespace).get(name)
+
+    def peers(self, body: Json) -> list[Json]:
+        """Some objects of the same kind, from any namespace, which show what its controller is wont to do."""
+        return []
+
+    def definition(self, body: Json) -> Json | None:
+        """The CustomResourceDefinition of its kind, if that is known."""
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    cluster: Cluster
+    # As (kind, name): the release's workloads in the object's namespace, and what --skip leaves out.
+    workloads: Collection[tuple[str, str]] = ()
+    skipped: Collection[tuple[str, str]] = ()
+    # Whether the object selected Pods before the release.
+    selected_before: bool = False
+
+    def skips(self, body: Json) -> bool:
+        return (body["kind"], name_of(body)) in self.skipped or asks_to_be_skipped(body)
+
+
+def _pairs(labels: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    return ((key, str(value)) for key, value in labels.items())

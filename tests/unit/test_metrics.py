@@ -330,3 +330,12 @@ def test_a_later_set_ends_the_series_of_a_failed_one_and_its_success_ends_the_al
 
 def test_the_clock_skew_is_exported():
     assert [sample.value for sample in samples(page_of(Cache()), "relobs_clock_skew_seconds")] == [-2.5]
+
+
+@pytest.mark.parametrize("steps", [("50 Stalled",), ("50 Succeeded/AlreadyRolledOut",), ("50 Superseded",)])
+def test_records_that_only_read_the_workload_change_no_series(steps):
+    looks = [record(f"look-{n}", *steps, owner="neighbour", labels={"relobs.dev/read-only": "true"}) for n in range(6)]
+    for own in ([], [AUTO_STALLED], [record("refused", "1 Refused", revision=0)]):
+        assert page_of(Cache(*own, *looks)).count("neighbour") == 0
+        for metric in (ATTEMPT, LATEST):
+            assert verdicts(page_of(Cache(*own, *looks)), metric) == verdicts(page_of(Cache(*own)), metric)

@@ -1,9 +1,11 @@
 """What a final verdict adds to the counts and durations."""
 
+import random
+
 import pytest
 
 from release_observer.api.status import Status
-from release_observer.controller.metrics import Metrics
+from release_observer.controller.metrics import Metrics, outcomes
 from release_observer.engine.cached_record import CachedRecord
 from release_observer.workloads.objects import WorkloadKey
 from tests.harness.metrics_source import Cache, blocker, record, release_set
@@ -54,7 +56,38 @@ def test_a_release_that_many_records_watch_fails_once_and_few_are_loaded(monkeyp
     ended = (record(name, "0 Progressing", "10 Stalled", "20 Superseded", current=False) for name in names)
     page = after_writing(*ended, history=waiting)
     assert (total(page, "outcomes_total"), total(page, "failures_total")) == (100, 1)
-    assert len(loads) < 1000
+    assert len(loads) < 10 * len(names)
+
+
+@pytest.mark.parametrize("place", [0, 15, 30, 59])
+def test_one_record_among_many_of_its_template_counts_wherever_it_stands(place):
+    history = [record(f"gate-{index}", f"{index} Succeeded") for index in range(60)]
+    regressed = record(f"gate-{place}", f"{place} Succeeded", regressed=90)
+    again = record("gate-45", "45 Succeeded", regressed=95)
+    page = after_writing(regressed, again, record("fix", *FIX, revision=8, template=1), history=history)
+    assert (total(page, "failures_total"), total(page, "failures_total", cause="Regressed")) == (1, 1)
+    assert observed(page, "recovery") == (1, 260)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_counters_are_those_that_all_of_a_templates_records_give(seed, monkeypatch):
+    chance = random.Random(seed)
+    ends = chance.choices(["Succeeded", "Rejected", "Abandoned", "Superseded"], [6, 3, 1, 1], k=6)
+    steps = [(f"{n} Progressing", f"{n + 5} {ends[n // 8]}") for n in range(48)]
+    written = [record(f"gate-{n}", *each, **SMOKE, revision=7 + n // 30) for n, each in enumerate(steps)]
+
+    def counted():
+        page = after_writing(*written, record("fix", *FIX, revision=9, template=1))
+        return samples(page, "relobs_failures_total"), total(page, "rollbacks_total"), observed(page, "recovery")
+
+    sampled = counted()
+    monkeypatch.setattr(outcomes, "without_repeats", list)
+    assert sampled == counted()
+
+
+def test_a_record_that_only_read_the_workload_counts_for_nothing():
+    page = after_writing(record("look", "0 Stalled", "9 Superseded", labels={"relobs.dev/read-only": "true"}))
+    assert total(page, "outcomes_total") == total(page, "failures_total") == 0
 
 
 def test_an_adopted_rollout_is_no_outcome_and_has_no_duration():

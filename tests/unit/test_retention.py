@@ -105,3 +105,11 @@ def test_no_record_is_loaded_until_one_is_due_and_then_only_the_newest(monkeypat
     monkeypatch.setattr(CachedRecord, "load", lambda stored: loaded.append(stored.name) or load(stored))
     due([automatic(number) for number in range(1, 51)], Retention(count))
     assert len(loaded) == loads
+
+
+def test_records_that_only_read_the_workload_expire_and_push_no_release_out():
+    labels = {"relobs.dev/created-by": "run", "relobs.dev/read-only": "true"}
+    looks = [record(f"look-{n}", f"{10 + n} Succeeded", revision=2, template=2, labels=labels) for n in range(3)]
+    records = [declared("run", 1, "Superseded"), declared("run", 2), *looks]
+    found = due(records, Retention(count=2, age=timedelta(days=9)))
+    assert found == {"run-1": 9 * DAY + 1, "look-0": 10, "look-1": 9 * DAY + 11, "look-2": 9 * DAY + 12}

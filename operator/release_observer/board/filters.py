@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from release_observer.api.record import Record
-from release_observer.client.fleet.workload_state import WorkloadState
+from release_observer.client.fleet.set_state import Row
 
 _ROWS_PER_PAGE = 100
 
@@ -29,7 +29,7 @@ class Filters:
     def __bool__(self) -> bool:
         return self != Filters()
 
-    def admit(self, state: WorkloadState) -> bool:
+    def admit(self, state: Row) -> bool:
         if self.cluster not in ("", state.cluster.name) or self.namespace not in ("", state.key.namespace):
             return False
         if self.owner and self.owner != state.owner:
@@ -42,8 +42,8 @@ class Filters:
         return self.namespace in ("", record.metadata.namespace) and self.owner in ("", record.spec.owner)
 
 
-def images_of(state: WorkloadState) -> list[str]:
-    return [image for _, image in state.snapshot.workload.template.images] if state.snapshot else []
+def images_of(state: Row) -> list[str]:
+    return [image for _, image in state.images]
 
 
 @dataclass(frozen=True)

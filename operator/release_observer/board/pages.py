@@ -12,6 +12,7 @@ from release_observer.board.filters import Filters, images_of, sliced
 from release_observer.board.report import charts_of
 from release_observer.client.fleet.cluster_model import ClusterModel
 from release_observer.client.fleet.fleet import Fleet
+from release_observer.client.fleet.set_state import Row
 from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.client.oncall.explanation import Explanation
 from release_observer.client.oncall.set_explanation import SetExplanation
@@ -21,6 +22,7 @@ from release_observer.history.attention import Need
 from release_observer.history.figures import Tally, figures_of
 from release_observer.history.releases import last_good, release_of
 from release_observer.history.report import Grouping
+from release_observer.history.stored import load_all
 from release_observer.workloads.kinds import KINDS
 from release_observer.workloads.objects import WorkloadKey
 
@@ -50,12 +52,13 @@ class ComparedWorkload:
 
 def attention(fleet: Fleet, query: Query) -> Values:
     filters, everything = Filters.of(query), _existing(fleet)
-    needing = [(state, state.concern) for state in fleet.needing_someone() if state.concern and filters.admit(state)]
+    rows = fleet.needing_someone()
+    needing = [(state, state.concern) for state in rows if state.concern and filters.admit(state)]
     known = [state for state in everything if not state.cluster.problem and filters.admit(state)]
     phases = [state.record.status.phase for state in known if state.record and not state.concern]
     paused = [state for state, concern in needing if concern.need == Need.PAUSED and not concern.down]
     recorded = [(state, state.present) for state in known if state.present and is_stored(state.present.record)]
-    return _filter_values(filters, everything) | {
+    return _filter_values(filters, [*everything, *rows]) | {
         "calls": sliced([state for state, concern in needing if concern.need != Need.PAUSED or concern.down], query),
         "paused": paused,
         "down": sum(concern.down for _, concern in needing),
@@ -123,14 +126,9 @@ def release_set(fleet: Fleet, query: Query) -> Values:
     found = cluster.release_set(namespace, name)
     if found is None:
         raise NotOnBoardError(f"{cluster.name} has no set {name} in namespace {namespace}. It may have been pruned.")
-    records = [
-        _explanation(cluster, record)
-        for member in found.status.members
-        if member.target
-        for each in cluster.releases(WorkloadKey(namespace, member.target.kind, member.target.name))
-        for record in each.records
-        if record.metadata.uid == member.uid
-    ]
+    uids = {member.uid for member in found.status.members}
+    members = load_all(each[uid] for each in cluster.records.values() for uid in uids.intersection(each) if uid)
+    records = [_explanation(cluster, record) for record in members]
     return {"cluster": cluster, "explanation": SetExplanation(subject=found, cluster=cluster.flags, records=records)}
 
 
@@ -174,7 +172,7 @@ def _existing(fleet: Fleet) -> list[WorkloadState]:
     return [state for cluster in fleet.clusters for state in cluster.workloads() if state.snapshot or state.concern]
 
 
-def _filter_values(filters: Filters, states: Sequence[WorkloadState]) -> Values:
+def _filter_values(filters: Filters, states: Sequence[Row]) -> Values:
     return {
         "filters": filters,
         "owners": sorted({state.owner for state in states if state.owner}),

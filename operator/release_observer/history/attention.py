@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from release_observer.api.phases import PAUSE_PHASES, Phase
+from release_observer.api.phases import PAUSE_PHASES, ConditionType, Phase
 from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
+from release_observer.api.release_set import ReleaseSet, SetReason
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.health import Outage
 from release_observer.history.failures import FailureCause, regression_in
@@ -43,10 +44,11 @@ _BY_PHASE = {Phase(need): need for need in Need if need in set(map(str, Phase))}
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Concern:
-    """What one workload needs."""
+    """What one workload or set needs."""
 
     need: Need
-    record: Record
+    # None for a set.
+    record: Record | None
     owner: str
     since: datetime
     # The foremost blocker, as in "CrashLoop app", or else the record's reason.
@@ -79,6 +81,13 @@ def phase_since(record: Record) -> datetime:
             break
         since = step.time
     return since or record.metadata.creation_timestamp
+
+
+def set_phase_since(release_set: ReleaseSet) -> datetime:
+    """A set has no timeline. Of an open verdict, only a blocking one keeps the time."""
+    status = release_set.status
+    stalled = status.condition(ConditionType.STALLED) if status.holds(ConditionType.STALLED) else None
+    return status.finish_time or (stalled.last_transition_time if stalled else release_set.metadata.creation_timestamp)
 
 
 def standing_blockers(record: Record) -> list[Blocker]:
@@ -130,6 +139,22 @@ def leftover_concern(latest: Release, now: datetime, *, workload_exists: bool) -
         cause = _cause(record, standing_blockers(record))
         return _concern(latest, Need(str(phase)), since, cause, record.status.message, now)
     return None
+
+
+def set_concern(release_set: ReleaseSet, now: datetime) -> Concern | None:
+    """About a set whose failure is its own. That of a member with a record is the concern of its workload."""
+    status = release_set.status
+    need = _BY_PHASE.get(status.phase) if status.phase else None
+    verdicts = {(member.phase, member.reason) for member in status.members if member.uid}
+    if need is None or (status.phase, status.reason) in verdicts:
+        return None
+    since = set_phase_since(release_set)
+    # An open set can still be mended where it stands, unless it has nothing in it.
+    over = status.final or status.reason == SetReason.NO_MEMBERS
+    if over and (now - since >= FAILURE_LIFE or status.holds(ConditionType.CURRENT) is False):
+        return None
+    owner, cause = release_set.spec.owner, status.reason or ""
+    return Concern(need=need, record=None, owner=owner, since=since, cause=cause, message=status.message or "")
 
 
 def _concern(

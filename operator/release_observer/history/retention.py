@@ -43,16 +43,16 @@ def expiries(
     newest_first = sorted(records, key=age_order, reverse=True)
     by_ttl: list[tuple[datetime, AnyRecord]] = []
     by_policy: list[tuple[datetime, AnyRecord]] = []
-    # Automatic and declared records are counted apart, so that a pipeline's reruns never push history out.
-    newer: Counter[bool] = Counter()
+    # Automatic, declared and read-only records are counted apart, so that reruns never push history out.
+    newer: Counter[tuple[bool, bool]] = Counter()
     for stored in newest_first:
         if not stored.automatic and (ttl := _ttl_expiry(stored)):
             by_ttl.append((ttl, stored))
         elif stored.automatic or policy.covers(stored):
-            position = newer[stored.automatic]
-            newer[stored.automatic] += 1
+            position = newer[stored.automatic, stored.read_only]
+            newer[stored.automatic, stored.read_only] += 1
             # The latest automatic record would only be made again, and the latest declared one may still alert.
-            if stored.finished and not (live and position == 0):
+            if stored.finished and not (live and position == 0 and not stored.read_only):
                 by_policy.append((stored.finished + policy.life(stored, position), stored))
     if live and any(moment <= now for moment, _ in by_policy):
         due = {stored.uid for moment, stored in by_policy if moment <= now}

@@ -4,16 +4,22 @@ import heapq
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import groupby
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
+from release_observer.api.names import READ_ONLY_LABEL, STEP_LABEL
 from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet
+from release_observer.evaluation.identity.current import is_replaced
+from release_observer.history.failures import failures_in, regression_in
 from release_observer.history.releases import releases_of, restorable
 
 # Two releases, each with a declared and an automatic record.
 _FIRST_BATCH = 4
-_KEPT_AT_EACH_END = 10
+_NEVER = datetime.max.replace(tzinfo=UTC)
+_gists: "WeakKeyDictionary[StoredRecord, int]" = WeakKeyDictionary()
 
 
 class Stored(Protocol):
@@ -35,6 +41,10 @@ class Stored(Protocol):
 class StoredRecord(Stored, Protocol):
     @property
     def automatic(self) -> bool: ...
+    @property
+    def read_only(self) -> bool:
+        """Whether its command only read the workload, so that it is no part of the history."""
+
     @property
     def ttl_seconds(self) -> int | None: ...
     @property
@@ -61,17 +71,40 @@ def age_order(stored: StoredRecord) -> tuple[datetime, int, int]:
     return stored.created, stored.attempt, stored.resource_version
 
 
-def thinned(records: Iterable[StoredRecord]) -> list[StoredRecord]:
-    """Of each template's declared records, only the first and the last few. Any number can watch one release."""
+def without_repeats(records: Iterable[StoredRecord]) -> list[StoredRecord]:
+    """The same history from fewer records, since any number can watch one release.
+
+    Of records that say the same, and ended with no other verdict between them, only the first and the last matter.
+    """
     kept: list[StoredRecord] = []
-    declared: dict[Hashable, list[StoredRecord]] = defaultdict(list)
+    by_template: dict[Hashable, list[StoredRecord]] = defaultdict(list)
     for stored in records:
-        (kept if stored.automatic else declared[stored.template]).append(stored)
-    for group in declared.values():
-        # Not by age_order, which a write can change.
-        group.sort(key=lambda stored: (stored.created, stored.uid))
-        kept += group[:_KEPT_AT_EACH_END] + group[_KEPT_AT_EACH_END:][-_KEPT_AT_EACH_END:]
+        by_template[stored.template].append(stored)
+    for group in by_template.values():
+        if len(group) <= _FIRST_BATCH:
+            kept += group
+            continue
+        group.sort(key=lambda each: (each.finished or _NEVER, _gist(each), each.created, each.uid))
+        for _, alike in groupby(group, _gist):
+            first, *others = alike
+            kept += [first, *others[-1:]]
     return kept
+
+
+def _gist(stored: StoredRecord) -> int:
+    """Equal for records that differ only in their names and times."""
+    if stored not in _gists:
+        _gists[stored] = hash(tuple(map(_facts, load_all([stored]))))
+    return _gists[stored]
+
+
+def _facts(record: Record) -> Hashable:
+    spec, status, binding = record.spec, record.status, record.status.binding
+    attempt = binding and (binding.uid, binding.revision, binding.revision_uid, is_replaced(record))
+    asked = spec.model_dump_json(include={"origin", "settle_seconds", "acceptance", "decision"})
+    failures = tuple(failure.cause for failure in failures_in(record))
+    marks = (READ_ONLY_LABEL in record.metadata.labels, STEP_LABEL in record.metadata.labels)
+    return attempt, asked, status.phase, status.reason, failures, bool(regression_in(record)), marks
 
 
 def load_all(records: Iterable[StoredRecord]) -> list[Record]:
@@ -85,6 +118,7 @@ def load_all(records: Iterable[StoredRecord]) -> list[Record]:
 
 def load_present(records: Collection[StoredRecord]) -> list[Record]:
     """The records of a workload's present and latest attempts. Most of the rest is history, and is not loaded."""
+    records = [each for each in records if not each.read_only]
     history = heapq.nlargest(_FIRST_BATCH, (each for each in records if each.dormant), key=age_order)
     live = [each for each in records if not each.dormant]
     # What was over before every live record began cannot be later than they are.
@@ -94,7 +128,7 @@ def load_present(records: Collection[StoredRecord]) -> list[Record]:
 
 def load_recent(records: Iterable[StoredRecord]) -> list[Record]:
     """A workload's newest records, as far back as it takes to know its last good release and the one to return to."""
-    rest, size = sorted(records, key=age_order), _FIRST_BATCH
+    rest, size = sorted((each for each in records if not each.read_only), key=age_order), _FIRST_BATCH
     loaded: list[Record] = []
     templates: set[Hashable] = set()
     while rest:

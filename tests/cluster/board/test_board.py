@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 
 from tests.harness.commands import Commands, as_yaml
 from tests.harness.proxy import FaultProxy
+from tests.harness.sets import set_of, wait_set
+from tests.harness.waiting import eventually
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script> & "quoted"'
 
@@ -150,3 +152,54 @@ def test_it_answers_only_a_get_with_the_token_under_a_loopback_name(ns, board):
     assert ask(f"/workloads?{url.query}", "POST").status == 405
     assert ask(f"/workload?{url.query}&kind=Secret&name=a").status == 404
     assert "cannot listen" in ns.relobs("board", "--listen", url.netloc, check=False).stderr
+
+
+def test_a_set_that_failed_by_itself_has_a_row_until_it_is_replaced_and_a_reader_owns_nothing(
+    operator, ns, board, page
+):
+    def status(*flags):
+        return json.loads(ns.relobs("status", "-o", "json", *flags).stdout)
+
+    workload = ns.deployment(replicas=1)
+    record = ns.record("blue", workload, settleSeconds=0, source={"commit": "a" * 40})
+    ns.wait_phase("blue", "Succeeded")
+    spec = record["spec"] | {
+        "owner": "neighbour",
+        "source": {"commit": "b" * 40},
+        "acceptance": {"checks": [{"name": "x"}]},
+    }
+    metadata = {"name": "look", "labels": {"relobs.dev/read-only": "true"}}
+    ns.create({"apiVersion": record["apiVersion"], "kind": record["kind"], "metadata": metadata, "spec": spec})
+    ns.wait_phase("look", "Verifying")
+    set_of(ns, "shop-1", [record], submission={"exitCode": 3})
+    wait_set(ns, "shop-1", "Failed")
+
+    (row,) = eventually(lambda: status()["sets"], "the set's row")
+    assert (row["name"], row["state"], row["cause"], row["owner"]) == (
+        "shop-1",
+        "Failed",
+        "CommandFailed",
+        "shop-on-call",
+    )
+    assert f"relobs explain releaseset/shop-1 -n {ns.name}" in ns.relobs("status").stdout
+    (web,) = status("--all")["workloads"]
+    assert (web["owner"], web["record"], web["state"]) == ("release-on-call", "blue", "Succeeded")
+    page.goto(board().url)
+    expect(page.locator(".calls > li")).to_contain_text(re.compile("Failed.*shop-1.*the command exited with 3", re.S))
+    expect(page.locator("main")).to_contain_text("aaaaaaa")
+    assert not re.search("neighbour|bbbbbbb", page.content())
+    page.get_by_role("link", name="shop-1").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("shop-1")
+    page.go_back()
+
+    set_of(ns, "shop-2", [record])
+    expect(page.locator("#content")).to_contain_text("No release needs anyone")
+    eventually(lambda: not status()["sets"], "the row to go")
+
+    # Where a workload's row has the cause, the set needs none.
+    stuck = ns.release("green", "web", "green-nopull", stallSeconds=1)
+    set_of(ns, "shop-3", [stuck], submission={"exitCode": 1})
+    ns.wait_phase("green", "Stalled")
+    eventually(lambda: ns.get("ReleaseSet", "shop-3")["status"]["phase"] in ("Stalled", "Failed"), "the set's verdict")
+    found = status("--all")
+    assert ([each["state"] for each in found["workloads"]], found["sets"]) == (["Stalled"], [])

@@ -12,9 +12,9 @@ from release_observer.cli.parameters import OWNER
 from release_observer.cli.views.status import status_json, status_lines
 from release_observer.cli.views.terminal import line, show, show_json
 from release_observer.client.fleet.fleet import Fleet, open_fleet
+from release_observer.client.fleet.set_state import Row
 from release_observer.client.fleet.surveyed_cluster import SurveyedCluster
 from release_observer.client.fleet.watched_cluster import WatchedCluster
-from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.client.session import words
 from release_observer.client.session.connection import Cluster
 
@@ -41,7 +41,7 @@ def status(
       relobs status -A --context staging --context production --watch
     """
 
-    def chosen(fleet: Fleet) -> list[WorkloadState]:
+    def chosen(fleet: Fleet) -> list[Row]:
         states = fleet.needing_someone()
         if everything:
             known = (cluster for cluster in fleet.clusters if not cluster.problem)
@@ -51,7 +51,7 @@ def status(
             states += sorted(others, key=lambda state: state.key)
         return [state for state in states if owner is None or state.owner == owner]
 
-    def print_once(fleet: Fleet, states: list[WorkloadState]) -> None:
+    def print_once(fleet: Fleet, states: list[Row]) -> None:
         if output == "json":
             show_json(status_json(fleet, states))
         else:
@@ -80,7 +80,7 @@ def status(
     raise click.exceptions.Exit(asyncio.run(work()))
 
 
-def _news(fleet: Fleet, states: Sequence[WorkloadState]) -> object:
+def _news(fleet: Fleet, states: Sequence[Row]) -> object:
     rows = [
         (state.cluster.name, state.key, state.label, state.owner, state.concern and state.concern.cause)
         for state in states

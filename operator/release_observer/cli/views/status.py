@@ -8,6 +8,7 @@ from rich.text import Text
 from release_observer.api.base import format_time
 from release_observer.cli.views.terminal import Part, columns, fitted, folded, line, phase_style
 from release_observer.client.fleet.fleet import Fleet
+from release_observer.client.fleet.set_state import Row, SetState
 from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.client.session import words
 from release_observer.client.session.records import is_stored
@@ -21,18 +22,19 @@ _LEAST += [("CAUSE", 11), ("OWNER", 9), ("NAMESPACE", 9), ("CLUSTER", 7), ("WORK
 _CALM = (Need.PAUSED, Need.BLOCKED, Need.REFUSED, Need.INCONCLUSIVE, Need.ABANDONED, Need.SUSPECT)
 
 
-def status_json(fleet: Fleet, states: Sequence[WorkloadState]) -> dict[str, Any]:
+def status_json(fleet: Fleet, states: Sequence[Row]) -> dict[str, Any]:
     return {
         "clusters": [
             {"name": each.name, "known": not each.problem, "problem": each.problem, "notes": each.notes}
             for each in fleet.clusters
         ],
-        "workloads": list(map(_workload_json, states)),
+        "workloads": [_workload_json(state) for state in states if isinstance(state, WorkloadState)],
+        "sets": [_row_json(state) for state in states if isinstance(state, SetState)],
     }
 
 
 def status_lines(
-    fleet: Fleet, states: Sequence[WorkloadState], *, owner: str | None = None, wide: bool = False
+    fleet: Fleet, states: Sequence[Row], *, owner: str | None = None, wide: bool = False
 ) -> Iterator[Text]:
     several = len(fleet.clusters) > 1
     known = [cluster for cluster in fleet.clusters if not cluster.problem]
@@ -56,42 +58,45 @@ def status_lines(
         yield from folded(line(f"No workload needs {owner or 'anyone'}. Checked {count} in {place}."))
 
 
-def _workload_json(state: WorkloadState) -> dict[str, Any]:
-    concern, images = state.concern, state.snapshot.workload.template.images if state.snapshot else ()
-    record = concern.record if concern else state.record
-    assert record is not None
-    details = {
-        "cause": concern and concern.cause,
-        "message": concern.message if concern else record.status.message,
-        "since": concern and format_time(concern.since),
-        "pauseExpiry": concern and concern.pause_expiry and format_time(concern.pause_expiry),
-        "holdExpiry": concern and concern.hold_expiry and format_time(concern.hold_expiry),
-    }
+def _row_json(state: Row) -> dict[str, Any]:
+    concern = state.concern
     return {
         "cluster": state.cluster.name,
         **state.key._asdict(),
         "state": state.label,
-        "needsSomeone": concern is not None,
-        "down": concern is not None and concern.down,
         "owner": state.owner,
-        **details,
-        "record": record.metadata.name if is_stored(record) else None,
-        "phase": record.status.phase,
-        "reason": record.status.reason,
-        "images": [{"container": container, "image": image} for container, image in images],
+        "cause": concern and concern.cause,
+        "message": concern and concern.message,
+        "since": concern and format_time(concern.since),
         "next": state.next_command,
     }
 
 
-def _row(state: WorkloadState, *, wide: bool) -> dict[str, Part]:
+def _workload_json(state: WorkloadState) -> dict[str, Any]:
+    concern = state.concern
+    record = concern.record if concern else state.record
+    assert record is not None
+    return _row_json(state) | {
+        "needsSomeone": concern is not None,
+        "down": concern is not None and concern.down,
+        "message": concern.message if concern else record.status.message,
+        "pauseExpiry": concern and concern.pause_expiry and format_time(concern.pause_expiry),
+        "holdExpiry": concern and concern.hold_expiry and format_time(concern.hold_expiry),
+        "record": record.metadata.name if is_stored(record) else None,
+        "phase": record.status.phase,
+        "reason": record.status.reason,
+        "images": [{"container": container, "image": image} for container, image in state.images],
+    }
+
+
+def _row(state: Row, *, wide: bool) -> dict[str, Part]:
     key, concern = state.key, state.concern
-    kind = next(iter(KINDS[key.kind].short_names), key.kind.lower())
-    images = state.snapshot.workload.template.images if state.snapshot else ()
-    image = images[0][1] if images else "-"
+    kind = next(iter(KINDS[key.kind].short_names), key.kind.lower()) if key.kind in KINDS else "relset"
+    image = state.images[0][1] if state.images else "-"
     if concern:
         style = "bold yellow" if concern.need in _CALM and not concern.down else "bold red"
     else:
-        style = phase_style(state.record.status.phase if state.record else None)
+        style = phase_style(state.record.status.phase if isinstance(state, WorkloadState) and state.record else None)
     row: dict[str, Part] = {
         "STATE": (state.label, style),
         "CLUSTER": state.cluster.name,
@@ -115,7 +120,7 @@ def _wide_table(rows: Sequence[dict[str, Part]]) -> list[Text]:
     return columns([[(heading, "bold") for heading in rows[0]], *(list(row.values()) for row in rows)])
 
 
-def _narrow_table(rows: Sequence[dict[str, Part]], states: Sequence[WorkloadState]) -> Iterator[Text]:
+def _narrow_table(rows: Sequence[dict[str, Part]], states: Sequence[Row]) -> Iterator[Text]:
     """Those that need someone come first in `states`."""
     needy = [(state, state.concern) for state in states if state.concern]
     if needy:

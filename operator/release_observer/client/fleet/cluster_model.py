@@ -5,12 +5,11 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
-import orjson
-
+from release_observer.api.phases import Phase
 from release_observer.api.record import Record
-from release_observer.api.release_set import ReleaseSet
+from release_observer.api.release_set import ReleaseSet, SetReason
+from release_observer.client.fleet.set_state import PackedSet, SetState, standing_failures
 from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.client.session.connection import Cluster, Connection, connect
 from release_observer.client.session.listener import Listener
@@ -19,6 +18,7 @@ from release_observer.engine.cached_record import CachedRecord, store
 from release_observer.engine.informers import cluster_informers, namespaced_informers, project_settings
 from release_observer.engine.warning_events import WarningIndex
 from release_observer.errors import ExplainedError
+from release_observer.history.attention import set_concern
 from release_observer.history.figures import Tally, tallies_of
 from release_observer.history.releases import Release, releases_of
 from release_observer.history.stored import load_all
@@ -75,7 +75,7 @@ class ClusterModel(ABC):
         self.warnings = WarningIndex(lambda event: self._changed(self.cache.key_of(event.object_uid)))
         # By workload, then UID.
         self.records: dict[WorkloadKey, dict[str, CachedRecord]] = {}
-        self._sets: Informer[tuple[str, str, bytes]] = Informer(_pack_set, lambda _: on_change(), kind=SETS.kind)
+        self._sets: Informer[PackedSet] = Informer(PackedSet.of, lambda _: on_change(), kind=SETS.kind)
         self._on_change = on_change
         self._handlers: dict[Resource, Handler] = {
             RECORDS: Informer(store, self._set_record, kind=RECORDS.kind),
@@ -158,17 +158,33 @@ class ClusterModel(ABC):
         return next(iter(load_all(each for records in mine for each in records.values() if each.name == name)), None)
 
     def release_set(self, namespace: str, name: str) -> ReleaseSet | None:
-        for *key, text in self._sets:
-            if key == [namespace, name]:
-                with contextlib.suppress(ValueError):
-                    return ReleaseSet.model_validate_json(text)
-        return None
+        return next((each.load() for each in self._sets if (each.namespace, each.name) == (namespace, name)), None)
 
     def sets_of(self, record: Record) -> list[ReleaseSet]:
         """The sets of which the record is a member."""
         uid = record.metadata.uid.encode()
-        found = (self.release_set(namespace, name) for namespace, name, text in self._sets if uid in text)
-        return sorted(filter(None, found), key=lambda each: each.metadata.creation_timestamp)
+        return list(filter(None, (each.load() for each in sorted(each for each in self._sets if uid in each.text))))
+
+    def failed_sets(self) -> list[SetState]:
+        """Those that need someone, for a reason that no workload's row shows."""
+        rows = []
+        for packed in standing_failures(self._sets):
+            found = packed.load()
+            if found is None or (concern := set_concern(found, self.now())) is None:
+                continue
+            # A command that waits fails with its workload, which has the cause.
+            suspects = (
+                WorkloadKey(packed.namespace, member.target.kind, member.target.name)
+                for member in found.status.members
+                if member.target
+                and (
+                    concern.cause == member.reason
+                    or (concern.cause == SetReason.COMMAND_FAILED and member.phase != Phase.SUCCEEDED)
+                )
+            )
+            if not any(self.workload(key).concern for key in suspects):
+                rows.append(SetState(self, WorkloadKey(packed.namespace, SETS.kind, packed.name), concern))
+        return rows
 
     async def run(self, settled: asyncio.Event, *, all_namespaces: bool) -> None:
         """Sets `settled` once the model is loaded, or has a problem."""
@@ -217,10 +233,6 @@ class ClusterModel(ABC):
         if key:
             self._states.pop(key, None)
             self._on_change()
-
-
-def _pack_set(body: dict[str, Any]) -> tuple[str, str, bytes]:
-    return body["metadata"]["namespace"], body["metadata"]["name"], orjson.dumps(body)
 
 
 def explained(resource: Resource, error: ExplainedError) -> str:

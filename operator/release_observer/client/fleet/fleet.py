@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator, Sequence
 from datetime import datetime, timedelta
 
 from release_observer.client.fleet.cluster_model import ClusterModel
+from release_observer.client.fleet.set_state import Row
 from release_observer.client.fleet.watched_cluster import WatchedCluster
-from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.client.session.connection import Cluster
 from release_observer.history.report import ClusterHistory, DeliveryReport, Grouping
 from release_observer.kube.tasks import cancel
@@ -26,9 +26,11 @@ class Fleet:
         self.version = 0
         self._change = asyncio.Event()
 
-    def needing_someone(self) -> list[WorkloadState]:
+    def needing_someone(self) -> list[Row]:
         """Most urgent first, without the clusters whose state is unknown."""
-        states = (state for cluster in self.clusters if not cluster.problem for state in cluster.workloads())
+        states: list[Row] = []
+        for cluster in self.clusters:
+            states += [] if cluster.problem else [*cluster.workloads(), *cluster.failed_sets()]
         ranked = [(state.concern.urgency, state) for state in states if state.concern]
         return [state for _, state in sorted(ranked, key=lambda pair: pair[0])]
 

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from release_observer.api.phases import Phase
 from release_observer.client.fleet.cluster_model import PATIENCE_SECONDS, SILENT, ClusterModel, explained
+from release_observer.client.fleet.set_state import QUIET_SET_PHASES
 from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.client.session.connection import Cluster
 from release_observer.documents import Json
@@ -13,7 +14,17 @@ from release_observer.engine.warning_events import ONLY_WARNINGS
 from release_observer.errors import ExplainedError
 from release_observer.history.attention import FAILURE_LIFE
 from release_observer.kube.client import ApiError, Client, Params
-from release_observer.kube.resources import EVENTS, NAMESPACES, NODES, PODS, RECORDS, REVISIONS, WORKLOADS, Resource
+from release_observer.kube.resources import (
+    EVENTS,
+    NAMESPACES,
+    NODES,
+    PODS,
+    RECORDS,
+    REVISIONS,
+    SETS,
+    WORKLOADS,
+    Resource,
+)
 from release_observer.kube.shapes import WHOLE, Unparsed, projected_shape, without_template
 from release_observer.kube.tasks import cancel
 from release_observer.workloads.kinds import project_workload
@@ -69,6 +80,7 @@ class SurveyedCluster(ClusterModel):
         small = (resource for resource in (NODES, NAMESPACES) if resource in self._resources())
         first = [self._list(client, resource) for resource in (*WORKLOADS.values(), *small)]
         first += [self._list(client, RECORDS, {"fieldSelector": selector}) for selector in _TROUBLED_RECORDS]
+        first.append(self._list_sets(client))
         await _all_of([*first, self._list(client, EVENTS, ONLY_WARNINGS, paged=True)], patience=PATIENCE_SECONDS)
 
         suspects = self._find_suspects()
@@ -85,6 +97,14 @@ class SurveyedCluster(ClusterModel):
             self._put_workloads(suspects.union(*pairs))
             await _all_of(request for key in suspects for request in self._requests_about(client, key))
         await self._finish_loading(client)
+
+    async def _list_sets(self, client: Client) -> None:
+        """Those in trouble, and the others of their namespaces, which may have replaced them."""
+        await self._list(
+            client, SETS, {"fieldSelector": ",".join(f"status.phase!={each}" for each in QUIET_SET_PHASES)}
+        )
+        namespaces = {None} if SETS in self._refusals else {each.namespace for each in self._sets}
+        await _all_of(self._list(client, SETS, namespace=namespace) for namespace in namespaces)
 
     def _find_suspects(self) -> set[WorkloadKey]:
         recent = self.now() - FAILURE_LIFE

@@ -1,6 +1,6 @@
 """What `status` and the board know of one workload at one moment."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -86,6 +86,11 @@ class WorkloadState:
     @property
     def owner(self) -> str | None:
         return self.concern.owner if self.concern else owner_of(self.record) if self.record else None
+
+    @property
+    def images(self) -> Sequence[tuple[str, str]]:
+        """Each container's name and image."""
+        return self.snapshot.workload.template.images if self.snapshot else ()
 
     @cached_property
     def outage(self) -> Outage | None:

@@ -7,6 +7,7 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
+from release_observer.api.names import READ_ONLY_LABEL
 from release_observer.api.phases import FINAL_PHASES
 from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet
@@ -14,7 +15,7 @@ from release_observer.api.spec import WorkloadKind
 from release_observer.history.failures import FailureCause, regression_in
 from release_observer.history.figures import recoveries_in, rollout_seconds
 from release_observer.history.releases import Release, is_adoption, releases_of
-from release_observer.history.stored import StoredRecord, load_recent, thinned
+from release_observer.history.stored import StoredRecord, load_recent, without_repeats
 
 _KINDS = get_args(WorkloadKind)
 _ORIGINS = ("Declared", "Automatic")
@@ -72,6 +73,8 @@ class OutcomeMetrics:
 
     def count(self, before: Record, after: Record, siblings: Collection[StoredRecord]) -> None:
         """Takes a record before and after a write of its status, and all its workload's records after it."""
+        if READ_ONLY_LABEL in after.metadata.labels:
+            return
         kind, origin = after.spec.target.kind, after.spec.origin
         finished = after.status.final and not before.status.final
         regressed = regression_in(after) is not None and regression_in(before) is None
@@ -90,10 +93,11 @@ class OutcomeMetrics:
         if not (finished or regressed or decided or _may_have_rolled_back(before, after, siblings)):
             return
         # Loading them all for each one's verdict would take the square of their number.
-        sample = thinned(siblings)
-        if any(stored.uid == after.metadata.uid for stored in sample):
-            others = [each for each in load_recent(sample) if each.metadata.uid != after.metadata.uid]
-            self._count_releases(kind, releases_of([*others, before]), releases_of([*others, after]))
+        uid = after.metadata.uid
+        sample = without_repeats(each for each in siblings if each.uid != uid)
+        sample += (each for each in siblings if each.uid == uid)
+        others = [each for each in load_recent(sample) if each.metadata.uid != uid]
+        self._count_releases(kind, releases_of([*others, before]), releases_of([*others, after]))
 
     def count_set(self, before: ReleaseSet, after: ReleaseSet) -> None:
         if after.status.final and not before.status.final:

@@ -37,6 +37,24 @@ gitopsSource:
   enabled: false
   argocdNamespace: argocd
 
+# `relobs notify`, in a Deployment and with a role of its own (docs/notify.md).
+notify:
+  enabled: false
+  # Each is a value of --to, such as "slack+file:/etc/relobs/slack-url#outcome=failed". Put no secret here.
+  targets: []
+  # A Secret of yours. Each of its keys becomes a file in /etc/relobs.
+  secretName: ""
+  # What messages call this cluster.
+  clusterName: ""
+  # Environment variables, such as HTTPS_PROXY.
+  extraEnv: []
+  resources:
+    requests:
+      cpu: 20m
+      memory: 128Mi
+    limits:
+      memory: 512Mi
+
 log:
   # debug, info, warning or error.
   level: info

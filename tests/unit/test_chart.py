@@ -203,3 +203,22 @@ def test_switches_reach_the_operator_only_when_they_are_set():
 
     switched = arguments({"terminationMessages": False, "retention": {"commands": True}})
     assert switched - arguments({}) == {"--no-termination-messages", "--retain-commands"}
+
+
+def test_the_notifier_has_its_own_account_pods_and_rights():
+    notify = {"enabled": True, "targets": ["slack+file:/etc/relobs/url#owner=a: b"], "secretName": "hooks"}
+    objects, without = render(EVERYTHING | {"notify": notify, "priorityClassName": "high"}), render(EVERYTHING)
+    added = [body for body in objects if "notify" in body["metadata"]["name"]]
+    assert len(objects) == len(without) + len(added)
+    assert [grants(role) for role in roles(added)] == [
+        {"releaseobservations": {"list", "watch"}, "releasesets": {"list", "watch"}},
+        {"configmaps:release-observer-notify": {"get", "patch"}, "configmaps": {"create"}},
+    ]
+    pod, labels = pod_of(added), only(added, "Deployment")["spec"]["template"]["metadata"]["labels"]
+    assert {subject["name"] for body in added for subject in body.get("subjects", ())} == {pod["serviceAccountName"]}
+    assert pod["serviceAccountName"] != pod_of(without)["serviceAccountName"]
+    assert f"--to={notify['targets'][0]}" in pod["containers"][0]["args"]
+    assert (pod["volumes"][0]["secret"]["secretName"], pod["priorityClassName"]) == ("hooks", "high")
+    assert only(added, "Service")["spec"]["selector"].items() <= labels.items()
+    assert not only(without, "Service")["spec"]["selector"].items() <= labels.items()
+    assert "notify.targets" in helm_template({"notify": {"enabled": True}}).stderr

@@ -58,7 +58,7 @@ metadata:
     {{- include "release-observer.labelsWith" (list .root .labels) | nindent 4 }}
 {{- end }}
 
-{{/* Binds the role with the same arguments to the operator. */}}
+{{/* Binds the role with the same arguments to the operator or, if one is given, to that account. */}}
 {{- define "release-observer.binding" -}}
 {{ include "release-observer.rbacHeader" (set (omit . "kind") "kind" "RoleBinding") }}
 roleRef:
@@ -67,6 +67,6 @@ roleRef:
   name: {{ .name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "release-observer.serviceAccountName" .root | quote }}
+    name: {{ .account | default (include "release-observer.serviceAccountName" .root) | quote }}
     namespace: {{ .root.Release.Namespace | quote }}
 {{- end }}

@@ -41,6 +41,7 @@ SECTIONS = {
     },
     "Run and try": {
         "operator": "Run the operator.",
+        "notify": "Send one message for each release and outcome.",
         "demo": "Play a release story on a local control plane.",
         "sandbox": "Keep a local control plane and the operator running.",
         "completion": "Print the completion script for a shell.",

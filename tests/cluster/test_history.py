@@ -1,5 +1,7 @@
 """`relobs history` and the metrics over releases that other tools make and undo."""
 
+import csv
+import io
 from datetime import UTC, datetime
 
 import pytest
@@ -79,3 +81,36 @@ def test_an_undone_success_is_a_failure_and_history_tells_what_ran_when(operator
     assert all({"fieldSelector", "labelSelector"} & set(request.query) for request in lists)
     assert "do not show what ran" in Commands(ns)("history", "deployment/web", "--at", "1d").out
     assert "image blue -> green" in Commands(ns)("history", "deployment/web").out
+
+
+def test_the_export_has_a_row_for_each_release_of_each_workload_and_keeps_text_as_text(operator, cluster, ns):
+    source = {"commit": "1234e56", "actor": '=HYPERLINK("x");@SUM(1)\n##[error]'}
+    ns.deployment("api", replicas=1, metadata=OBSERVED)
+    # In the list, a workload's records lie apart.
+    ns.record("z-blue", ns.deployment(replicas=1), settleSeconds=0, source=source)
+    ns.wait_phase("z-blue", "Succeeded")
+    ns.record("a-blue", settleSeconds=0)
+    ns.record("look", owner="neighbour", metadata={"labels": {"relobs.dev/read-only": "true"}})
+    ns.release("a-stuck", "web", "nopull", stallSeconds=1, owner="shop")
+    ns.wait_phase("a-stuck", "Stalled")
+    relobs = Commands(ns)
+
+    text = relobs("history", "-o", "csv").out
+    rows = {row["record"]: row for row in csv.DictReader(io.StringIO(text))}
+    assert sorted(row["workload"] for row in rows.values()) == ["api", "web", "web"]
+    first = next(row for row in rows.values() if row["commit"])
+    assert (first["commit"], first["actor"][:3], first["good"]) == ("'1234e56", "'=H", "true")
+    assert (next(iter(rows)), rows["a-stuck"]["failureCause"]) == ("a-stuck", "Stalled")
+    exported = relobs("history", "-A", "-o", "json")
+    mine = [row for row in exported.json["releases"] if row["namespace"] == ns.name]
+    assert [list(row) for row in mine] == [list(row) for row in rows.values()]
+    assert source["actor"] in [row["actor"] for row in mine]
+    assert "##[" not in text + exported.out
+    assert [row["record"] for row in relobs("history", "--owner", "shop", "-o", "json").json["releases"]] == ["a-stuck"]
+    assert relobs("history", "--owner", "neighbour", "-o", "json").json == {"releases": []}
+    assert len(relobs("history", "deploy/web", "--since", "1h", "-o", "csv").out.splitlines()) == 3
+    assert "and 2 older" in relobs("history", "--limit", "1").out
+
+    with FaultProxy(cluster.kubeconfig) as proxy, proxy.answering(403):
+        refused = Commands(ns, proxy.kubeconfig)("history", "-o", "csv", code=1)
+    assert (refused.out, "may not list" in refused.err) == ("", True)

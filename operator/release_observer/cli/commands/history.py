@@ -1,6 +1,8 @@
 """`relobs history`."""
 
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable
+from datetime import UTC, datetime
+from itertools import islice
 
 import click
 
@@ -8,9 +10,9 @@ from release_observer.api.spec import Target
 from release_observer.cli import options
 from release_observer.cli.completion import complete_workloads
 from release_observer.cli.connection import run
-from release_observer.cli.parameters import Duration, PastTime, WorkloadName
+from release_observer.cli.parameters import OWNER, PastTime, WorkloadName
 from release_observer.cli.views.history import HistoryPage, history_json, history_lines
-from release_observer.cli.views.terminal import show, show_json
+from release_observer.cli.views.terminal import line, show, show_json
 from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.session.live_workload import read_if_allowed
 from release_observer.client.session.records import list_records
@@ -20,25 +22,56 @@ from release_observer.history.releases import Release, last_good, releases_of
 from release_observer.history.timeline import running_at
 from release_observer.workloads.objects import WorkloadKey
 
+_LISTED = 20
+
 
 @click.command()
-@click.argument("target", metavar="KIND/NAME", type=WorkloadName(), shell_complete=complete_workloads)
-@click.option("--since", type=Duration(), help="List and sum up only the releases of this last period.")
+@click.argument("target", metavar="[KIND/NAME]", type=WorkloadName(), required=False, shell_complete=complete_workloads)
+@click.option("-A", "--all-namespaces", is_flag=True, help="Without a workload: those of every namespace.")
+@click.option("--owner", type=OWNER, help="Without a workload: only this owner's releases.")
+@click.option("--since", type=PastTime(), help="Only the releases since this time, or of this last period.")
 @click.option("--at", type=PastTime(), help="Show what was running at this time, or this long ago.")
 @click.option(
-    "--limit", type=click.IntRange(0), metavar="N", default=20, show_default=True, help="How many to list; 0 lists all."
+    "--limit",
+    type=click.IntRange(0),
+    metavar="N",
+    help="How many to list; 0 lists all.  [default: 20, or all in an export]",
 )
-@options.output("wide")
+@options.output("wide", "csv")
 @options.cluster
-def history(target: Target, since: int | None, at: datetime | None, limit: int, output: str, cluster: Cluster) -> None:
+def history(
+    target: Target | None,
+    all_namespaces: bool,
+    owner: str | None,
+    since: datetime | None,
+    at: datetime | None,
+    limit: int | None,
+    output: str,
+    cluster: Cluster,
+) -> None:
     """List a workload's releases, newest first, with frequency, failure rate, rollout time and time to recover.
+
+    Without a workload, list the releases of them all. As CSV or JSON, that is an export for an audit.
 
     \b
       relobs history deployment/shop --since 30d
       relobs history deployment/shop --at 2030-01-31T03:00:00Z
+      relobs history -A --since 90d -o csv > releases.csv
     """
     if at and since:
         raise click.UsageError("--at and --since cannot be combined.")
+    if target and (all_namespaces or owner):
+        raise click.UsageError("-A and --owner are for the history of all workloads: leave the workload out.")
+    if at and (target is None or output == "csv"):
+        raise click.UsageError("--at needs a workload, and has no CSV.")
+
+    def admit(release: Release) -> bool:
+        spec = release.record.spec
+        meant = target is None or (target.kind, target.name) == (spec.target.kind, spec.target.name)
+        return meant and owner in (None, spec.owner) and (since is None or release.start >= since)
+
+    if target is None or output == "csv":
+        run(cluster, lambda connection: _list_all(connection, all_namespaces, admit, limit, output))
 
     async def work(connection: Connection) -> int:
         client, namespace = connection.client, connection.namespace
@@ -52,11 +85,8 @@ def history(target: Target, since: int | None, at: datetime | None, limit: int, 
 
         # The API server's clock, which dates the records, may be ahead of this one.
         now = max([datetime.now(UTC), *(release.start for release in releases)])
-        start = now - timedelta(seconds=since) if since else None
-        chosen = (
-            running_at(releases, at) if at else [each for each in releases[::-1] if not start or each.start >= start]
-        )
-        listed = chosen[: limit or None]
+        chosen = running_at(releases, at) if at else list(filter(admit, releases[::-1]))
+        listed = chosen[: _LISTED if limit is None else limit or None]
         page = HistoryPage(
             namespace=namespace,
             target=target,
@@ -66,7 +96,7 @@ def history(target: Target, since: int | None, at: datetime | None, limit: int, 
             omitted=len(chosen) - len(listed),
             current=next(filter(is_current, reversed(releases)), None),
             last_good=last_good(releases),
-            figures=figures_of([releases], since=start, until=at or now),
+            figures=figures_of([releases], since=since, until=at or now),
         )
         if output == "json":
             show_json(history_json(page))
@@ -75,3 +105,21 @@ def history(target: Target, since: int | None, at: datetime | None, limit: int, 
         return 0
 
     run(cluster, work)
+
+
+async def _list_all(
+    connection: Connection, all_namespaces: bool, admit: Callable[[Release], bool], limit: int | None, output: str
+) -> int:
+    # Imported here, which spares the history of one workload the time to load them.
+    from release_observer.cli.views import audit
+    from release_observer.client.fleet.audit import release_rows
+
+    async with release_rows(connection, None if all_namespaces else connection.namespace, admit) as rows:
+        if output in ("csv", "json"):
+            (audit.write_csv if output == "csv" else audit.write_json)(islice(rows, limit or None))
+            return 0
+        listed = islice(rows, _LISTED if limit is None else limit or None)
+        show(audit.table_lines(listed, namespaces=all_namespaces, wide=output == "wide"))
+        if omitted := sum(1 for _ in rows):
+            show([line((f"and {omitted} older; --limit 0 lists all", "dim"))])
+    return 0

@@ -47,9 +47,9 @@ def report_csv(report: DeliveryReport) -> str:
     writer.writerow([report.by, "cluster", *names, "problem"])
     for row in report.rows:
         values = (value and round(value, 4) for value in asdict(row.figures).values())
-        writer.writerow([_text(row.group), _text(row.cluster), *values, ""])
+        writer.writerow([text_cell(row.group), text_cell(row.cluster), *values, ""])
     for cluster, problem in report.unknown.items():
-        writer.writerow(["", _text(cluster), *[""] * len(names), _text(problem)])
+        writer.writerow(["", text_cell(cluster), *[""] * len(names), text_cell(problem)])
     return output.getvalue()
 
 
@@ -87,6 +87,6 @@ def _cells(figures: Figures) -> list[str]:
     ]
 
 
-def _text(cell: str) -> str:
+def text_cell(cell: str) -> str:
     text = safe(cell)
     return f"'{text}" if _NOT_TEXT.fullmatch(text) else text

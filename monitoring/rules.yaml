@@ -395,3 +395,34 @@ groups:
             They are {{ $value | humanizeDuration }} apart. Verdicts follow the API server's clock, so check the time
             on the control plane and on the operator's nodes.
           runbook_url: docs/alerts.md#releaseobserverclockskew
+
+      - alert: ReleaseNotificationsNotSent
+        expr: |
+          max by (service, target) (
+            min_over_time(relobs_notify_backlog[15m]) > 0 and increase(relobs_notify_sent_total[15m]) == 0
+            and relobs_notify_backlog offset 15m
+          )
+          or sum by (service, target) (increase(relobs_notify_dropped_total[1h])) > 0
+        labels:
+          severity: warning
+          owner: release-observer
+        annotations:
+          summary: "Messages about releases do not reach {{ $labels.target }}"
+          cause: NotSent
+          description: >-
+            It has taken none for 15 minutes, or one was dropped in the past hour. The notifier's log has its answer.
+          runbook_url: docs/alerts.md#releasenotificationsnotsent
+
+      - alert: ReleaseNotifierDown
+        expr: |
+          max by (service) (up{job="release-observer-notify"} == 0 or relobs_notify_ready == 0)
+        for: 10m
+        labels:
+          severity: warning
+          owner: release-observer
+        annotations:
+          summary: "The notifier is down, or cannot use the cluster"
+          cause: NotifierDown
+          description: >-
+            Messages about releases are late. It catches up on three days once it is back.
+          runbook_url: docs/alerts.md#releasenotifierdown

@@ -650,3 +650,50 @@ tests:
                 They are 5m 0s apart. Verdicts follow the API server's clock, so check the time on the control plane
                 and on the operator's nodes.
               runbook_url: docs/alerts.md#releaseobserverclockskew
+
+  - name: a target that takes nothing, or rejects one message, fires, and one that is only busy does not
+    interval: 1m
+    input_series:
+      - {series: 'relobs_notify_backlog{service="notify", target="down"}', values: 0x4 2x20 0x60}
+      - {series: 'relobs_notify_sent_total{service="notify", target="down"}', values: 7x25 9x60}
+      - {series: 'relobs_notify_backlog{service="notify", target="busy"}', values: 5x90}
+      - {series: 'relobs_notify_sent_total{service="notify", target="busy"}', values: 0+9x90}
+      - {series: 'relobs_notify_dropped_total{service="notify", target="picky", cause="rejected"}', values: 0x39 1x50}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: ReleaseNotificationsNotSent, exp_alerts: []}
+      - eval_time: 22m
+        alertname: ReleaseNotificationsNotSent
+        exp_alerts:
+          - exp_labels: {service: notify, target: down, owner: release-observer, severity: warning}
+            exp_annotations:
+              summary: Messages about releases do not reach down
+              cause: NotSent
+              description: >-
+                It has taken none for 15 minutes, or one was dropped in the past hour. The notifier's log has its answer.
+              runbook_url: docs/alerts.md#releasenotificationsnotsent
+      - eval_time: 45m
+        alertname: ReleaseNotificationsNotSent
+        exp_alerts:
+          - exp_labels: {service: notify, target: picky, owner: release-observer, severity: warning}
+            exp_annotations:
+              summary: Messages about releases do not reach picky
+              cause: NotSent
+              description: >-
+                It has taken none for 15 minutes, or one was dropped in the past hour. The notifier's log has its answer.
+              runbook_url: docs/alerts.md#releasenotificationsnotsent
+
+  - name: a notifier that is not ready fires
+    interval: 1m
+    input_series:
+      - {series: 'relobs_notify_ready{service="notify"}', values: 1x4 0x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ReleaseNotifierDown, exp_alerts: []}
+      - eval_time: 16m
+        alertname: ReleaseNotifierDown
+        exp_alerts:
+          - exp_labels: {service: notify, owner: release-observer, severity: warning}
+            exp_annotations:
+              summary: The notifier is down, or cannot use the cluster
+              cause: NotifierDown
+              description: Messages about releases are late. It catches up on three days once it is back.
+              runbook_url: docs/alerts.md#releasenotifierdown

@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 import yaml
+from prometheus_client import generate_latest
 
 from release_observer.controller.metrics import Metrics
+from release_observer.notify.sender import SenderMetrics
 from tests.harness.cluster import ROOT
 from tests.harness.metrics_source import Cache
 from tests.harness.monitoring import MONITORING, dashboard_queries, debian_program, load, shipped_rules
@@ -96,6 +98,7 @@ def test_the_metrics_follow_the_naming_conventions(page):
 def test_rules_and_dashboard_read_only_metrics_that_exist(page):
     expressions = [rule["expr"] for rule in shipped_rules()] + [query for _, query in dashboard_queries()]
     used = {name.removesuffix("_bucket") for name in re.findall(r"relobs_\w+", " ".join(expressions))}
+    page += generate_latest(SenderMetrics().registry).decode()
     assert used <= set(re.findall(r"^# TYPE (\w+)", page, re.MULTILINE))
 
 

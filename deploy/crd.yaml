@@ -1399,7 +1399,8 @@ spec:
                           format: int64
                           type: integer
                         message:
-                          description: The termination message, redacted and capped.
+                          description: Why the runtime could not start the container. What a container wrote itself is not
+                            stored.
                           maxLength: 256
                           type: string
                         reason:
@@ -1431,7 +1432,8 @@ spec:
                           format: int64
                           type: integer
                         message:
-                          description: The termination message, redacted and capped.
+                          description: Why the runtime could not start the container. What a container wrote itself is not
+                            stored.
                           maxLength: 256
                           type: string
                         reason:

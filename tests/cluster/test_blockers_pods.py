@@ -24,7 +24,7 @@ def test_each_fault_of_a_pod_is_named_while_the_record_is_progressing(ns):
     cases = {
         "pull": ("ImagePull app", "not found", {"image": "nopull"}),
         "config": ("ContainerConfig app-config", 'secret "app-config" not found', {"image": "noconfig"}),
-        "crash": ("CrashLoop app", "exited with code 1: simulated crash", {"image": "crash"}),
+        "crash": ("CrashLoop app", "exited with code 1", {"image": "crash"}),
         "init": ("CrashLoop helper", "init container helper exited", init("crash")),
         "sidecar": ("CrashLoop helper", "sidecar helper exited", init("crash", restartPolicy="Always")),
         "memory": ("OutOfMemory app", "no memory limit", {"image": "oom"}),
@@ -86,7 +86,7 @@ def test_the_evidence_outlasts_a_rollback_and_is_not_charged_to_it(ns, kind):
     (kept,) = ns.wait_phase("bad", "Superseded")["status"]["blockers"]
     assert kept == {**seen, "active": False, "lastSeenTime": kept["lastSeenTime"]}
     assert kept["firstSeenTime"] <= kept["lastSeenTime"]
-    assert kept["firstFailure"] == {"exitCode": 1, "reason": "Error", "message": "simulated crash"}
+    assert kept["firstFailure"] == {"exitCode": 1, "reason": "Error"}
 
 
 def test_the_crashing_pods_of_the_revision_that_is_being_replaced_are_not_charged(ns):

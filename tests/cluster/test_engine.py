@@ -92,7 +92,7 @@ def test_a_pod_with_an_absurd_time_stops_neither_the_lists_nor_its_neighbours(cl
     ns.wait_record("absurd", lambda status: status["replicas"]["updated"] == 2)
 
 
-def test_a_role_without_jobs_and_sets_works_and_termination_messages_can_be_kept_out(cluster, ns, no_operator):
+def test_a_role_without_jobs_and_sets_works_and_no_termination_message_is_kept(cluster, ns, no_operator):
     assert cluster.operator_kubeconfig
     rules = cluster.api.get("ClusterRole", "release-observer")["rules"]
     earlier = [rule for rule in rules if rule["resources"] not in (["jobs"], ["releasesets"])]
@@ -104,12 +104,12 @@ def test_a_role_without_jobs_and_sets_works_and_termination_messages_can_be_kept
     kubeconfig = cluster.kubeconfig_for(ns.name, "old")
     eventually(lambda: Api(kubeconfig).answers(ns.api.path("Pod", None, ns.name)), "its rights")
 
-    with cluster.new_operator("-n", ns.name, "--no-termination-messages", kubeconfig=kubeconfig) as operator:
+    with cluster.new_operator("-n", ns.name, kubeconfig=kubeconfig) as operator:
         assert f"doing without jobs in {ns}" in operator.log()
         ns.record("red", ns.deployment(image="red-crash"))
         record = ns.wait_record("red", lambda status: status["blockers"][0]["kind"] == "CrashLoop")
         assert "simulated crash" in json.dumps(ns.pods("web"))
-        assert "simulated crash" not in json.dumps(record) + operator.log()
+        assert "simulated crash" not in json.dumps([record, ns.items("Event")]) + operator.log()
 
         ns.api.patch("Role", "old", {"rules": earlier + rules}, ns.name)
         pod = {"restartPolicy": "Never", "containers": [{"name": "app", "image": ns.image("blue")}]}

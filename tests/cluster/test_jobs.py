@@ -33,8 +33,8 @@ def test_a_job_succeeds_only_when_it_is_complete_and_running_is_no_stall(ns):
 
 def test_a_failed_job_carries_its_pod_s_cause(cluster, ns):
     cases = {
-        "crash": ({"tag": "crash"}, "CrashLoop app", "exited with code 1: simulated crash"),
-        "restarting": ({"tag": "crash", "restart": "OnFailure"}, "CrashLoop app", "simulated crash"),
+        "crash": ({"tag": "crash"}, "CrashLoop app", "exited with code 1"),
+        "restarting": ({"tag": "crash", "restart": "OnFailure"}, "CrashLoop app", "exited with code 1"),
         "oom": ({"tag": "oom"}, "OutOfMemory app", "lack of memory"),
         "late": ({"tag": "nopull", "activeDeadlineSeconds": 3}, "ImagePull app", "not found"),
         "hog": ({"tag": "diskhog"}, "Evicted", "ephemeral storage limit"),

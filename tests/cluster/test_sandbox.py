@@ -112,7 +112,7 @@ def test_the_demo_shows_kubectl_passing_a_release_that_its_record_calls_supersed
     assert re.search(r"violet +invoice-api .*PauseExpired", recorded)
     user.assert_nothing_is_left()
     application = done.stdout.partition("3. Whose")[0]
-    assert re.search(r"Failed Job/migrate-v2: .*simulated crash", application)
+    assert re.search(r"Failed Job/migrate-v2: .*exited with code 1", application)
     assert re.findall(r"shop-(\S+) +(Succeeded|Failed)", application.partition("$ kubectl get")[2]) == [
         ("v1", "Succeeded"),
         ("v2", "Failed"),

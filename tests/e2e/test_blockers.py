@@ -12,7 +12,7 @@ BLUE = f"{images.REPOSITORY}:blue"
 # The first run fails for its own reason. Every later one trips over what the first left behind.
 CRASH = (
     "if [ -e /state/lock ]; then echo stale lock > /dev/termination-log; sleep 5; exit 4; fi; touch /state/lock; "
-    "echo cannot reach postgres://app:hunter2@db/shop > /dev/termination-log; sleep 2; exit 3"
+    "echo cannot reach the database with hunter2 > /dev/termination-log; sleep 2; exit 3"
 )
 
 
@@ -48,6 +48,7 @@ CASES = {
     "http": (probe("readiness", httpGet={"port": images.PORT, "path": "/no"}), "Probe app", "HTTP status 404"),
     "exec": (probe("readiness", exec=shell("echo hunter2; false")), "Probe app", "readiness probe of container app"),
     "startup": (probe("startup", tcpSocket={"port": 81}), "Probe app", "restarted because its startup probe fails"),
+    "hook": ({"container": {"lifecycle": {"postStart": {"exec": shell("echo hunter2; false")}}}}, "CrashLoop app", ""),
     "crash": (mounted(shell(CRASH), emptyDir={}), "CrashLoop app", "exited with code"),
 }
 
@@ -80,9 +81,8 @@ def test_the_fault_is_named(provoked, case):
 def test_a_crash_keeps_its_first_failure_and_its_hint_reads_the_log(provoked):
     provoked.wait_record("crash", lambda status: status["blockers"][0]["lastFailure"]["exitCode"] == 4)
     (blocker,) = provoked.status("crash")["blockers"]
-    first = {"exitCode": 3, "reason": "Error", "message": "cannot reach postgres://[redacted]@db/shop"}
-    assert blocker["firstFailure"] == first
-    assert blocker["lastFailure"] == {"exitCode": 4, "reason": "Error", "message": "stale lock"}
+    assert blocker["firstFailure"] == {"exitCode": 3, "reason": "Error"}
+    assert blocker["lastFailure"] == {"exitCode": 4, "reason": "Error"}
     command = blocker["hint"].partition("kubectl ")[2].split()
     eventually(lambda: provoked.cluster.kubectl(*command), "the hint's command to work")
 

@@ -30,7 +30,7 @@ def test_a_crash_after_the_rollout_pages_its_owner_until_the_rollback(operator, 
 
         status = ns.wait_record("green", lambda status: stable(status)["status"] == "False")["status"]
         assert (status["phase"], status["summary"]["blocker"]) == ("Succeeded", "CrashLoop app")
-        assert status["blockers"][0]["lastFailure"]["message"] == "poisoned"
+        assert status["blockers"][0]["lastFailure"] == {"exitCode": 3, "reason": "Error"}
         # The projection takes no time from a real kubelet's status for skew.
         (body,) = ns.pods("web", "green")
         entry = body["status"]["containerStatuses"][0]

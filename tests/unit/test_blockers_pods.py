@@ -42,7 +42,7 @@ def diagnose_sample(name):
         ("nopull", "ImagePull app", "connection refused", "cannot reach the registry"),
         ("config", "ContainerConfig gone", 'secret "gone" not found (container app)', "Create the Secret gone"),
         ("mount", "Volume gone", 'secret "gone" not found', "Create the Secret gone"),
-        ("crash", "CrashLoop app", "container app exited with code 3: boom", "replicaset/web-new -c app --previous"),
+        ("crash", "CrashLoop app", "container app exited with code 3", "replicaset/web-new -c app --previous"),
         ("init", "CrashLoop migrate", "init container migrate exited with code 1", "-c migrate --previous"),
         ("noexec", "CrashLoop app", 'cannot start: exec: "/nope": stat', "Check its command"),
         ("probe", "Probe app", "readiness probe of container app fails: connection refused", "port and path"),
@@ -176,9 +176,18 @@ def test_a_crash_keeps_its_first_failure_and_its_latest():
     stage.look(2)
     stage.pod("a", crashing(143, "shutting down", time=20)).pod("b", crashing(143, "shutting down", time=21)).look(21)
     first, last = stage.first.first_failure, stage.first.last_failure
-    assert (first.exit_code, first.message) == (3, "no DATABASE_URL")
-    assert (last.exit_code, last.message) == (143, "shutting down")
-    assert stage.first.message == "container app exited with code 143 (SIGTERM): shutting down"
+    assert (first.exit_code, first.message) == (3, None)
+    assert (last.exit_code, last.message) == (143, None)
+    assert stage.first.message == "container app exited with code 143 (SIGTERM)"
+
+
+@pytest.mark.parametrize(
+    "container", [crashing(1, "hunter2"), waiting("PostStartHookError", 'Exec lifecycle hook failed: "hunter2"')]
+)
+def test_what_a_container_wrote_is_not_kept(container):
+    stage = Stage().pod("a", container)
+    assert stage.look(2) == ["CrashLoop app"]
+    assert "hunter2" not in repr((stage.blockers, stage.snapshot(2)))
 
 
 def test_a_whole_crash_cycle_changes_nothing():

@@ -761,7 +761,8 @@ spec:
                           minLength: 1
                           type: string
                         message:
-                          description: The termination message, redacted and capped.
+                          description: Why the runtime could not start the container. What a container wrote itself is not
+                            stored.
                           maxLength: 256
                           type: string
                       required:
@@ -780,7 +781,8 @@ spec:
                           minLength: 1
                           type: string
                         message:
-                          description: The termination message, redacted and capped.
+                          description: Why the runtime could not start the container. What a container wrote itself is not
+                            stored.
                           maxLength: 256
                           type: string
                       required:

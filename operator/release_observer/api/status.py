@@ -68,7 +68,7 @@ class Failure(Model):
     reason: Reason | None = None
     """The kubelet's reason, such as Error or OOMKilled."""
     message: Annotated[str, Field(max_length=256)] | None = None
-    """The termination message, redacted and capped."""
+    """Why the runtime could not start the container. What a container wrote itself is not stored."""
 
 
 class Blocker(Model):

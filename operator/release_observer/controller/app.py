@@ -52,7 +52,6 @@ class Options:
     # The Lease's namespace and name, or None to run without leader election.
     lease: tuple[str, str] | None
     retention: Retention
-    termination_messages: bool = True
     # Argo CD's namespace, or None to ask no GitOps tool for a release's commit.
     gitops_source: str | None = None
 
@@ -81,7 +80,6 @@ class Operator:
             client.now,
             lambda cache: Writer(client, cache, self._scopes, self._event_recorder, self._metrics, self.leading),
             leading=self.leading,
-            termination_messages=options.termination_messages,
         )
         self._cache, self._writer = self._engine.cache, self._engine.store
         self._sets = SetController(

@@ -167,7 +167,7 @@ def _exited(context: Context, pod: Pod, trouble: Trouble, container: ContainerSt
         return Finding(
             BlockerKind.CRASH_LOOP, container.name, f"{subject} cannot start: {cause}", hint, exits=container.exits
         )
-    message = f"{subject} exited with {_exit_code(last)}" + (f": {last.message}" if last.message else "")
+    message = f"{subject} exited with {_exit_code(last)}"
     hint = f"{_EXIT_HINTS.get(last.code, '')} Read its last log: {logs}"
     if any(_events_of(context, pod, container, "FailedPostStartHook")):
         hint = "Its postStart hook failed, so the kubelet stopped it. Correct the hook."

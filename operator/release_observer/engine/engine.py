@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
 from typing import Generic, TypeVar
 
-from release_observer.documents import Json
 from release_observer.engine import attempt_tracker
 from release_observer.engine.cache import Cache, Clock
 from release_observer.engine.informers import Informers, OnInvalid, namespaced_informers
@@ -23,7 +22,6 @@ from release_observer.kube.resources import PODS
 from release_observer.kube.tasks import race
 from release_observer.text import clean
 from release_observer.workloads.objects import WorkloadKey
-from release_observer.workloads.pods import Pod, project_pod
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +52,6 @@ class Engine(Generic[Store]):
         *,
         leading: Callable[[], bool] = lambda: True,
         track_all: bool = False,
-        termination_messages: bool = True,
     ) -> None:
         """Whoever changes the answer of `leading` must call `on_leadership`."""
         self.queue = WorkQueue[WorkloadKey](_WORKERS_PER_NAMESPACE)
@@ -62,8 +59,7 @@ class Engine(Generic[Store]):
         self.store = open_store(self.cache)
         self._warnings = WarningEvents(client, self.cache.key_of, self._add_soon)
         self.status_updater = StatusUpdater(self.cache, self.store, self._warnings)
-        self._project_pod = project_pod if termination_messages else _project_pod_without_messages
-        self._reader = LiveReader(client, clock, _READ_SECONDS, self._project_pod)
+        self._reader = LiveReader(client, clock, _READ_SECONDS)
         self._clock = clock
         self._leading = leading
         self._leading_since = 0.0
@@ -73,7 +69,7 @@ class Engine(Generic[Store]):
 
     def informers(self, on_invalid: OnInvalid = lambda _: None) -> Informers:
         """New informers for the workloads, revisions and Pods of one namespace, or of all."""
-        return namespaced_informers(self.cache, on_invalid, self._project_pod)
+        return namespaced_informers(self.cache, on_invalid)
 
     def require(self, watch: ListWatch) -> None:
         """Judge nothing in the watch's namespace while it is being listed. Its `on_listed` must call `resume`."""
@@ -164,12 +160,3 @@ class Engine(Generic[Store]):
         longest = _LONGEST_OUTAGE_RETRY_SECONDS if outage else _LONGEST_RETRY_SECONDS
         self._retry_seconds[key] = min(self._retry_seconds.get(key, _FIRST_RETRY_SECONDS / 2) * 2, longest)
         return self._retry_seconds[key]
-
-
-def _project_pod_without_messages(body: Json) -> Pod | None:
-    """A termination message is whatever the container wrote last, in which no redaction can find every secret."""
-    status = body.get("status", {})
-    for container in (*(status.get("containerStatuses") or ()), *(status.get("initContainerStatuses") or ())):
-        for state in (container.get("state"), container.get("lastState")):
-            ((state or {}).get("terminated") or {}).pop("message", None)
-    return project_pod(body)

@@ -30,6 +30,7 @@ class Exit:
 
     code: int
     reason: str
+    # Why the runtime could not start it. What a container wrote itself can hold any secret, and is never kept.
     message: str
     time: datetime
     # For how long it had run.
@@ -83,7 +84,8 @@ def reported_containers(body: Json, clock: NodeClock, since: datetime) -> Iterat
 def _exit(end: Json, clock: NodeClock, since: datetime) -> Exit:
     time, reason = clock.read(end.get("finishedAt")) or since, end.get("reason", "")
     started = time if reason in START_ERRORS else clock.read(end.get("startedAt")) or time
-    return Exit(end.get("exitCode", 0), reason, message_of(end), time, max(int((time - started).total_seconds()), 0))
+    message = message_of(end) if reason in START_ERRORS else ""
+    return Exit(end.get("exitCode", 0), reason, message, time, max(int((time - started).total_seconds()), 0))
 
 
 def _own_exits(body: Json, entry: Json, container: Json) -> Iterator[Json]:
@@ -109,6 +111,9 @@ def _container(
     reason, message = waiting.get("reason", ""), _RPC_ERROR.sub("", message_of(waiting))
     if reason == "ImagePullBackOff":
         reason, message = "ErrImagePull", _PULL_BACK_OFF.sub("", message, count=1)
+    elif reason == "PostStartHookError":
+        # The kubelet's own text quotes the hook's output.
+        message = "its postStart hook failed"
     elif reason == "CrashLoopBackOff":
         message = ""
     elif reason == RESTARTING_ALL:

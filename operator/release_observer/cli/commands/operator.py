@@ -15,7 +15,7 @@ _DEFAULTS = Retention()
 _LAST_PORT = 65535
 
 
-def _address(_context: click.Context, _parameter: click.Parameter, text: str) -> tuple[str | None, int]:
+def listen_address(_context: click.Context, _parameter: click.Parameter, text: str) -> tuple[str | None, int]:
     host, colon, port = text.rpartition(":")
     if not colon or not port.isdecimal() or len(port) > len(str(_LAST_PORT)) or int(port) > _LAST_PORT:
         raise click.BadParameter("write it as HOST:PORT, or :PORT for every interface")
@@ -35,7 +35,7 @@ def _address(_context: click.Context, _parameter: click.Parameter, text: str) ->
     "--listen",
     default="127.0.0.1:8080",
     metavar="HOST:PORT",
-    callback=_address,
+    callback=listen_address,
     help="Where to serve /metrics, /healthz and /readyz.",
 )
 @click.option("--leader-elect", is_flag=True, help="Write only while holding a Lease, so that replicas can stand by.")
@@ -60,11 +60,8 @@ def _address(_context: click.Context, _parameter: click.Parameter, text: str) ->
     is_flag=True,
     help="Apply retention to the records and sets of apply, observe and rollback too, as it does to those of run.",
 )
-@click.option(
-    "--termination-messages/--no-termination-messages",
-    default=True,
-    help="Whether to quote a crashed container's termination message, redacted, in its blocker.",
-)
+# It does nothing, since no termination message is stored. An operator that is started with it must still start.
+@click.option("--termination-messages/--no-termination-messages", default=True, hidden=True, expose_value=False)
 @click.option("--gitops-source", is_flag=True, help="Ask Argo CD and Flux for the commit of each automatic record.")
 @click.option("--argocd-namespace", type=ObjectName(), default="argocd", help="Where --gitops-source finds Argo CD.")
 @click.option(
@@ -94,7 +91,6 @@ def operator(**flags: Any) -> None:
         port=flags["listen"][1],
         lease=lease if flags["leader_elect"] else None,
         retention=Retention(flags["retain_count"], timedelta(days=flags["retain_days"]), flags["retain_commands"]),
-        termination_messages=flags["termination_messages"],
         gitops_source=flags["argocd_namespace"] if flags["gitops_source"] else None,
     )
     asyncio.run(run_operator(credentials, options))

@@ -72,9 +72,13 @@ class Trial:
 
     def __init__(self, tool, ns, operator):
         self.ns = ns
+        ns.use_default_proof()
         self._tool, self._operator = tool, operator
         self._directory = ns.cluster.directory / ns.name
         self._pipeline = None
+        # What a case adds to the witness, and what it wants undone at the end.
+        self.also_served = lambda: True
+        self.stack = contextlib.ExitStack()
         self._all_ran, self._restarted, self._over = threading.Event(), threading.Event(), threading.Event()
         self._witness = threading.Thread(target=self._look_at_pods)
 
@@ -85,6 +89,7 @@ class Trial:
         self._over.set()
         if self._pipeline:
             self._pipeline.kill()
+        self.stack.close()
 
     def deployment(self, tag, spec=None, name="web", ns=None):
         spec = {"progressDeadlineSeconds": 600, **(spec or {})}
@@ -134,7 +139,8 @@ class Trial:
         self._over.set()
         self._witness.join()
         ending = self._pipeline.exit_code, self._pipeline.log()
-        return Result(self._all_ran.is_set() and not self._restarted.is_set(), *ending, claim_of(self._tool, *ending))
+        served = self._all_ran.is_set() and not self._restarted.is_set() and self.also_served()
+        return Result(served, *ending, claim_of(self._tool, *ending))
 
     def helm(self, *arguments):
         return [program("helm"), *arguments, "-n", self.ns.name]

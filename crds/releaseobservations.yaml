@@ -221,6 +221,10 @@ spec:
                 minimum: 0
                 type: integer
                 format: int32
+              acceptScaledToZero:
+                description: 'If true, a workload succeeds with no Pod if the tool that wrote its template also wrote replicas:
+                  0, or if an autoscaler can wake it. Unset means false.'
+                type: boolean
               maxUnreachable:
                 description: 'How many Pods on nodes that are not ready success may leave out: a number, or a percentage of
                   the desired Pods, rounded down. Unset means 0.'

@@ -939,6 +939,10 @@ spec:
                 default: false
                 description: Let an intent of images alone bind to a rollout that finished before the record was created.
                 type: boolean
+              acceptScaledToZero:
+                description: 'If true, a workload succeeds with no Pod if the tool that wrote its template also wrote replicas:
+                  0, or if an autoscaler can wake it. Unset means false.'
+                type: boolean
               acceptance:
                 description: Checks that must pass after the rollout. Immutable.
                 properties:

@@ -80,7 +80,9 @@ def _check_success(spec, status):
     assert spec.get("maxUnreachable") or not left_out, status
     if not (left_out or spec.get("settleSeconds") != 0 or "on nodes that joined" in status["message"]):
         assert replicas["available"] >= replicas["desired"], status
-    if spec["target"].get("kind") != "Job":
+    if status["reason"] in ("ScaledToZero", "AwaitingDemand"):
+        assert spec["acceptScaledToZero"] and replicas["desired"] == 0, status
+    elif spec["target"].get("kind") != "Job":
         assert replicas["available"] >= spec.get("minAvailableReplicas", 1), status
     assert replicas["oldAvailable"] == 0 or left_out, status
     assert held["RolloutComplete"] == "True" and held["ArtifactVerified"] != "False", status

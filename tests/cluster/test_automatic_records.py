@@ -123,7 +123,7 @@ def test_labelling_a_namespace_adopts_its_workloads_at_a_bounded_rate(cluster, o
             ns.deployment(f"web-{index}", replicas=0)
         ns.wait_rolled_out(f"web-{count - 1}")
         cluster.api.patch("Namespace", ns.name, {"metadata": {"labels": OBSERVE}})
-        eventually(lambda: [record["status"].get("reason") for record in ns.records()] == ["NoReplicas"] * count)
+        eventually(lambda: [record["status"].get("reason") for record in ns.records()] == ["ScaledToZero"] * count)
         times = [datetime.fromisoformat(record["metadata"]["creationTimestamp"]) for record in ns.records()]
         # Three seconds of turns, less what the first record's lateness and whole-second timestamps can hide.
         assert (max(times) - min(times)).total_seconds() >= 1

@@ -92,37 +92,6 @@ def test_a_pod_with_an_absurd_time_stops_neither_the_lists_nor_its_neighbours(cl
     ns.wait_record("absurd", lambda status: status["replicas"]["updated"] == 2)
 
 
-def test_a_role_without_jobs_and_sets_works_and_no_termination_message_is_kept(cluster, ns, no_operator):
-    assert cluster.operator_kubeconfig
-    rules = cluster.api.get("ClusterRole", "release-observer")["rules"]
-    earlier = [rule for rule in rules if rule["resources"] not in (["jobs"], ["releasesets"])]
-    earlier.append({"apiGroups": [""], "resources": ["namespaces"], "verbs": ["get"]})
-    ns.create(
-        {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "old"}, "rules": earlier}
-    )
-    ns.kubectl("create", "rolebinding", "old", "--role=old", f"--serviceaccount={ns}:old")
-    kubeconfig = cluster.kubeconfig_for(ns.name, "old")
-    eventually(lambda: Api(kubeconfig).answers(ns.api.path("Pod", None, ns.name)), "its rights")
-
-    with cluster.new_operator("-n", ns.name, kubeconfig=kubeconfig) as operator:
-        assert f"doing without jobs in {ns}" in operator.log()
-        ns.record("red", ns.deployment(image="red-crash"))
-        record = ns.wait_record("red", lambda status: status["blockers"][0]["kind"] == "CrashLoop")
-        assert "simulated crash" in json.dumps(ns.pods("web"))
-        assert "simulated crash" not in json.dumps([record, ns.items("Event")]) + operator.log()
-
-        ns.api.patch("Role", "old", {"rules": earlier + rules}, ns.name)
-        pod = {"restartPolicy": "Never", "containers": [{"name": "app", "image": ns.image("blue")}]}
-        job = {
-            "apiVersion": "batch/v1",
-            "kind": "Job",
-            "metadata": {"name": "once"},
-            "spec": {"template": {"spec": pod}},
-        }
-        ns.record("once", ns.create(job))
-        ns.wait_phase("once", "Succeeded")
-
-
 def test_it_becomes_ready_under_a_tight_priority_level(cluster, ns, no_operator):
     head = {"apiVersion": "flowcontrol.apiserver.k8s.io/v1", "metadata": {"name": ns.name}}
     limited = {"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}}
@@ -149,3 +118,12 @@ def test_it_becomes_ready_under_a_tight_priority_level(cluster, ns, no_operator)
     finally:
         for kind in ("FlowSchema", "PriorityLevelConfiguration"):
             cluster.api.delete(kind, ns.name)
+
+
+def test_no_termination_message_is_kept(operator, ns):
+    ns.record("red", ns.deployment(image="red-crash"), stallSeconds=1)
+    record = ns.wait_record("red", lambda status: status["phase"] == "Stalled" and status["blockers"])
+    events = eventually(lambda: ns.items("Event", fields="reason=Stalled"), "the record's Event")
+    assert record["status"]["blockers"][0]["lastFailure"] == {"exitCode": 1, "reason": "Error"}
+    assert "simulated crash" in json.dumps(ns.pods("web"))
+    assert "simulated crash" not in json.dumps([record, events]) + operator.log()

@@ -38,6 +38,8 @@ class VerdictReason(StrEnum):
     ROLLED_OUT = "RolledOut"
     ALREADY_ROLLED_OUT = "AlreadyRolledOut"
     ROLLED_OUT_EXCEPT_UNREACHABLE = "RolledOutExceptUnreachable"
+    SCALED_TO_ZERO = "ScaledToZero"
+    AWAITING_DEMAND = "AwaitingDemand"
     # Failed
     JOB_FAILED = "JobFailed"
     ROLLOUT_ABORTED = "RolloutAborted"
@@ -57,6 +59,10 @@ class VerdictReason(StrEnum):
     CHECK_FAILED = "CheckFailed"
     SUBMISSION_REFUSED = "SubmissionRefused"
     OWNER_DECISION = "OwnerDecision"
+
+
+# A success that no Pod has shown.
+UNVERIFIED_REASONS = frozenset({VerdictReason.SCALED_TO_ZERO, VerdictReason.AWAITING_DEMAND})
 
 
 class ConditionReason(StrEnum):

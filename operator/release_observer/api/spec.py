@@ -221,6 +221,9 @@ class Spec(Model):
     been ready for 10 seconds and passed its liveness probes, and each Pod that has failed must have stayed up since."""
     min_available_replicas: Count = 1
     """The fewest available Pods that prove the release. 0 accepts a workload that is scaled to zero."""
+    accept_scaled_to_zero: bool | None = None
+    """If true, a workload succeeds with no Pod if the tool that wrote its template also wrote replicas: 0, or if an
+    autoscaler can wake it. Unset means false."""
     max_unreachable: CountOrPercentage | None = None
     """How many Pods on nodes that are not ready success may leave out: a number, or a percentage of the desired Pods,
     rounded down. Unset means 0."""

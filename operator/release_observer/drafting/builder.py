@@ -35,6 +35,7 @@ def build_record(
 ) -> Json:
     pause = _given(owner=options.pause_owner, reason=options.pause_reason, max_seconds=options.pause_max)
     checks = [{"name": name} for name in dict.fromkeys(options.checks)]
+    is_default = options.min_available is None
     spec = _given(
         target=target,
         intent=intent,
@@ -45,7 +46,8 @@ def build_record(
         stall_seconds=options.stall,
         settle_seconds=options.settle,
         watch_seconds=options.watch_for,
-        min_available_replicas=options.min_available,
+        min_available_replicas=0 if options.wrote_zero and is_default else options.min_available,
+        accept_scaled_to_zero=True if is_default else None,
         max_unreachable=options.max_unreachable,
         follow_restarts=options.follow_restarts,
         pause=pause or None,

@@ -9,6 +9,8 @@ from typing import Any
 
 from release_observer.api import names
 from release_observer.api.base import MAX_INT32
+from release_observer.api.configuration import RESTART_LATER_ANNOTATION
+from release_observer.api.objects import FAILED_WHEN_ANNOTATION, READY_WHEN_ANNOTATION, SKIP_ANNOTATION
 from release_observer.api.spec import Source
 from release_observer.drafting.durations import parse_duration
 from release_observer.text import clean
@@ -29,6 +31,8 @@ class RecordOptions:
     settle: int | None = None
     watch_for: int | None = None
     min_available: int | None = None
+    # Whether the command itself scaled the workload to zero.
+    wrote_zero: bool = False
     max_unreachable: int | str | None = None
     follow_restarts: bool | None = None
     pause_owner: str | None = None
@@ -87,6 +91,10 @@ _WORKLOAD_ONLY = frozenset(
         names.PAUSE_REASON_ANNOTATION,
         names.PAUSE_EXPIRY_ANNOTATION,
         names.COMMIT_ANNOTATION,
+        RESTART_LATER_ANNOTATION,
+        SKIP_ANNOTATION,
+        READY_WHEN_ANNOTATION,
+        FAILED_WHEN_ANNOTATION,
     }
 )
 

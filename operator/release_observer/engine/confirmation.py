@@ -134,6 +134,8 @@ def _is_plain_success(record: Record, snapshot: Snapshot) -> bool:
     spec = record.spec
     if spec.acceptance or spec.settle_seconds or not _is_plain_completion(snapshot):
         return False
+    if spec.accept_scaled_to_zero and snapshot.workload.desired == 0:
+        return False
     return spec.settle_seconds == 0 or not (_settling(record.status) or _proof_rests_on_silence(snapshot))
 
 

@@ -3,9 +3,25 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from release_observer.kube.client import ApiError, Client
 from release_observer.kube.reads import LiveReader
+from release_observer.workloads.autoscalers import AUTOSCALERS, waker_of
 from release_observer.workloads.objects import WorkloadKey
 from release_observer.workloads.snapshot import Snapshot
+
+
+async def find_waker(client: Client, snapshot: Snapshot | None, timeout: float | None = None) -> str | None:
+    """The autoscaler that can wake a workload that a live read found without Pods. It need not be readable."""
+    if snapshot is None or snapshot.workload.desired or snapshot.workload.kind.one_pod_per_node:
+        return None
+    key, body = snapshot.workload.key, snapshot.bodies[snapshot.workload.uid]
+    try:
+        autoscalers = await client.items(AUTOSCALERS.path(key.namespace), timeout=timeout)
+    except ApiError as error:
+        if error.code not in (403, 404):
+            raise
+        autoscalers = []
+    return waker_of(key.kind, body, autoscalers)
 
 
 @dataclass(slots=True)
@@ -19,6 +35,8 @@ class Reconciliation:
     # From the cache until `read_live` is called. None if the workload does not exist.
     snapshot: Snapshot | None = None
     live: bool = False
+    # See `Evidence.waker`.
+    waker: str | None = None
     # Whether something was put off until the cache has caught up.
     deferred: bool = False
     # Whether a change of counts alone waits for the rate limiter.
@@ -39,6 +57,7 @@ class Reconciliation:
         """One read serves all the records that were taken from the cache before it."""
         if not self.live:
             self.snapshot = await self.reader.read(self.key)
+            self.waker = await find_waker(self.reader.client, self.snapshot, self.reader.timeout)
             self.live = True
 
     async def spot_check(self) -> bool:

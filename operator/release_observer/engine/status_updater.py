@@ -185,6 +185,7 @@ class StatusUpdater:
             last_turnover=tracker.last_turnover if tracker else None,
             other_records=self._earlier_records(snapshot) if any(map(_may_bind, records)) else (),
             served_by=served_by,
+            waker=sync.waker,
             evicted_pods=tracker.evicted_pods if tracker else (),
             readiness_losses=losses,
         )

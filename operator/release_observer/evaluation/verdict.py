@@ -35,6 +35,8 @@ class Evidence:
     readiness_losses: Sequence[ReadinessLoss] = ()
     # The workload that serves in this one's place.
     served_by: WorkloadKey | None = None
+    # The autoscaler that can wake a workload without Pods. Only a live read looks for one.
+    waker: str | None = None
 
 
 class Verdict(NamedTuple):

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from release_observer.api.names import READ_ONLY_LABEL, STEP_LABEL
 from release_observer.api.phases import WAITING_PHASES, Phase
-from release_observer.api.reasons import VerdictReason
+from release_observer.api.reasons import UNVERIFIED_REASONS, VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.spec import Source
 from release_observer.api.status import Change
@@ -171,7 +171,10 @@ class Release:
 
 def is_adoption(record: Record) -> bool:
     """Whether it succeeded on a rollout that was over before it was created."""
-    return record.status.reason == VerdictReason.ALREADY_ROLLED_OUT
+    status = record.status
+    if status.reason in UNVERIFIED_REASONS and status.binding:
+        return bool(status.binding.already_rolled_out)
+    return status.reason == VerdictReason.ALREADY_ROLLED_OUT
 
 
 def finish_time(record: Record) -> datetime:

@@ -9,16 +9,16 @@ from datetime import UTC, datetime
 
 from release_observer.kube import resources
 from release_observer.kube.client import ApiError, Client
+from release_observer.workloads.autoscalers import AUTOSCALERS
 from tests.harness.chaos.history import Event
 from tests.harness.chaos.virtual_time import timestamp, unix_time
 from tests.harness.namespace import merged
 
 NAMESPACE = "model"
 
-_RESOURCES = [*vars(resources).values(), *resources.WORKLOADS.values(), *resources.REVISIONS.values()]
+_RESOURCES = [AUTOSCALERS, *vars(resources).values(), *resources.WORKLOADS.values(), *resources.REVISIONS.values()]
 _KINDS = {value.plural: value.kind for value in _RESOURCES if isinstance(value, resources.Resource)}
 _OURS = (resources.RECORDS.kind, resources.SETS.kind)
-_WATCHED_BY_KOPF = (*_OURS, *resources.WORKLOADS)
 _PAGE_SIZE = 4
 
 
@@ -84,7 +84,7 @@ class ModelApi:
 
     def answer(self, method, path, params, body):
         kind, name = _parse(path)
-        if kind == "Event":
+        if kind in ("Event", AUTOSCALERS.kind):
             return {"metadata": {"resourceVersion": str(self.version)}, "items": []}
         if method == "POST":
             return self.create(kind, body)
@@ -173,7 +173,7 @@ class ModelClient(Client):
                 feed.expired = False
                 raise _refusal(410, "Expired", kind)
             burst, position = events[position:], len(events)
-            for event in _by_turns(burst) if kind in _WATCHED_BY_KOPF else burst:
+            for event in _by_turns(burst) if kind in _OURS else burst:
                 yield "DELETED" if event.deleted else "MODIFIED", event.body
             yield "BOOKMARK", burst[-1].body
 

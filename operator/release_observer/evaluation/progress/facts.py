@@ -27,6 +27,7 @@ from release_observer.evaluation.progress.acceptance import track_verification
 from release_observer.evaluation.progress.artifact import verify_artifact
 from release_observer.evaluation.progress.completion import Shortfall, is_allowed, shortfall, track_cohort
 from release_observer.evaluation.progress.deadlines import Deadlines, compute_deadlines
+from release_observer.evaluation.progress.no_replicas import MeantZero, meant_zero
 from release_observer.evaluation.progress.proof import Wait
 from release_observer.evaluation.verdict import Claim, Evidence
 from release_observer.workloads.objects import WorkloadKey
@@ -48,6 +49,8 @@ class RolloutState:
     shortfall: Shortfall | None
     # Complete, or lacking no more than the record allows.
     done: bool
+    # Why it may succeed without a Pod.
+    meant_zero: MeantZero | None
     # Done, with enough Pods and the right images.
     rolled_out: bool
     # The deliberate pause that keeps it from finishing, as the reason of the phase Paused.
@@ -110,7 +113,8 @@ def examine(
     lacking = shortfall(snapshot, None if _newcomer_may_be_broken(blockers) else cohort, evidence.unready_nodes)
     done = complete or (binding.revision is not None and is_allowed(lacking, spec, snapshot))
     serving = workload.desired if complete else replicas.available
-    enough = serving >= spec.min_available_replicas or workload.kind.runs_to_completion
+    zero = meant_zero(record, snapshot, evidence)
+    enough = serving >= spec.min_available_replicas or workload.kind.runs_to_completion or zero is not None
     sound = artifact.holds is not False
     settling, interrupted = _track_settling(record, snapshot, evidence, blockers, cohort, done and enough and sound)
     lapses = proof.track_lapses(earlier, snapshot, evidence) if _needs_proof(record, snapshot) else ()
@@ -158,6 +162,7 @@ def examine(
         artifact=artifact,
         shortfall=lacking,
         done=done,
+        meant_zero=zero,
         rolled_out=rolled_out,
         hold=hold,
         pause=pause,

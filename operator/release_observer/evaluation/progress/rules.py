@@ -85,6 +85,8 @@ def succeeded(rollout: RolloutState) -> Verdict | None:
     if lacking and lacking.unreachable and is_allowed(lacking, rollout.record.spec, rollout.snapshot):
         reason = VerdictReason.ROLLED_OUT_EXCEPT_UNREACHABLE
         message += f", except for {_unreachable(lacking.unreachable)}"
+    if zero := rollout.meant_zero:
+        reason, message = zero.reason, f"{message}, unverified: it has no Pod, and {zero.why}"
     if lacking and lacking.newcomers:
         message += f", with {plural(lacking.newcomers, 'Pod')} still starting on nodes that joined since"
     if rollout.replicas.old_terminating:
@@ -137,7 +139,7 @@ def no_replicas(rollout: RolloutState) -> Verdict | None:
     # A DaemonSet's count comes from its status, which may be older than the template.
     known = workload.observed or rollout.record.status.reason == VerdictReason.NO_REPLICAS
     needs_pods = rollout.record.spec.min_available_replicas > 0 and not workload.kind.runs_to_completion
-    if workload.desired > 0 or not known or not needs_pods:
+    if workload.desired > 0 or not known or not needs_pods or rollout.meant_zero:
         return None
     message = f"the {workload.key.kind} asks for no Pods, so nothing shows that {_name(rollout)} works"
     message += f": to accept that, set {_MIN_AVAILABLE} to 0"

@@ -14,7 +14,15 @@ _LOG_TAIL_BYTES = 20_000
 
 def pytest_configure():
     # These change the commands' output. pytest loads readline, which sets the first two for xdist's workers.
-    for name in ("COLUMNS", "LINES", "FORCE_COLOR", "NO_COLOR", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
+    for name in (
+        "COLUMNS",
+        "LINES",
+        "FORCE_COLOR",
+        "NO_COLOR",
+        "GITHUB_ACTIONS",
+        "GITHUB_STEP_SUMMARY",
+        "GITHUB_OUTPUT",
+    ):
         os.environ.pop(name, None)
 
 

@@ -1,4 +1,4 @@
-"""This checkout on a cluster that an earlier release left behind: first under its CRDs, then upgraded."""
+"""This checkout on a cluster that an earlier release left behind."""
 
 import functools
 
@@ -22,13 +22,16 @@ def by_name(ns):
 
 
 @every_release
-def test_commands_work_under_the_released_crds_and_an_upgrade_carries_the_records_on(release):
+def test_after_an_upgrade_the_commands_answer_as_before_and_the_records_carry_on(release):
     with simulated_cluster(nodes=1, crd=False) as cluster:
         install(cluster, release.crds)
         stored.restore(cluster, release.objects)
         ns = Namespace(cluster, stored.NAMESPACE)
-        check_commands(release, ns)
         install(cluster, read_crds(ROOT))
+        eventually(
+            lambda: "relobs-schema" in str(cluster.api.request("GET", "/apis/relobs.dev/v1alpha1")["resources"][0])
+        )
+        check_commands(release, ns)
         check_upgrade(release, ns)
 
 

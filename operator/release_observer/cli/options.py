@@ -73,6 +73,12 @@ def _cluster(**values: Any) -> Cluster:
     return Cluster(**values, program=program_name())
 
 
+def _one_context(_context: click.Context, _parameter: click.Parameter, names: tuple[str, ...]) -> str | None:
+    if len(set(names)) > 1:
+        raise click.BadParameter("this command takes one; under `run`, the wrapped command can use every context")
+    return next(iter(names), None)
+
+
 def _clusters(contexts: tuple[str, ...], **values: Any) -> list[Cluster]:
     return [_cluster(context=context, **values) for context in dict.fromkeys(contexts or (None,))]
 
@@ -82,7 +88,7 @@ def _waiting(**values: Any) -> Waiting:
     if waiting.timeout is not None and not waiting.wait:
         raise click.UsageError("--timeout limits --wait. The record's own budget is --record-timeout.")
     if not waiting.wait and waiting != Waiting(wait=False):
-        raise click.UsageError("--fail-fast, --until-pause, --stable and --local need --wait.")
+        raise click.UsageError("--fail-fast, --until-pause, --stable, --logs and --local need --wait.")
     given = click.get_current_context().params
     if waiting.stable and given.get("watch_for") == 0:
         raise click.UsageError("--stable waits out the window that --watch-for 0 turns off.")
@@ -102,7 +108,8 @@ def _wait_options(*more: Decorator) -> Decorator:
             help="Exit 16 once a blocker that will not clear by itself has stood this long.  [default: 30s]",
         ),
         click.option("--until-pause", is_flag=True, help="Exit 17 once the rollout has reached its deliberate hold."),
-        click.option("--stable", is_flag=True, help="Also wait out the watch after success; exit 15 on a regression."),
+        click.option("--stable", is_flag=True, help="Also wait out the watch after success."),
+        click.option("--logs", is_flag=True, help="Show a failing container's last lines.  [default: on a terminal]"),
         _gathered("waiting", _waiting, [field.name for field in fields(Waiting)]),
     )
 
@@ -127,9 +134,9 @@ def output(*formats: str) -> Decorator:
     return click.option("-o", "--output", type=choices, default="text", help="The form of the result.")
 
 
-def terms(*, owner_required: bool = True, named: str = "record") -> Decorator:
+def terms(*, owner_required: bool = False, named: str = "record") -> Decorator:
     return _stacked(
-        click.option("--owner", type=OWNER, required=owner_required, help="Who chooses repair, hold or rollback."),
+        click.option("--owner", type=OWNER, help="Who chooses repair, hold or rollback.  [default: the annotation's]"),
         click.option("--name", "record_name", type=ObjectName(), help=f"The new {named}'s name.  [default: generated]"),
         click.option("--check", "checks", type=CHECK, multiple=True, help="An acceptance check that must pass."),
         click.option("--record-timeout", type=Duration(), help="The record's budget.  [default: 30m]"),
@@ -164,7 +171,7 @@ def terms(*, owner_required: bool = True, named: str = "record") -> Decorator:
 
 cluster = _stacked(
     click.option("-n", "--namespace", type=ObjectName(), help="The namespace.  [default: the context's]"),
-    click.option("--context", help="The kubeconfig context."),
+    click.option("--context", multiple=True, callback=_one_context, help="The kubeconfig context."),
     click.option("--kubeconfig", type=click.Path(), help="The kubeconfig file."),
     _gathered("cluster", _cluster, ["namespace", "context", "kubeconfig"]),
 )

@@ -1,4 +1,4 @@
-"""The engine inside a command, for a cluster in which nothing is installed."""
+"""The engine inside a command, which so needs no operator."""
 
 import asyncio
 import contextlib
@@ -7,10 +7,9 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Self, TypeVar
 
 from release_observer.api.record import Record
-from release_observer.documents import Json
 from release_observer.engine.engine import Engine
 from release_observer.engine.informers import cluster_informers
-from release_observer.engine.store import MemoryStore, as_created
+from release_observer.engine.store import MemoryStore
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.list_watch import ListWatch
@@ -45,8 +44,6 @@ class LocalEngine:
         self._in_outage = False
 
     async def __aenter__(self) -> Self:
-        self._spawn(self._engine.run())
-        self._spawn(self._watch_nodes())
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -54,6 +51,9 @@ class LocalEngine:
 
     async def watch(self, namespace: str) -> None:
         """Returns once the namespace is cached. Call it before a write, so that no attempt passes unseen."""
+        if not self._tasks:
+            self._spawn(self._engine.run())
+            self._spawn(self._watch_nodes())
         if namespace not in self._watches:
             resume = functools.partial(self._engine.resume, namespace)
             self._watches[namespace] = [
@@ -76,14 +76,12 @@ class LocalEngine:
             if not watch.listed.is_set():
                 await self.run_until(watch.listed.wait())
 
-    def create(self, draft: Json) -> Record:
+    def add(self, record: Record) -> None:
         """Start judging a record, in a namespace that is being watched."""
-        record = as_created(draft, self._client.now())
         for watch in self._watches[record.metadata.namespace]:
             if watch.resource.kind == record.spec.target.kind and watch.unavailable and watch.unavailable.code == 403:
                 raise watch.unavailable
         self._engine.store.add(record, self._on_change)
-        return record
 
     async def run_until(self, work: Coroutine[Any, Any, T]) -> T:
         """The result of `work`. Raises instead if the engine stops first, as when a watch is refused."""

@@ -1,4 +1,4 @@
-"""The verdict on a workload that has no record, as a record made at this moment would first get it."""
+"""The verdict on a workload from one look at it."""
 
 import asyncio
 import contextlib
@@ -28,16 +28,19 @@ def judge_snapshot(
     unready_nodes: Mapping[str, str] | None = None,
     namespace: Settings | None = None,
     served_by: WorkloadKey | None = None,
+    record: Record | None = None,
 ) -> Record:
-    """A record that is stored nowhere. Its options come from the annotations, and its clocks start now."""
-    workload, revision = snapshot.workload, snapshot.numbered
-    options = resolve_options(RecordOptions(record_name=workload.key.name), workload, namespace)
-    record = as_created(pinned_record(workload, options, revision=revision.number if revision else None), snapshot.time)
+    """The record's next status. Without one, that of a new record with the annotations' options, stored nowhere."""
+    if record is None:
+        workload, revision = snapshot.workload, snapshot.numbered
+        options = resolve_options(RecordOptions(record_name=workload.key.name), workload, namespace)
+        draft = pinned_record(workload, options, revision=revision.number if revision else None)
+        record = as_created(draft, snapshot.time)
     evidence = Evidence(snapshot, warnings=warnings, unready_nodes=unready_nodes or {}, served_by=served_by)
     return record.model_copy(update={"status": evaluate(record, evidence, snapshot.time).status})
 
 
-async def judge_live(client: Client, key: WorkloadKey) -> Record | None:
+async def judge_live(client: Client, key: WorkloadKey, record: Record | None = None) -> Record | None:
     """None if the workload does not exist. Events, nodes and the namespace count where the user may read them."""
     snapshot, namespace = await asyncio.gather(
         read_snapshot(client, key), _find(client, NAMESPACES.path(name=key.namespace))
@@ -56,7 +59,7 @@ async def judge_live(client: Client, key: WorkloadKey) -> Record | None:
         nodes = await asyncio.gather(*(_find(client, NODES.path(name=name)) for name in sorted(suspects)[:_MOST_NODES]))
         unready = {node["metadata"]["name"]: why for node in nodes if node and (why := node_trouble(node))}
     settings = project_settings(namespace) if namespace else None
-    return judge_snapshot(snapshot, index.about(snapshot), unready, settings, await find_server(client, key))
+    return judge_snapshot(snapshot, index.about(snapshot), unready, settings, await find_server(client, key), record)
 
 
 async def _find(client: Client, path: str) -> Json | None:

@@ -88,7 +88,7 @@ class UserEntry(_Section):
     auth_provider: AuthProvider | None = None
 
 
-class _ContextEntry(_Section):
+class ContextEntry(_Section):
     cluster: str = ""
     user: str = ""
     namespace: str = ""
@@ -100,7 +100,7 @@ class _Named(_Section):
     name: str = ""
     cluster: dict[str, Any] = {}
     user: dict[str, Any] = {}
-    context: _ContextEntry = Field(default_factory=_ContextEntry)
+    context: ContextEntry = Field(default_factory=ContextEntry)
 
 
 class _File(_Section):
@@ -132,53 +132,70 @@ class _Loader(yaml.CSafeLoader):
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
-def choose_context(kubeconfig: str | None = None, context: str | None = None) -> KubeContext:
-    """Follow kubectl's order: the flag, $KUBECONFIG, ~/.kube/config, then the Pod's service account.
+class Kubeconfig:
+    """Read in kubectl's order: the flag, $KUBECONFIG, ~/.kube/config, then the Pod's service account.
 
     Among several files, the first to set the current context wins, and so does the first entry of each name, whole.
     """
-    if kubeconfig:
-        paths = [Path(kubeconfig).expanduser()]
-    else:
-        listed = os.environ.get("KUBECONFIG") or str(Path("~/.kube/config").expanduser())
-        paths = [Path(path) for path in listed.split(os.pathsep) if path]
-    source = os.pathsep.join(map(str, paths))
-    files = {path: file for path in dict.fromkeys(paths) if (file := _read(path))}
-    in_pod = _pod_server() is not None
-    if not files and (kubeconfig or context or not in_pod):
-        tokenless = "KUBERNETES_SERVICE_HOST" in os.environ and not (in_pod or kubeconfig)
-        remedy = "pass --kubeconfig or set KUBECONFIG" + (", or mount the Pod's service account token" * tokenless)
-        raise CredentialsError(f"no kubeconfig at {source}; {remedy}")
 
-    clusters, users, contexts = (_merge(files, section) for section in ("clusters", "users", "contexts"))
-    name = context or next((file.current_context for file in files.values() if file.current_context), "")
-    if name not in contexts and (name or not in_pod):
-        problem = f"has no context {name!r}" if name else "has no current context"
-        remedy = f"pass --context with one of: {', '.join(contexts)}" if contexts else "it defines none"
-        raise CredentialsError(f"kubeconfig {source} {problem}; {remedy}")
-    chosen = contexts[name][1].context if name in contexts else _ContextEntry()
-    # In a Pod, its own namespace is the default even for a kubeconfig that leads to another cluster.
-    namespace = chosen.namespace or (in_pod and _pod_namespace()) or "default"
-    if in_pod and not chosen.cluster:
-        cluster = {"server": _pod_server(), "certificate-authority": "ca.crt"}
-        return KubeContext(
-            name,
-            namespace,
-            ClusterEntry.model_validate(cluster, context=SERVICE_ACCOUNT),
-            UserEntry.model_validate({"tokenFile": "token"}, context=SERVICE_ACCOUNT),
-        )
+    def __init__(self, flag: str | None = None) -> None:
+        if flag:
+            paths = [Path(flag).expanduser()]
+        else:
+            listed = os.environ.get("KUBECONFIG") or str(Path("~/.kube/config").expanduser())
+            paths = [Path(path) for path in listed.split(os.pathsep) if path]
+        self.flag, self._source = flag, os.pathsep.join(map(str, paths))
+        files = {path: file for path in dict.fromkeys(paths) if (file := _read(path))}
+        self.paths, self.in_pod = list(files), _pod_server() is not None
+        if not files and (flag or not self.in_pod):
+            tokenless = "KUBERNETES_SERVICE_HOST" in os.environ and not flag
+            remedy = "pass --kubeconfig or set KUBECONFIG" + (", or mount the Pod's service account token" * tokenless)
+            raise CredentialsError(f"no kubeconfig at {self._source}; {remedy}")
+        self.clusters, self.users = _merge(files, "clusters"), _merge(files, "users")
+        self.contexts = {name: item.context for name, (_, item) in _merge(files, "contexts").items()}
+        self.current = next((file.current_context for file in files.values() if file.current_context), "")
 
-    cluster_file, cluster_item = clusters.get(chosen.cluster, (Path(), _Named()))
-    user_file, user_item = users.get(chosen.user, (Path(), _Named()))
-    with _explained(cluster_file, f"cluster {chosen.cluster!r}: "):
-        entry = ClusterEntry.model_validate(cluster_item.cluster, context=cluster_file.absolute().parent)
-    with _explained(user_file, f"user {chosen.user!r}: "):
-        user = UserEntry.model_validate(user_item.user, context=user_file.absolute().parent)
-    if not entry.server:
-        raise CredentialsError(f"kubeconfig {source} has no server for cluster {chosen.cluster!r} of context {name!r}")
-    if chosen.user and chosen.user not in users and entry.server.startswith("https:"):
-        raise CredentialsError(f"kubeconfig {source} has no user {chosen.user!r}, which context {name!r} names")
-    return KubeContext(name, namespace, entry, user, chosen.user, user_file, all(map(Path.is_file, files)))
+    def entry(self, name: str) -> ContextEntry:
+        """The context of that name. In a Pod, no name stands for its service account."""
+        if name not in self.contexts and (name or not self.in_pod):
+            if not self.paths:
+                raise CredentialsError(f"no kubeconfig at {self._source}; pass --kubeconfig or set KUBECONFIG")
+            problem = f"has no context {name!r}" if name else "has no current context"
+            remedy = f"pass --context with one of: {', '.join(self.contexts)}" if self.contexts else "it defines none"
+            raise CredentialsError(f"kubeconfig {self._source} {problem}; {remedy}")
+        return self.contexts.get(name) or ContextEntry()
+
+    def look_up(self, name: str, chosen: ContextEntry) -> KubeContext:
+        # In a Pod, its own namespace is the default even for a kubeconfig that leads to another cluster.
+        namespace = chosen.namespace or (self.in_pod and _pod_namespace()) or "default"
+        if self.in_pod and not chosen.cluster:
+            cluster = {"server": _pod_server(), "certificate-authority": "ca.crt"}
+            return KubeContext(
+                name,
+                namespace,
+                ClusterEntry.model_validate(cluster, context=SERVICE_ACCOUNT),
+                UserEntry.model_validate({"tokenFile": "token"}, context=SERVICE_ACCOUNT),
+            )
+        cluster_file, cluster_item = self.clusters.get(chosen.cluster, (Path(), _Named()))
+        user_file, user_item = self.users.get(chosen.user, (Path(), _Named()))
+        with _explained(cluster_file, f"cluster {chosen.cluster!r}: "):
+            entry = ClusterEntry.model_validate(cluster_item.cluster, context=cluster_file.absolute().parent)
+        with _explained(user_file, f"user {chosen.user!r}: "):
+            user = UserEntry.model_validate(user_item.user, context=user_file.absolute().parent)
+        source = f"kubeconfig {self._source}"
+        if not entry.server:
+            raise CredentialsError(f"{source} has no server for cluster {chosen.cluster!r} of context {name!r}")
+        if chosen.user and chosen.user not in self.users and entry.server.startswith("https:"):
+            raise CredentialsError(f"{source} has no user {chosen.user!r}, which context {name!r} names")
+        rereadable = name in self.contexts and all(map(Path.is_file, self.paths))
+        return KubeContext(name, namespace, entry, user, chosen.user, user_file, rereadable)
+
+
+def choose_context(kubeconfig: str | None = None, context: str | None = None) -> KubeContext:
+    """What kubectl would use with those two flags."""
+    config = Kubeconfig(kubeconfig)
+    name = context or config.current
+    return config.look_up(name, config.entry(name))
 
 
 def save_auth_provider(context: KubeContext, changes: Mapping[str, str]) -> None:

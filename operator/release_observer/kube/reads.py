@@ -1,7 +1,8 @@
 """Snapshots of a workload that are read live, past every cache."""
 
 import asyncio
-from collections.abc import Callable, Collection, Container
+from collections.abc import Callable, Collection, Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -16,6 +17,7 @@ from release_observer.workloads.pods import Pod, project_pod
 from release_observer.workloads.snapshot import Snapshot
 
 _TRIES = 10
+_READS_AT_ONCE = 8
 
 
 async def read_snapshot(client: Client, key: WorkloadKey, *, timeout: float | None = None) -> Snapshot | None:
@@ -43,6 +45,34 @@ async def select_workloads(
     """Those of every kind that have these labels."""
     lists = (list_workloads(client, kind, namespace, {"labelSelector": labels}, ignore=ignore) for kind in KINDS)
     return [body for bodies in await asyncio.gather(*lists) for body in bodies]
+
+
+async def read_workloads(client: Client, keys: Iterable[WorkloadKey]) -> dict[WorkloadKey, Workload | None]:
+    """None for one that does not exist. One that cannot be read is left out."""
+    groups: dict[tuple[str, str], list[WorkloadKey]] = {}
+    for key in dict.fromkeys(keys):
+        groups.setdefault((key.kind, key.namespace), []).append(key)
+    found: dict[WorkloadKey, Workload | None] = {}
+    turns = asyncio.Semaphore(_READS_AT_ONCE)
+
+    async def read_one(key: WorkloadKey) -> None:
+        with suppress(ApiError):
+            async with turns:
+                body = await client.find(WORKLOADS[key.kind].path(key.namespace, key.name))
+            found[key] = project_workload(key.kind, body) if body else None
+
+    async def read_group(kind: str, namespace: str, group: list[WorkloadKey]) -> None:
+        with suppress(ApiError):
+            if len(group) > _READS_AT_ONCE:
+                listed = {body["metadata"]["name"]: body for body in await list_workloads(client, kind, namespace)}
+                found.update(
+                    {key: project_workload(kind, listed[key.name]) if key.name in listed else None for key in group}
+                )
+                return
+        await asyncio.gather(*map(read_one, group))
+
+    await asyncio.gather(*(read_group(*place, group) for place, group in groups.items()))
+    return found
 
 
 class Neighbours:

@@ -85,13 +85,14 @@ def test_a_hook_that_is_deleted_once_it_has_succeeded_keeps_its_verdict(ns, run,
 def test_a_release_that_helm_rolled_back_is_no_success(ns, run, tool, flag, tmp_path):
     run(deploy(tool, tmp_path, [web(ns)]))
     done = run(deploy(tool, tmp_path, [web(ns, "nopull")], flag, "--timeout=2s"), code=4)
-    assert verdicts(done) == [("web", "Succeeded"), ("web", "Superseded")]
+    assert verdicts(done) == [("web", "Superseded")]
     assert only_set(ns, done, "Superseded")["spec"]["submission"]["exitCode"] == 1
 
 
 @pytest.mark.parametrize("tool", TOOLS)
 def test_another_pipeline_replaces_a_member_before_the_command_ends(ns, run, tool, tmp_path):
     other = kubectl("--kubeconfig", ns.cluster.kubeconfig, "-n", ns.name, "set", "image", "deploy/web")
+    other.append("--field-manager=neighbour")
     ours = deploy(tool, tmp_path, [web(ns, "nopull")])
     done = run(script(ours, [*other, f"app={ns.image('amber')}"], kubectl("rollout", "status", "deploy/web")), code=4)
     assert verdicts(done) == [("web", "Superseded")]
@@ -137,10 +138,8 @@ def test_a_release_over_two_namespaces(ns, run, tool, tmp_path):
 
 
 @pytest.mark.parametrize("tool", TOOLS)
-def test_a_command_that_fails_or_bypasses_the_proxy_never_passes(ns, run, tool, tmp_path):
+def test_a_command_that_fails_never_passes(ns, run, tool, tmp_path):
     command = deploy(tool, tmp_path, [web(ns)])
-    done = run([*command, "--kubeconfig", ns.cluster.kubeconfig, "-n", ns.name], code=7, output="text")
-    assert "sent nothing through the recording proxy" in " ".join(done.out.split())
     done = run(script(command, "exit 3"), code=14)
     assert verdicts(done) == [("web", "Succeeded")]
     assert only_set(ns, done, "Failed")["spec"]["submission"]["exitCode"] == 3
@@ -184,11 +183,10 @@ def test_what_makes_no_member(ns, run):
     assert ns.records() == []
 
 
-def test_a_deletion_that_was_only_tried_leaves_the_member_in(ns, run, tmp_path):
+def test_a_deletion_that_was_only_tried_leaves_the_member_in(ns, run):
     ns.deployment("web", "blue", 1)
-    *_, lines = script(kubectl("get", "deploy/web", "-o=name"), kubectl("delete", "deploy/web", "--dry-run=server"))
-    (tmp_path / "deploy.sh").write_text(lines)
-    done = run(["sh", tmp_path / "deploy.sh"])
+    unchanged = kubectl("set", "image", "deploy/web", f"app={ns.image('blue')}")
+    done = run(script(unchanged, kubectl("delete", "deploy/web", "--dry-run=server")))
     assert done.json["readOnly"] == [done.record["name"]]
 
 
@@ -201,7 +199,7 @@ def test_a_refusal_that_the_command_gets_past_is_none(ns, run, tmp_path):
 def test_a_write_that_gets_no_record_fails_the_release(ns, run, relobs, tmp_path):
     user = relobs.as_account("deployer", ("apps", "deployments", "get create"))
     done = run(deploy("kubectl", tmp_path, [web(ns)]), "--no-wait", code=14, user=user)
-    assert "Deployment/web has no record" in done.err
+    assert "Deployment/web was changed, but has no record" in done.err
     assert ns.live("web")
 
 

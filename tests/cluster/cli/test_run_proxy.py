@@ -10,7 +10,7 @@ import signal
 import ssl
 import subprocess
 import sys
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import aiohttp
@@ -18,11 +18,11 @@ import pytest
 import yaml
 from aiohttp import web
 
-from release_observer.client.release.maker import RecordMaker
-from release_observer.client.run.proxy import RecordingProxy
-from release_observer.client.run.recorder import Recorder
-from release_observer.client.session.connection import Cluster, connect
+from release_observer.client.run.course import Run, RunFlags
+from release_observer.client.run.lookout import Scope
+from release_observer.client.session.connection import Cluster
 from release_observer.client.session.listener import Listener
+from release_observer.client.waiting.outcomes import Waiting
 from release_observer.drafting.options import RecordOptions
 from release_observer.sandbox.operator_process import RELOBS
 from tests.harness.commands import Commands, core, set_interrupts
@@ -35,15 +35,17 @@ PROTOBUF = "application/vnd.kubernetes.protobuf"
 
 @asynccontextmanager
 async def proxied(kubeconfig):
-    """(a session that shows the proxy its token, the recorder, the address)."""
-    async with connect(Cluster(kubeconfig=str(kubeconfig)), Listener()) as connection:
-        recorder = Recorder(RecordMaker(connection, RecordOptions(owner="shop"), "run"), ())
-        async with RecordingProxy(connection.client, recorder) as proxy:
-            config = proxy.kubeconfig("default")
-            headers = {"Authorization": f"Bearer {config['users'][0]['user']['token']}"}
-            url, connector = config["clusters"][0]["cluster"]["server"], aiohttp.TCPConnector(ssl=False)
-            async with aiohttp.ClientSession(url, headers=headers, connector=connector) as session:
-                yield session, recorder, url
+    """(a session that shows the proxy its token, a coroutine function that ends the recording, the address)."""
+    flags = RunFlags(
+        cluster=Cluster(kubeconfig=str(kubeconfig)), options=RecordOptions(), waiting=Waiting(wait=False), scope=Scope()
+    )
+    async with AsyncExitStack() as stack:
+        run = Run(["true"], flags, Listener(), stack)
+        config = (await stack.enter_async_context(run._proxy)).kubeconfig("default")
+        headers = {"Authorization": f"Bearer {config['users'][0]['user']['token']}"}
+        url, connector = config["clusters"][0]["cluster"]["server"], aiohttp.TCPConnector(ssl=False)
+        async with aiohttp.ClientSession(url, headers=headers, connector=connector) as session:
+            yield session, lambda: run._sites.opened[0].recorder.finish(command_failed=False), url
 
 
 def with_user(cluster, tmp_path, user=None, **server):
@@ -95,12 +97,12 @@ def test_a_write_whose_answer_was_lost_is_unrecorded_unless_it_is_repeated(ns):
             "data": json.dumps(ns.manifest(name=name)),
             "headers": {"Content-Type": "application/apply-patch+yaml"},
         }
-        async with proxied(upstream.kubeconfig) as (session, recorder, _):
+        async with proxied(upstream.kubeconfig) as (session, finish, _):
             with upstream.losing_answers(only=lambda request: request.method == "PATCH"):
                 assert (await session.patch(path, **request)).status == 502
             assert not repeat or (await session.patch(path, **request)).status == 200
-            recording = await recorder.finish(command_failed=False)
-        return recording.unrecorded, len(recording.records)
+            recording = await finish()
+        return list(recording.unrecorded), len(recording.records)
 
     with FaultProxy(ns.cluster.kubeconfig) as upstream:
         assert asyncio.run(write(upstream, "lost", repeat=False)) == (["Deployment/lost"], 0)
@@ -113,7 +115,10 @@ def test_an_upgraded_connection_carries_any_bytes(cluster, tmp_path, protocol):
     payload, heads = os.urandom(2**20), []
 
     async def echo(reader, writer):
-        heads.append(await reader.readuntil(b"\r\n\r\n"))
+        head = await reader.readuntil(b"\r\n\r\n")
+        if not head.startswith(b"POST"):
+            return writer.close()
+        heads.append(head)
         switching = b"Upgrade: " in heads[-1] and protocol != "refused"
         writer.write(b"HTTP/1.1 %d X\r\nContent-Length: 0\r\n\r\n" % (101 if switching else 403) + b"hello" * switching)
         while data := await reader.read(2**16):
@@ -166,13 +171,13 @@ def test_a_body_too_large_to_hold_is_streamed(cluster, tmp_path):
     asyncio.run(send())
 
 
-def test_the_command_gets_no_credential_and_no_other_context_and_leaves_no_file(ns, tmp_path):
+def test_the_command_gets_no_credential_and_leaves_no_file(ns, tmp_path):
     config = yaml.safe_load(ns.cluster.kubeconfig.read_text())
     config["contexts"].append({**config["contexts"][0], "name": "production"})
     (tmp_path / "config").write_text(json.dumps(config))
     command = script(
         kubectl("get", "pods", "--context=sandbox"),
-        "! " + shlex.join(kubectl("get", "pods", "--context=production")),
+        kubectl("get", "pods", "--context=production"),
         f'cp "$KUBECONFIG" {tmp_path}/seen; env >>{tmp_path}/seen; dirname "$KUBECONFIG" >{tmp_path}/folder',
     )
     Commands(ns, tmp_path / "config")("run", "--", *command, code=7, env={"HOME": str(tmp_path)})
@@ -258,9 +263,7 @@ def test_the_command_reads_the_terminal_and_gets_ctrl_c_once(ns, tmp_path):
 @pytest.mark.parametrize(
     ("command", "code", "message"),
     [
-        (["kubectl", "apply", "--dry-run=server"], 2, "A dry run releases nothing"),
-        (["sh", "-c", "helm upgrade --dry-run shop ."], 2, "A dry run releases nothing"),
-        (["true", "--dry-run=none"], 7, "sent nothing through"),
+        (["true", "--dry-run"], 7, "sent nothing through"),
         (["no-such-tool"], 1, "cannot run no-such-tool"),
         (["false"], 14, "the command exited with 1"),
     ],

@@ -14,10 +14,10 @@ def test_a_rollout_is_the_member_whichever_object_holds_its_template(no_operator
     def lender(name, image):
         return ns.manifest(name=name, image=image, replicas=0)
 
-    def members(*steps):
+    def members(*steps, code=0):
         """(name, generation, whether the template is the present one), after one `kubectl apply` for each step."""
         command = script(*(deploy("kubectl", tmp_path / str(n), bodies) for n, bodies in enumerate(steps)))
-        done = relobs("run", "--no-wait", "-o", "json", "--", *command, env=cluster.env)
+        done = relobs("run", "--no-wait", "-o", "json", "--", *command, code=code, env=cluster.env)
         specs = [ns.get_record(record["name"])["spec"] for record in done.json["records"]]
         assert {spec["target"]["kind"] for spec in specs} == {"Rollout"}
         present = {template_digest(body["spec"]["template"]) for body in ns.items("Deployment")}
@@ -33,6 +33,6 @@ def test_a_rollout_is_the_member_whichever_object_holds_its_template(no_operator
             assert members(both_orders) == [("a-canary", 2, True), ("b-canary", 2, True)]
         assert members([lender("a", "green")]) == [("a-canary", 3, True)]
         assert members([lender("a", "green")]) == [("a-canary", 3, True)]
-        there_and_back = members([lender("b", "green"), rollout("b")], [lender("b", "blue")])
-        assert there_and_back == [("b-canary", 3, False), ("b-canary", 4, True)]
+        there_and_back = members([lender("b", "green"), rollout("b")], [lender("b", "blue")], code=4)
+        assert there_and_back == [("b-canary", 3, False)]
         assert [member[:2] for member in members([own])] == [("own", 1)]

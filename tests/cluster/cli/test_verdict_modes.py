@@ -125,11 +125,11 @@ def test_judging_locally_says_what_it_cannot_do_before_it_writes(ns, relobs):
     assert "--check needs" in relobs.apply(ns.manifest(), "--wait", "--local", "--check", "smoke", code=1).err
     blind = relobs.as_account("blind", ("apps", "deployments", "get create patch"))
     assert "needs the role view" in blind.apply(ns.manifest(), "--wait", "--local", code=1).err
-    assert "--local" in blind.apply(ns.manifest(), "--wait", code=1).err
+    assert "needs the role view" in blind.apply(ns.manifest(), "--wait", code=1).err
     assert not ns.find("Deployment", "web")
 
 
-def test_a_cluster_with_nothing_installed_and_then_with_the_released_crd():
+def test_a_cluster_with_nothing_installed_and_then_with_older_crds():
     with simulated_cluster(nodes=1, crd=False) as cluster, cluster.namespace() as ns:
         admin = Commands(ns)
         viewer = admin.as_account("viewer", cluster_role="view")
@@ -147,11 +147,12 @@ def test_a_cluster_with_nothing_installed_and_then_with_the_released_crd():
         text = eventually(lambda: (out := viewer("explain", "deploy/web").out).count("ImagePull") and out)
         assert "No record was used or stored" in text
 
-        for kind, crd in RELEASES[0].crds.items():
+        for kind, crd in RELEASES[1].crds.items():
             cluster.api.apply(crd)
             eventually(lambda kind=kind: cluster.api.answers(cluster.api.path(kind)))
         eventually(lambda: cluster.api.answers("/apis/relobs.dev/v1alpha1"))
         failed = admin.apply(migration(ns, "crash"), "--wait-for-jobs", "-o", "json", code=14)
-        assert failed.record["stored"] is False
-        old = admin("observe", "deploy/web", "--owner", "a", "--max-unreachable", "1")
-        assert "maxUnreachable has no effect" in old.err
+        assert (failed.record["stored"], "kubectl apply -f crds/" in failed.err) == (False, True)
+        assert "kubectl apply -f crds/" in admin("observe", "deploy/web", code=1).err
+        assert "CRDs are older" in cluster.relobs("operator", "--listen=127.0.0.1:0", check=False).stderr
+        assert ns.records() == []

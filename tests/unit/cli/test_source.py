@@ -18,7 +18,7 @@ SYSTEMS = {
 
 
 def source(variables, flags=None):
-    return source_of(flags, dict(pair.split("=", 1) for pair in variables.split()), user="deployer", tool="helm")
+    return source_of(flags, dict(pair.split("=", 1) for pair in variables.split()), tool="helm")
 
 
 @pytest.mark.parametrize("variables", SYSTEMS, ids=lambda variables: variables.partition("=")[0])
@@ -34,7 +34,7 @@ def test_each_ci_system_is_read_and_flags_outrank_it(variables):
     ["", "GIT_COMMIT=abc", "GITHUB_ACTIONS=true GITHUB_SHA= GITHUB_RUN_ID=7", "BUILDKITE=1 BUILDKITE_COMMIT=HEAD"],
 )
 def test_what_is_not_known_is_left_out(variables):
-    assert source(variables) == Source(actor="deployer", tool="helm")
+    assert source(variables) == Source(tool="helm")
 
 
 @pytest.mark.parametrize(
@@ -54,3 +54,11 @@ def test_what_is_not_known_is_left_out(variables):
 def test_no_credential_of_an_address_is_kept(given, kept):
     found = source(f"JENKINS_URL=x GIT_URL={given}", Source(url=given))
     assert (found.repository, found.url) == (kept, kept)
+
+
+def test_github_names_the_commit_that_was_built_and_who_reran_it(tmp_path):
+    (tmp_path / "event").write_text('{"workflow_run": {"head_sha": "built"}}')
+    usual = "GITHUB_ACTIONS=true GITHUB_SHA=main GITHUB_ACTOR=first GITHUB_EVENT_NAME=workflow_run"
+    found = source(f"{usual} GITHUB_EVENT_PATH={tmp_path}/event GITHUB_TRIGGERING_ACTOR=second")
+    assert (found.commit, found.actor) == ("built", "second")
+    assert source(usual).commit is None

@@ -7,11 +7,12 @@ from datetime import timedelta
 import pytest
 from rich.console import Console
 
-from release_observer.api.release_set import SubmissionResult
+from release_observer.api.release_set import SetSpec, SetStatus
 from release_observer.cli.views.progress import TerminalListener
 from release_observer.cli.views.results import report_summary
 from release_observer.client.session.connection import Cluster
-from release_observer.client.waiting.outcomes import ExitCodes, Outcome, Waiting
+from release_observer.client.session.sets import set_in_memory
+from release_observer.client.waiting.outcomes import ExitCodes, Outcome, SetOutcome, Waiting
 from release_observer.client.waiting.summary import ReleaseSummary
 from tests.harness.made_records import at, made_record
 
@@ -37,7 +38,7 @@ def member(name, phase="Succeeded", *, blocker=None, seen=1, stable=None, messag
         (member("a", "Paused"), {}, None),
         (member("a", "Paused"), {"until_pause": True}, 17),
         (member("a", "Paused", blocker="CrashLoop"), {"until_pause": True, "fail_fast": 600}, None),
-        (member("a", stable="Regressed"), {}, 0),
+        (member("a", stable="Regressed"), {}, 15),
         (member("a", stable="Regressed"), {"stable": True}, 15),
         (member("a", stable="Watching"), {"stable": True}, None),
         (member("a", stable="Held"), {"stable": True}, 0),
@@ -61,28 +62,6 @@ def test_a_blockers_time_runs_through_its_changes_and_starts_anew_after_a_break(
 
     assert codes(*["CrashLoop"] * 4) == [None, None, None, 16]
     assert codes("CrashLoop", None, "CrashLoop", "CrashLoop") == [None] * 4
-
-
-@pytest.mark.parametrize(
-    ("members", "submission", "code"),
-    [
-        ({"Succeeded": 0}, {}, 0),
-        ({}, {}, 7),
-        ({}, {"exit_code": 1}, 14),
-        ({"Succeeded": 0}, {"exit_code": 1}, 14),
-        ({"Succeeded": 0}, {"unrecorded": ["Job/a"]}, 14),
-        ({"Succeeded": 0}, {"exit_code": 1, "refusal": "it is forbidden"}, 10),
-        ({"Progressing": None}, {"exit_code": 1}, 14),
-        ({"Progressing": 8}, {"exit_code": 1}, 14),
-        ({"Stalled": 3}, {"exit_code": 1}, 3),
-        ({"Stalled": 3, "Superseded": 4}, {}, 4),
-        ({"Paused": 17, "Progressing": 8}, {}, 8),
-        ({"Paused": 17, "Succeeded": 0}, {}, 17),
-    ],
-)
-def test_a_wrapped_commands_exit_code(members, submission, code):
-    outcomes = [Outcome(member(phase.lower(), phase), each) for phase, each in members.items()]
-    assert ReleaseSummary(outcomes=outcomes, submission=SubmissionResult(**submission)).exit_code == code
 
 
 @pytest.mark.parametrize(("stuck", "finished"), [(1, 0), (2, 30), (40, 0)])
@@ -132,3 +111,24 @@ def test_github_gets_the_cause_as_text_that_is_no_workflow_command(capsys, monke
     assert "the step summary was not written" in warning
     assert "##[" not in out + err
     assert json.loads(out)["records"][0]["blockers"][0]["message"] == cause
+
+
+@pytest.mark.parametrize(
+    ("sets", "code"),
+    [
+        ([("Succeeded", "RolledOut", 0), ("Succeeded", "RolledOut", 0)], 0),
+        ([("Stalled", "NoProgress", 3), ("Failed", "JobFailed", 14)], 14),
+        ([("Failed", "CommandFailed", 14), ("Stalled", "NoProgress", 3)], 3),
+        ([("Succeeded", "RolledOut", 15), ("Superseded", "TemplateChanged", 4)], 4),
+        ([("Paused", "Paused", 17), ("Progressing", "RollingOut", 8)], 8),
+        ([("Progressing", "RollingOut", 8), ("Succeeded", "RolledOut", 15)], 15),
+        ([("Paused", "Paused", 17), ("Succeeded", "RolledOut", 0)], 17),
+    ],
+)
+def test_the_worst_set_decides_in_any_order(sets, code):
+    empty = set_in_memory(SetSpec(owner="shop"), "shop", at(0))
+    outcomes = [
+        SetOutcome(empty.model_copy(update={"status": SetStatus(phase=phase, reason=reason)}), own)
+        for phase, reason, own in sets
+    ]
+    assert {ReleaseSummary(outcomes=[], sets=each).exit_code for each in (outcomes, outcomes[::-1])} == {code}

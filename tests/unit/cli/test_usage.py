@@ -60,7 +60,6 @@ def test_the_reference_has_every_exit_code():
         ("wait a -n ''", "is not a name"),
         ("wait a --timeout 5mm", "not a duration"),
         ("wait a --timeout 99999999d", "not between"),
-        ("apply -f a", "Missing option '--owner'"),
         ("apply -f a --owner ' '", "one line"),
         ("apply -f a --owner 'a\nb'", "one line"),
         ("apply -f a --owner a --timeout 1m", "--record-timeout"),

@@ -14,7 +14,7 @@ from release_observer.client.oncall.explanation import Explanation
 from release_observer.client.session.connection import Cluster
 from release_observer.client.session.words import span
 from release_observer.client.waiting.following import is_overdue
-from release_observer.client.waiting.outcomes import Outcome, exit_code_of
+from release_observer.client.waiting.outcomes import Outcome
 from release_observer.history.releases import releases_of
 from tests.harness.made_records import at, made_record
 
@@ -183,13 +183,6 @@ def test_a_log_gets_one_line_per_change(capsys):
         progress.progress(made_record("web", "Progressing", status=status))
     lines = [line.partition("] ")[2] for line in capsys.readouterr().err.splitlines()]
     assert lines == ["web Progressing: it happened", "web blocked by ImagePull: gone"]
-
-
-@pytest.mark.parametrize(
-    ("codes", "code"), [([], 0), ([None], 0), ([0, 0], 0), ([0, 4, 3], 4), ([8, 1, 9], 9), ([0, 8], 8), ([1, 0], 1)]
-)
-def test_several_records_give_the_first_failure(codes, code):
-    assert exit_code_of([Outcome(made_record("web"), each) for each in codes]) == code
 
 
 @pytest.mark.parametrize(

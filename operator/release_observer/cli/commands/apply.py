@@ -57,7 +57,7 @@ def apply(
             )
         await submission.run(force=force_conflicts)
         if submission.stop_code:
-            relobs = cluster.command(connection.namespace, "run", "--owner", terms.owner or "")
+            relobs = cluster.command(connection.namespace, "run", *(("--owner", terms.owner) if terms.owner else ()))
             return report_stop(submission, output, instead=f"{relobs} -- {shlex.join(kubectl)}")
         return await wait_and_report(
             connection,
@@ -65,6 +65,7 @@ def apply(
             waiting,
             output,
             sets=submission.sets,
+            remarks=submission.recorder.recording.remarks,
             failures=submission.failed_jobs,
             more=submission_json(submission),
         )

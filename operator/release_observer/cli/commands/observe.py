@@ -56,8 +56,8 @@ def observe(
 
     \b
       helm upgrade shop ./chart --set tag="$TAG"
-      relobs observe deployment/shop --image app="shop:$TAG" --owner shop --wait
-      relobs observe --helm-release shop --owner shop --wait
+      relobs observe deployment/shop --image app="shop:$TAG" --wait
+      relobs observe --helm-release shop --wait
     """
     if bool(target) == bool(selector or helm_release):
         raise click.UsageError("Pass either a workload, such as deployment/NAME, or -l or --helm-release.")
@@ -66,14 +66,14 @@ def observe(
 
     async def work(connection: Connection) -> int:
         flags = replace(terms, record_name=None) if set_name else terms
-        maker = await RecordMaker.start(connection, flags, "observe", set_name=set_name, tool=helm_release and "helm")
+        maker = RecordMaker.of(connection, flags, "observe", set_name=set_name, tool=helm_release and "helm")
         try:
             if target:
-                bodies = [await observing.read_named(connection, target)]
+                workloads = [await observing.read_named(connection, target)]
             else:
                 await require_free_name(connection, connection.namespace, str(set_name))
-                bodies = await observing.read_selected(connection, selector, helm_release)
-            records = await observing.observe(maker, bodies, meant)
+                workloads = await observing.read_selected(connection, selector, helm_release)
+            records = await observing.observe(maker, workloads, meant)
         except observing.NotObservableError as error:
             tell("error:", str(error))
             return report([], cluster, output, exit_code=error.exit_code)

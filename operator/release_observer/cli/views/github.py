@@ -1,4 +1,4 @@
-"""A release's summary for GitHub Actions: the step summary, and an annotation for each failure."""
+"""A release's summary for GitHub Actions: the step's summary and outputs, and an annotation for each failure."""
 
 import os
 from pathlib import Path
@@ -21,12 +21,20 @@ def report_to_github(summary: ReleaseSummary) -> None:
         failures = [(f"Release: {summary.state}", "; ".join(summary.notes) or summary.title)]
     # The runner reads both streams, and standard output may be JSON.
     write("".join(_annotation(*failure) for failure in failures[:_MAX_ANNOTATIONS]), stderr=True)
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+    _append("GITHUB_STEP_SUMMARY", "the step summary", summary_markdown(summary))
+    name = next((each.release_set.metadata.name for each in summary.stored_sets), "")
+    _append(
+        "GITHUB_OUTPUT", "the step's output", f"verdict={summary.state}\nexit-code={summary.exit_code}\nset={name}\n"
+    )
+
+
+def _append(variable: str, what: str, text: str) -> None:
+    if path := os.environ.get(variable):
         try:
             with Path(path).open("a", encoding="utf-8") as file:
-                file.write(summary_markdown(summary))
+                file.write(text)
         except OSError as error:
-            warn(f"the step summary was not written to {path}: {error.strerror}")
+            warn(f"{what} was not written to {path}: {error.strerror}")
 
 
 def summary_markdown(summary: ReleaseSummary) -> str:

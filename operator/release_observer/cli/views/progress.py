@@ -49,6 +49,7 @@ class TerminalListener(Listener):
         self._start = time.monotonic()
         self._members: dict[str, list[MemberProgress]] = {}
         self._printed: dict[str, set[str]] = {}
+        self._told: set[tuple[str, str, str | None]] = set()
         self._spinner = Spinner("dots")
         self._live: Live | None = None
 
@@ -88,6 +89,14 @@ class TerminalListener(Listener):
                 stamp = line((f"[{self._elapsed()}]", "dim"), each.name) + " "
                 show((stamp + text for text in each.lines if text.plain not in self._printed.get(key, ())), stderr=True)
                 self._printed[key] = {text.plain for text in each.lines}
+
+    def blockers(self, record: Record) -> None:
+        """Only whole lines, each once, between those of the command."""
+        for blocker in record.status.blockers:
+            if blocker.active and (key := (record.metadata.uid, blocker.kind, blocker.name)) not in self._told:
+                self._told.add(key)
+                gate = (f"is blocked by {words.gate(blocker.kind, blocker.name)}:", "yellow")
+                show([line(("relobs:", "dim"), words.workload(record.spec.target), gate, blocker.message)], stderr=True)
 
     def frame(self, target: Console) -> RenderableType:
         """One screen at most. What is stuck comes first and gets the spare lines, and the finished are only counted."""
@@ -153,6 +162,9 @@ def _progress_of(member: Member, subject: Subject) -> MemberProgress:
             for blocker in status.blockers
             if blocker.active
         ]
+        if blockers and status.deadline_time and member.phase == Phase.PROGRESSING:
+            ending = f"unless that clears, the wait ends at {words.moment(status.deadline_time)}"
+            blockers.append(line((f"{ending}; --fail-fast or --stall ends it sooner", "dim")))
     headline = line((words.phase(member.phase, member.reason) + ":", phase_style(member.phase)), message or "")
     if member.stable == StableReason.REGRESSED:
         headline = line(("Regressed:", "bold red"), "it rolled out, then lost availability")

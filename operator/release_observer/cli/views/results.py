@@ -40,9 +40,14 @@ def report_summary(
     if summary.judged:
         report_to_github(summary)
     if output == "json":
-        records, sets = map(outcome_json, summary.outcomes), map(set_json, summary.sets)
+        records, sets = map(outcome_json, summary.outcomes), map(set_json, summary.stored_sets)
         result = {"exitCode": summary.exit_code, "records": [*records], "sets": [*sets]}
-        show_json({**result, **(more or {})})
+        logs = {
+            each.member.name: summary.logs[each.member.uid]
+            for each in summary.members
+            if each.member.uid in summary.logs
+        }
+        show_json({**result, **({"logs": logs} if logs else {}), **(more or {})})
         return summary.exit_code
     if output == "name":
         write("".join(f"{each.record.metadata.name}\n" for each in summary.outcomes if is_stored(each.record)))
@@ -56,6 +61,7 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
     return {
         "name": record.metadata.name,
         "namespace": record.metadata.namespace,
+        "context": outcome.cluster and outcome.cluster.context,
         "uid": record.metadata.uid,
         "target": record.spec.target.to_json(),
         "owner": record.spec.owner,
@@ -81,6 +87,7 @@ def set_json(outcome: SetOutcome) -> dict[str, Any]:
     return {
         "name": release_set.metadata.name,
         "namespace": release_set.metadata.namespace,
+        "context": outcome.cluster and outcome.cluster.context,
         "uid": release_set.metadata.uid,
         "owner": release_set.spec.owner,
         "phase": status.get("phase"),
@@ -102,10 +109,10 @@ def summary_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
     alone = len(members) == len(summary.outcomes) == 1 and summary.submission is None and not summary.notes
     if alone or not summary.judged:
         for outcome, result in of_records:
-            yield from _record_lines(outcome, result, cluster)
+            yield from _record_lines(outcome, result, cluster, summary.logs.get(result.member.uid, ()))
         if summary.waited and summary.source:
             yield line(("source:", "dim"), words.source(summary.source), indent=2)
-        for each in summary.sets if not alone else ():
+        for each in summary.stored_sets if not alone else ():
             yield line("set", (each.release_set.metadata.name, "bold"), "created")
             yield line(("next:", "dim"), _set_command(each, "wait", cluster), indent=2)
     else:
@@ -114,7 +121,9 @@ def summary_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
                 yield _member_line(summary, result) + line(result.change and f"; changed: {result.change}")
         for outcome, result in of_records:
             if is_failure(outcome.exit_code):
-                yield from _record_lines(outcome, result, cluster)
+                yield from _record_lines(outcome, result, cluster, summary.logs.get(result.member.uid, ()))
+        for result in members[len(of_records) :]:
+            yield from (line((text, "dim"), indent=2) for text in summary.logs.get(result.member.uid, ()))
         yield from _closing_lines(summary, cluster)
     if local := [outcome.record.spec.target for outcome in summary.outcomes if not is_stored(outcome.record)]:
         what = "the release" if len(local) == len(members) else ", ".join(map(words.workload, local))
@@ -131,9 +140,9 @@ def _closing_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
         yield line(("source:", "dim"), words.source(summary.source), indent=2)
     if summary.exit_code or not summary.waited:
         verb = "explain" if is_failure(summary.exit_code) and summary.exit_code != EXIT_WAIT_TIMEOUT else "wait"
-        failing = {result.namespace for result in summary.failures[:1]}
-        for each in summary.sets:
-            if not failing or each.release_set.metadata.namespace in failing:
+        failing = {(result.cluster, result.namespace) for result in summary.failures[:1]}
+        for each in summary.stored_sets:
+            if not failing or (each.cluster, each.release_set.metadata.namespace) in failing:
                 yield line(("next:", "dim"), _set_command(each, verb, cluster), indent=2)
 
 
@@ -142,8 +151,8 @@ def _member_line(summary: ReleaseSummary, result: MemberResult) -> Text:
     return line((result.state, _style(result.exit_code)), (f"{summary.label(result)}:", "bold"), detail)
 
 
-def _record_lines(outcome: Outcome, result: MemberResult, cluster: Cluster) -> Iterator[Text]:
-    record, code = outcome.record, outcome.exit_code
+def _record_lines(outcome: Outcome, result: MemberResult, cluster: Cluster, log: Sequence[str]) -> Iterator[Text]:
+    record, code, cluster = outcome.record, outcome.exit_code, outcome.cluster or cluster
     name, namespace, target = record.metadata.name, record.metadata.namespace, words.workload(record.spec.target)
     if code == EXIT_ERROR:
         return
@@ -152,17 +161,19 @@ def _record_lines(outcome: Outcome, result: MemberResult, cluster: Cluster) -> I
         if outcome.note is None and is_stored(record):
             yield line(("next:", "dim"), cluster.command(namespace, "wait", name), indent=2)
         return
-    verdict = words.verdict(record) if is_answered(record) else "Unanswered"
+    member = result.member
+    verdict = words.phase(member.phase, member.reason) if member.phase else "Unanswered"
     subject = [(name, "bold"), (f"({target})", "")] if is_stored(record) else [(target, "bold")]
     yield line((verdict, _style(code)), *subject)
     if is_answered(record):
-        yield line(record.status.message or "", indent=2)
+        yield line((record.status if record.status.reason == member.reason else member).message or "", indent=2)
         if result.change:
             yield line(("changed:", "dim"), result.change, indent=2)
         for blocker in words.telling_blockers(record):
             yield line((words.gate(blocker.kind, blocker.name) + ":", "yellow"), blocker.message, indent=2)
             if blocker.hint:
                 yield line(("hint:", "dim"), blocker.hint, indent=4)
+    yield from (line((text, "dim"), indent=4) for text in log)
     if outcome.note:
         yield line((outcome.note, "bold"), indent=2)
     if flag := _shorter_wait(result):
@@ -185,7 +196,7 @@ def _shorter_wait(result: MemberResult) -> str | None:
 
 def _set_command(outcome: SetOutcome, verb: str, cluster: Cluster) -> str:
     metadata = outcome.release_set.metadata
-    return cluster.command(metadata.namespace, verb, f"releaseset/{metadata.name}")
+    return (outcome.cluster or cluster).command(metadata.namespace, verb, f"releaseset/{metadata.name}")
 
 
 def _style(exit_code: int | None) -> str:

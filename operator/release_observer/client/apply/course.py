@@ -14,17 +14,18 @@ from release_observer.client.apply.manifests.reading import Manifest
 from release_observer.client.apply.refusals import RefusedObject
 from release_observer.client.apply.resolving import Item, resolve
 from release_observer.client.apply.surprises import surprises
-from release_observer.client.release.maker import RecordMaker, borrows_from
+from release_observer.client.release.handling import ObjectRef
+from release_observer.client.release.maker import RecordMaker
+from release_observer.client.release.recorder import Recorder
 from release_observer.client.session.connection import Connection
 from release_observer.client.session.interruptions import interruption_deferred
-from release_observer.client.session.records import UnknownKindError
 from release_observer.client.session.sets import submission_result
-from release_observer.documents import Json, dig
+from release_observer.documents import Json
 from release_observer.drafting.builder import fresh_name
 from release_observer.drafting.options import RecordOptions
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError
-from release_observer.workloads.kinds import KINDS, project_workload, take_snapshot
+from release_observer.workloads.kinds import project_workload, take_snapshot
 from release_observer.workloads.snapshot import Snapshot
 
 # A new definition is served, and a new namespace gets its ServiceAccount, a moment after they are written.
@@ -35,15 +36,14 @@ _SETTLE_PAUSES_SECONDS = (0.2, 0.5, 1, 2, 3, 5)
 class Submission:
     """One run of `apply`, and what has happened in it so far."""
 
-    maker: RecordMaker
+    recorder: Recorder
     items: Sequence[Item]
     # The items that get a record.
     workloads: list[Item]
-    # For a Rollout of the input: the Deployment of the input whose template it borrows.
+    # For a workload of the input: the one of the input whose template it borrows.
     sources: dict[Item, Item]
     applied: dict[Item, ApplyResult] = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
-    recorded: set[Item] = field(default_factory=set)
     refusals: list[RefusedObject] = field(default_factory=list)
     refusal_records: list[Record] = field(default_factory=list)
     sets: list[ReleaseSet] = field(default_factory=list)
@@ -56,17 +56,19 @@ class Submission:
     ) -> "Submission":
         items = await resolve(connection, manifests)
         workloads = [item for item in items if item.kind and (jobs or not item.kind.runs_to_completion)]
-        sources = {
-            rollout: source
-            for rollout in workloads
-            if rollout.kind and rollout.kind.template_reference
-            for source in workloads
-            if borrows_from(rollout.manifest.body, source.manifest.body)
-        }
+        named = {(item.manifest.namespace, item.manifest.kind, item.manifest.name): item for item in workloads}
+        lenders = ((item, item.kind.lender(item.manifest.body)) for item in workloads if item.kind)
+        keys = ((item, (item.manifest.namespace, *lender)) for item, lender in lenders if lender)
+        sources = {item: named[key] for item, key in keys if key in named}
         workloads = [item for item in workloads if item not in sources.values()]
         stem = workloads[0].manifest.name if len(workloads) == 1 else "apply"
         name = fresh_name(flags.record_name or stem)
-        return cls(await RecordMaker.start(connection, flags, "apply", set_name=name), items, workloads, sources)
+        maker = RecordMaker.of(connection, flags, "apply", set_name=name)
+        return cls(Recorder(maker), items, workloads, sources)
+
+    @property
+    def maker(self) -> RecordMaker:
+        return self.recorder.maker
 
     @property
     def stop_code(self) -> int | None:
@@ -78,10 +80,9 @@ class Submission:
     @property
     def outcome(self) -> SubmissionResult:
         failed = any(_judged(result.after).failure for result in self._unrecorded_jobs)
-        unrecorded = [str(item.manifest) for item in self.workloads if item in self.applied.keys() - self.recorded]
         gate = next((refusal.text for refusal in self.refusals if refusal.gated), None)
         code = self.stop_code or (EXIT_CODES[Phase.FAILED] if failed else 0)
-        return submission_result(code, unrecorded, None if self.refusal_records else gate)
+        return submission_result(code, list(self.recorder.recording.unrecorded), None if self.refusal_records else gate)
 
     async def run(self, *, force: bool) -> None:
         connection = self.maker.connection
@@ -89,8 +90,11 @@ class Submission:
             await self._submit(Applier(connection.client, self.items, force=force))
         except ExplainedError as error:
             self.error = error
+        recording = await self.recorder.finish(command_failed=False)
+        self.records, self.error = recording.records, self.error or next(iter(recording.unrecorded.values()), None)
         await self._record_refusals()
-        self.sets = await self.maker.make_sets([*self.records, *self.refusal_records], self.outcome)
+        members = [*self.records, *self.refusal_records]
+        self.sets = await self.maker.make_sets(members, self.outcome, witnessed=recording.witnessed)
         for result in self._unrecorded_jobs:
             if _judged(result.after).workload.ending is None:
                 connection.listener.notice(f"{result.item.manifest} is not waited for; --wait-for-jobs does that")
@@ -135,31 +139,13 @@ class Submission:
         self.refusals += [result.refusal for result in results if result.refusal and not result.awaits]
         for result in () if self.refusals else results:
             if result.item in self.workloads and result.after:
-                for subject in await self._subjects(result.after):
-                    await self._check_record(result.item, subject)
+                try:
+                    await self.maker.check(result.after)
+                except ExplainedError as error:
+                    raise ExplainedError(
+                        f"the release of {result.item.manifest} cannot be recorded: {error}"
+                    ) from error
         return not self.refusals
-
-    async def _subjects(self, workload: Json) -> list[Json]:
-        """Whose release a write of this workload starts."""
-        return await self.maker.borrowers_of(workload) or [workload]
-
-    async def _check_record(self, item: Item, subject: Json) -> None:
-        try:
-            await self.maker.check(subject)
-        except ExplainedError as error:
-            # Before there were records of this kind it was applied like any other object, and pipelines rely on that.
-            if not (isinstance(error, UnknownKindError) and KINDS[subject["kind"]].custom):
-                raise ExplainedError(f"the release of {item.manifest} cannot be recorded: {error}") from error
-            self.workloads = [other for other in self.workloads if other is not item]
-            self.maker.connection.listener.notice(f"{item.manifest} gets no record: {error}")
-
-    async def _record(self, item: Item, written: Json) -> None:
-        source = self.applied[self.sources.get(item, item)]
-        unchanged = all(map(_kept_template, (self.applied[item], source)))
-        for subject in await self._subjects(written):
-            lender = source.after if source.after is not subject else None
-            self.records.append(await self.maker.record_write(subject, source=lender, unchanged=unchanged))
-        self.recorded.add(item)
 
     async def _dry_run_later(self, applier: Applier, items: Sequence[Item]) -> list[ApplyResult]:
         results = {result.item: result for result in await applier.dry_run_all(items)}
@@ -175,17 +161,27 @@ class Submission:
         listener = self.maker.connection.listener
         for item in items:
             with interruption_deferred(listener) if item in self.workloads else nullcontext():
+                await self.recorder.prepare(_reference(item))
                 result = await applier.apply(item)
                 if result.refusal or result.after is None:
                     self.refusals += filter(None, [result.refusal])
                     return False
                 self.applied[item] = result
-                if item in self.workloads:
-                    await self._record(item, result.after)
+                await self._record(result, result.after)
                 listener.step(f"{item.manifest} {result.change}")
             for warning in result.warnings:
                 listener.notice(f"{item.manifest}: {warning}")
         return True
+
+    async def _record(self, result: ApplyResult, written: Json) -> None:
+        ref, lends = _reference(result.item), result.item in self.sources.values()
+        if ref.kind and not lends and result.item not in self.workloads:
+            return
+        handling = self.recorder.objects[ref]
+        handling.fetched, handling.created = result.before, result.before is None
+        await self.recorder.wrote(ref, written, record_now=not lends)
+        for error in self.recorder.recording.unrecorded.values():
+            raise error
 
     async def _record_refusals(self) -> None:
         gates = [refusal for refusal in self.refusals if refusal.gated]
@@ -197,13 +193,14 @@ class Submission:
                 self.refusal_records += filter(None, [record])
 
 
+def _reference(item: Item) -> ObjectRef:
+    assert item.resource is not None
+    return ObjectRef(item.resource.group, item.resource.plural, item.manifest.namespace or "", item.manifest.name)
+
+
 def _judged(job: Json | None) -> Snapshot:
     assert job is not None
     return take_snapshot(project_workload(job["kind"], job), (), (), datetime.now(UTC))
-
-
-def _kept_template(result: ApplyResult) -> bool:
-    return result.before is not None and dig(result.before, "spec", "template") == dig(result.after, "spec", "template")
 
 
 def _awaits_foundation(result: ApplyResult) -> bool:

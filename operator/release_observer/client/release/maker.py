@@ -1,30 +1,31 @@
 """The records that commands create."""
 
+import asyncio
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from pydantic import ValidationError
 
-from release_observer.api.names import CREATED_BY_LABEL, SET_LABEL, UNASSIGNED_OWNER, UNCHANGED_ANNOTATION
+from release_observer.api.names import CREATED_BY_LABEL, SET_LABEL
 from release_observer.api.record import Record
-from release_observer.api.release_set import ReleaseSet, SubmissionResult
+from release_observer.api.release_set import MAX_MEMBERS, ReleaseSet, SetSpec, SubmissionResult, Witnessed
 from release_observer.api.spec import MAX_IMAGES, ContainerImage, Intent, Refusal, Target
 from release_observer.client.release.source import source_of
 from release_observer.client.session.connection import Connection
-from release_observer.client.session.sets import SetDraft, create_sets
+from release_observer.client.session.records import is_stored
+from release_observer.client.session.sets import create_set, reference_to
 from release_observer.documents import Json, dig
 from release_observer.drafting.builder import build_record, pinned_record
 from release_observer.drafting.options import RecordOptions, fill_options, resolve_options
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError
 from release_observer.kube.resources import NAMESPACES
-from release_observer.text import cap, redact
-from release_observer.workloads.kind import Kind
+from release_observer.text import cap, clean, redact
 from release_observer.workloads.kinds import KINDS, join, project_workload
-from release_observer.workloads.objects import Settings, own_keys
+from release_observer.workloads.objects import Settings, Workload, WorkloadKey, own_keys
 from release_observer.workloads.templates import containers_of, template_digest
 
 _MAX_REFUSAL_CHARS = 4096
@@ -40,11 +41,12 @@ class RecordMaker:
     command: str
     set_name: str | None = None
     _namespaces: dict[str, Settings | None] = field(default_factory=dict)
-    _custom: dict[str, list[Json]] = field(default_factory=dict)
     _warned: set[str] = field(default_factory=set)
+    _naming: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _named: bool = False
 
     @classmethod
-    async def start(
+    def of(
         cls,
         connection: Connection,
         flags: RecordOptions,
@@ -54,12 +56,16 @@ class RecordMaker:
         tool: str | None = None,
     ) -> Self:
         """`flags.source` has what --commit and --source-url gave. `tool` is what writes, if not relobs itself."""
-        user, tool = await connection.user(), tool or f"relobs {command}"
-        source = source_of(flags.source, os.environ, user=user, tool=tool, ships_checkout=command != "rollback")
+        tool = tool or f"relobs {command}"
+        source = source_of(flags.source, os.environ, tool=tool, ships_checkout=command != "rollback")
         labels = {CREATED_BY_LABEL: command}
         if set_name and len(set_name) <= _MAX_LABEL_CHARS:
             labels[SET_LABEL] = set_name
         return cls(connection, replace(flags, source=source, labels=labels), command, set_name)
+
+    @classmethod
+    async def start(cls, *arguments: Any, **details: Any) -> Self:
+        return cls.of(*arguments, **details)
 
     async def check(self, workload: Json) -> None:
         """Fail now if the release could not be recorded once it is under way."""
@@ -67,65 +73,50 @@ class RecordMaker:
 
     async def options_for(self, workload: Json) -> RecordOptions:
         """The flags, with their gaps filled from the workload's and its namespace's annotations."""
-        namespace = await self._namespace(workload["metadata"]["namespace"])
-        projected = project_workload(workload["kind"], workload)
-        return resolve_options(self.options, projected, namespace)
+        return await self._options_for(project_workload(workload["kind"], workload))
 
     async def record(
         self,
-        workload: Json,
+        workload: Workload,
         *,
-        source: Json | None = None,
         revision: int | None = None,
-        unchanged: bool = False,
+        labels: Iterable[str] = (),
         annotations: Mapping[str, str] | None = None,
     ) -> Record:
-        """Record the release that `workload`, a response of the API server, describes.
-
-        `source` is the Deployment whose template a Rollout borrows. If it is not given, it is read.
-        """
-        options = await self.options_for(workload)
-        projected = project_workload(workload["kind"], workload)
-        if key := projected.template_source:
-            source = source or await self.connection.client.find(KINDS[key.kind].resource.path(key.namespace, key.name))
-            projected = join(projected, project_workload(key.kind, source) if source else None)
-        draft = pinned_record(projected, options, revision=revision)
-        if more := {**(annotations or {}), **({UNCHANGED_ANNOTATION: "true"} if unchanged else {})}:
-            draft["metadata"]["annotations"] = draft["metadata"].get("annotations", {}) | more
+        """Record the workload's present attempt."""
+        await self._name_actor()
+        options = await self._options_for(workload)
+        draft = pinned_record(workload, options, revision=revision)
+        for part, more in (("labels", dict.fromkeys(labels, "true")), ("annotations", annotations)):
+            draft["metadata"][part] = {**draft["metadata"].get(part, {}), **(more or {})}
         # First, so that a closed pipe cannot leave a release without its record.
         record = await self.connection.records.create(draft)
         for warning in options.warnings:
             if warning not in self._warned or "on the namespace" not in warning:
-                self.connection.listener.notice(f"{_name(workload)}: {warning}")
+                self.connection.listener.notice(f"{workload.key.kind}/{workload.key.name}: {warning}")
         self._warned.update(options.warnings)
         return record
 
-    async def record_write(self, written: Json, **details: Any) -> Record:
-        """As `record`, with an error that says how to make up for the missing record."""
+    async def record_write(self, written: Json, *, source: Json, annotations: Mapping[str, str]) -> Record:
+        """As `record`, for a response of the API server. `source` is the object that holds its template."""
+        workload = join(project_workload(written["kind"], written), project_workload(source["kind"], source))
         try:
-            return await self.record(written, **details)
+            return await self.record(workload, annotations=annotations)
         except ExplainedError as error:
-            target, owner = _name(written), self.options.owner or UNASSIGNED_OWNER
-            remedy = self.connection.cluster.command(
-                written["metadata"]["namespace"], "observe", target, "--owner", owner
-            )
-            raise ExplainedError(
-                f"{target} was changed, but has no record: {error}; make one with `{remedy}`"
-            ) from error
+            raise self.missing_record(workload.key, error) from error
 
-    async def borrowers_of(self, workload: Json) -> list[Json]:
-        """The Rollouts that take their template from this workload, and so make its releases. Read once a namespace."""
-        namespace = workload["metadata"]["namespace"]
-        if namespace not in self._custom:
-            lists = [await self._list(kind, namespace) for kind in KINDS.values() if kind.template_reference]
-            self._custom[namespace] = [body for bodies in lists for body in bodies]
-        return [body for body in self._custom[namespace] if borrows_from(body, workload)]
+    def missing_record(self, key: WorkloadKey, cause: object) -> ExplainedError:
+        """The error for a write that got no record, which says how to make up for that."""
+        name, owner = f"{key.kind}/{key.name}", ("--owner", self.options.owner) if self.options.owner else ()
+        remedy = self.connection.cluster.command(key.namespace, "observe", name, *owner)
+        return ExplainedError(f"{name} was changed, but has no record: {cause}; make one with `{remedy}`")
 
     async def record_refusal(self, submitted: Json, text: str) -> Record | None:
         """None if the record cannot be stored. The refusal is the news then, so this only warns.
 
         No server has validated `submitted`. `text` must come from `refusal_text`.
         """
+        await self._name_actor()
         images = _images(submitted)
         # The schema demands an intent, even of a manifest that names no image.
         intent = Intent(images=images, template_digest=None if images else template_digest({}))
@@ -141,30 +132,47 @@ class RecordMaker:
             return None
 
     async def make_sets(
-        self, records: Sequence[Record], submission: SubmissionResult, annotations: Mapping[str, str] | None = None
+        self,
+        records: Sequence[Record],
+        submission: SubmissionResult,
+        annotations: Mapping[str, str] | None = None,
+        witnessed: Mapping[str, Witnessed] | None = None,
     ) -> list[ReleaseSet]:
-        """One for each namespace of the records, where one can be stored."""
+        """One for each namespace of the records. `witnessed` is by their UIDs."""
         if self.set_name is None or not records:
             return []
-        draft = SetDraft(
-            name=self.set_name,
-            owner=self.options.owner or records[0].spec.owner,
-            created_by=self.command,
-            submission=submission,
-            source=self.options.source,
-            ttl_seconds=self.options.ttl,
-            annotations=annotations,
+        by_namespace: dict[str, list[Record]] = {}
+        for record in records:
+            by_namespace.setdefault(record.metadata.namespace, []).append(record)
+        owner = self.options.owner or records[0].spec.owner
+        terms = SetSpec(
+            owner=owner, submission=submission, source=self.options.source, ttl_seconds_after_finished=self.options.ttl
         )
-        return await create_sets(self.connection, records, draft)
+        metadata = {"labels": {CREATED_BY_LABEL: self.command}, "annotations": dict(annotations or {})}
+        sets = []
+        for namespace, members in by_namespace.items():
+            storable = len(members) <= MAX_MEMBERS and all(map(is_stored, members))
+            if len(members) > MAX_MEMBERS:
+                self.connection.listener.notice(
+                    f"no ReleaseSet is made in {namespace}: one takes {MAX_MEMBERS} members"
+                )
+            references = tuple(reference_to(each, (witnessed or {}).get(each.metadata.uid)) for each in members)
+            spec, name = terms.model_copy(update={"members": references}), self.set_name
+            sets.append(
+                await create_set(self.connection, spec, storable=storable, name=name, namespace=namespace, **metadata)
+            )
+        return sets
 
-    async def _list(self, kind: Kind, namespace: str) -> list[Json]:
-        try:
-            bodies = await self.connection.client.items(kind.resource.path(namespace))
-        except ApiError as error:
-            if error.code not in (403, 404):
-                raise
-            return []
-        return [body | {"kind": kind.name} for body in bodies]
+    async def _options_for(self, workload: Workload) -> RecordOptions:
+        return resolve_options(self.options, workload, await self._namespace(workload.key.namespace))
+
+    async def _name_actor(self) -> None:
+        """Outside CI it is the cluster's user, who is asked for only once there is something to record."""
+        async with self._naming:
+            if (source := self.options.source) and not (source.actor or self._named):
+                actor = clean(await self.connection.user() or "", 253) or None
+                self.options = replace(self.options, source=source.model_copy(update={"actor": actor}))
+            self._named = True
 
     async def _owner_of_refused(self, submitted: Json) -> str | None:
         """The stored workload is asked too, because a patch does not repeat its annotations."""
@@ -193,13 +201,6 @@ class RecordMaker:
                 self.connection.listener.notice(f"the annotations of namespace {name} are not used: {error}")
             return None
         return Settings(own_keys(metadata.get("labels")), own_keys(metadata.get("annotations")))
-
-
-def borrows_from(rollout: Json, workload: Json) -> bool:
-    """Whether the Rollout's workloadRef names the workload. Either may be a manifest."""
-    named = dig(rollout, "spec", "workloadRef", "kind"), dig(rollout, "spec", "workloadRef", "name")
-    is_beside = rollout["metadata"]["namespace"] == workload["metadata"]["namespace"]
-    return is_beside and named == (workload["kind"], workload["metadata"]["name"])
 
 
 def _annotated(body: Json | None) -> Settings:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from release_observer.api.phases import EXIT_CODES, EXIT_ERROR, Phase
 from release_observer.api.record import Record
@@ -11,11 +11,14 @@ from release_observer.client.release.maker import RecordMaker
 from release_observer.client.session.connection import Connection
 from release_observer.client.session.live_workload import read_if_allowed
 from release_observer.client.session.lookup import NoWorkloadError
-from release_observer.documents import Json
+from release_observer.documents import Json, dig
+from release_observer.drafting.builder import pinned_record
 from release_observer.errors import ExplainedError
 from release_observer.evaluation.identity.intent import mismatch
-from release_observer.workloads.kind import Kind
-from release_observer.workloads.kinds import KINDS, project_workload
+from release_observer.kube.client import Client
+from release_observer.kube.reads import Neighbours, select_workloads
+from release_observer.sets.members import is_selected, workload_members
+from release_observer.workloads.kinds import KINDS, join, project_workload
 from release_observer.workloads.objects import Workload, template_edited
 from release_observer.workloads.snapshot import Snapshot
 
@@ -37,7 +40,6 @@ class NotObservableError(ExplainedError):
 class Sighting:
     """A workload as it was read, with the view that was taken just after, if the user may take one."""
 
-    body: Json
     workload: Workload
     snapshot: Snapshot | None
 
@@ -46,53 +48,57 @@ class Sighting:
         return f"{self.workload.key.kind}/{self.workload.key.name}"
 
 
-async def read_named(connection: Connection, target: Target) -> Json:
+async def read_named(connection: Connection, target: Target) -> Workload:
     body = await connection.client.find(KINDS[target.kind].resource.path(connection.namespace, target.name))
     if body is None:
         raise NoWorkloadError(target, connection.namespace)
-    return body
+    workload = project_workload(target.kind, body)
+    lenders = await Neighbours(connection.client).of([workload]) if workload.template_source else []
+    return join(workload, next(map(_projected, lenders), None))
 
 
-async def read_selected(connection: Connection, selector: str | None, helm_release: str | None) -> list[Json]:
-    """The workloads and Jobs that match both, without those that are being deleted or that a CronJob made."""
-    labels = ",".join(filter(None, (selector, helm_release and _HELM_SELECTOR)))
+async def read_helm_release(client: Client, namespace: str, name: str, selector: str | None = None) -> list[Json]:
+    """The workloads and Jobs of a Helm release in its own namespace."""
+    bodies = await select_workloads(client, namespace, ",".join(filter(None, (selector, _HELM_SELECTOR))))
+    return [body for body in bodies if dig(body, "metadata", "annotations", _HELM_RELEASE) == name]
 
-    async def of_kind(kind: Kind) -> list[Json]:
-        if kind.custom and not await connection.serves(kind.resource):
-            return []
-        items = await connection.client.items(kind.resource.path(connection.namespace), {"labelSelector": labels})
-        return [{"apiVersion": kind.resource.api_version, "kind": kind.name, **item} for item in items]
 
-    def is_member(body: Json) -> bool:
-        workload, annotations = project_workload(body["kind"], body), body["metadata"].get("annotations") or {}
-        return helm_release in (None, annotations.get(_HELM_RELEASE)) and not (workload.deleting or workload.recurring)
-
-    bodies = [body for kind in KINDS.values() for body in await of_kind(kind) if is_member(body)]
-    if not bodies:
+async def read_selected(connection: Connection, selector: str | None, helm_release: str | None) -> list[Workload]:
+    """The members of the release whose workloads and Jobs match both."""
+    client, namespace = connection.client, connection.namespace
+    if helm_release:
+        bodies = await read_helm_release(client, namespace, helm_release, selector)
+    else:
+        bodies = await select_workloads(client, namespace, selector or "")
+    found = [_projected(body) for body in bodies if is_selected(body)]
+    if not found:
         wanted = " and ".join(filter(None, (selector, helm_release and f"the Helm release {helm_release}")))
         raise NotObservableError(
-            f"no workload in namespace {connection.namespace} matches {wanted}", EXIT_CODES[Phase.INCONCLUSIVE]
+            f"no workload in namespace {namespace} matches {wanted}", EXIT_CODES[Phase.INCONCLUSIVE]
         )
-    return bodies
+    return workload_members(found, map(_projected, await Neighbours(client).of(found)))
 
 
-async def observe(maker: RecordMaker, bodies: Sequence[Json], meant: Intent) -> list[Record]:
+async def observe(maker: RecordMaker, workloads: Sequence[Workload], meant: Intent) -> list[Record]:
     """Record each workload's present template, provided that the release is the one meant."""
-    await asyncio.gather(*map(maker.check, bodies))
-    sightings = await asyncio.gather(*(_sight(maker.connection, body) for body in bodies))
+    await asyncio.gather(*(maker.connection.records.dry_run(pinned_record(each, maker.options)) for each in workloads))
+    sightings = await asyncio.gather(*(_sight(maker.connection, workload) for workload in workloads))
     for part in [meant] if len(sightings) == 1 else _parts(meant):
         _require(part, sightings)
     return [await _record(maker, sighting) for sighting in sightings]
 
 
-async def _sight(connection: Connection, body: Json) -> Sighting:
-    workload = project_workload(body["kind"], body)
+def _projected(body: Json) -> Workload:
+    return project_workload(body["kind"], body)
+
+
+async def _sight(connection: Connection, workload: Workload) -> Sighting:
     for pause in (*_NUMBERING_PAUSES_SECONDS, 0):
         _, snapshot = await read_if_allowed(connection.client, workload.key)
         if snapshot is None or snapshot.workload.observed:
             break
         await asyncio.sleep(pause)
-    return Sighting(body, workload, snapshot)
+    return Sighting(workload, snapshot)
 
 
 def _parts(meant: Intent) -> list[Intent]:
@@ -117,9 +123,9 @@ def _require(meant: Intent, sightings: Sequence[Sighting]) -> None:
 
 
 async def _record(maker: RecordMaker, sighting: Sighting) -> Record:
-    body, first, snapshot = sighting.body, sighting.workload, sighting.snapshot
+    first, snapshot = sighting.workload, sighting.snapshot
     # The number of another template would be another attempt's. Scaling moves only the generation.
     if snapshot is None or snapshot.workload.uid != first.uid or template_edited(first, snapshot.workload):
-        return await maker.record(body)
-    scaled = body | {"metadata": body["metadata"] | {"generation": snapshot.workload.generation}}
+        return await maker.record(first)
+    scaled = replace(first, generation=snapshot.workload.generation)
     return await maker.record(scaled, revision=snapshot.numbered.number if snapshot.numbered else None)

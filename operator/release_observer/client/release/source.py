@@ -2,9 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+import orjson
+
 from release_observer.api.spec import Source
+from release_observer.documents import dig
 from release_observer.text import clean
 
 
@@ -37,14 +42,12 @@ _CI_SYSTEMS = (
 
 
 def source_of(
-    flags: Source | None, environment: Mapping[str, str], *, user: str | None, tool: str, ships_checkout: bool = True
+    flags: Source | None, environment: Mapping[str, str], *, tool: str, ships_checkout: bool = True
 ) -> Source:
-    """Flags outrank the CI system's variables, which outrank the cluster's `user`.
-
-    A rollback does not ship the commit that its pipeline checked out.
-    """
+    """Flags outrank the CI system's variables. A rollback does not ship the commit that its pipeline checked out."""
     flags = flags or Source()
     given = {name: value for name, value in environment.items() if value.strip()}
+    given |= _github_corrections(given)
     system = next((system for system in _CI_SYSTEMS if system.marker in given), _Variables("", "", "", "", ""))
 
     def read(template: str) -> str:
@@ -59,9 +62,20 @@ def source_of(
         commit=clean(flags.commit or built, 253) or None,
         repository=clean(_without_credentials(read(system.repository)), 512) or None,
         url=clean(_without_credentials(flags.url or read(system.url)), 1024) or None,
-        actor=clean(read(system.actor) or user or "", 253) or None,
+        actor=clean(read(system.actor), 253) or None,
         tool=clean(tool, 253) or None,
     )
+
+
+def _github_corrections(given: Mapping[str, str]) -> dict[str, str]:
+    """GitHub's usual variables name the first run's actor and, after another workflow, the default branch's commit."""
+    corrected = {"GITHUB_ACTOR": given["GITHUB_TRIGGERING_ACTOR"]} if "GITHUB_TRIGGERING_ACTOR" in given else {}
+    if given.get("GITHUB_EVENT_NAME") == "workflow_run":
+        corrected["GITHUB_SHA"] = ""
+        with suppress(OSError, ValueError):
+            event = orjson.loads(Path(given.get("GITHUB_EVENT_PATH", "")).read_bytes())
+            corrected["GITHUB_SHA"] = str(dig(event, "workflow_run", "head_sha") or "")
+    return corrected
 
 
 def _without_credentials(address: str) -> str:

@@ -1,63 +1,194 @@
-"""The course of `run`: the command behind the proxy, then its remaining records and its sets."""
+"""The course of `run`: the command behind the proxy and beside the watch, then its remaining records and its sets."""
 
+import asyncio
+import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from release_observer.api.release_set import ReleaseSet, SubmissionResult
+from release_observer.api.release_set import SubmissionResult
 from release_observer.api.spec import Target
 from release_observer.client.release.maker import RecordMaker
-from release_observer.client.run.process import run_command
+from release_observer.client.release.recorder import Recorder, Recording
+from release_observer.client.run.environment import TemporaryKubeconfig, harm, proxied
+from release_observer.client.run.lookout import Lookout, Scope
+from release_observer.client.run.process import CommandEnd, run_command
 from release_observer.client.run.proxy import RecordingProxy
-from release_observer.client.run.recorder import Recorder, Recording
-from release_observer.client.session.connection import Connection
+from release_observer.client.run.sites import Route, Site, Sites
+from release_observer.client.run.tools import Tools, is_deploy_tool
+from release_observer.client.run.traffic import Traffic
+from release_observer.client.session.connection import Cluster, connect
 from release_observer.client.session.interruptions import interruption_deferred
+from release_observer.client.session.listener import Listener
 from release_observer.client.session.sets import require_free_name, submission_result
+from release_observer.client.waiting.outcomes import Waiting
+from release_observer.client.waiting.part import Part
 from release_observer.drafting.builder import fresh_name
 from release_observer.drafting.options import RecordOptions
+from release_observer.errors import ExplainedError
+from release_observer.kube.client import ApiError
+from release_observer.kube.credentials import Credentials
+from release_observer.kube.kubeconfig import CredentialsError, Kubeconfig
 
-_BYPASSED = (
-    "the command sent nothing through the recording proxy: it must take its cluster from $KUBECONFIG,"
-    " so pass --kubeconfig and --context to relobs and not to it"
+_UNUSED = "the command sent nothing through the recording proxy"
+_NO_MEMBER = "the command released no workload or Job, apart from any that --skip names"
+_REWRITTEN = (
+    "the command put a cluster into its kubeconfig, and what it wrote there was seen only if that cluster was"
+    " being watched: log in before `relobs run`"
 )
-_NO_MEMBER = "the command neither wrote a workload or Job nor fetched one by name, apart from any that --skip names"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFlags:
+    cluster: Cluster
+    # Its `record_name` names the set.
+    options: RecordOptions
+    waiting: Waiting
+    scope: Scope
+    skipped: Collection[Target] = ()
+    proxy: bool = True
+    stdout_to_stderr: bool = False
 
 
 @dataclass(frozen=True)
 class RecordedRun:
-    recording: Recording
+    # One for each cluster that has a part of the release.
+    parts: Sequence[Part]
     submission: SubmissionResult
-    sets: Sequence[ReleaseSet]
+    remarks: Sequence[str]
     # The signal that asked this process to stop while the command ran.
     interruption: int | None
 
 
-async def record_command(
-    connection: Connection,
-    command: Sequence[str],
-    options: RecordOptions,
-    *,
-    skipped: Collection[Target],
-    stdout_to_stderr: bool,
-) -> RecordedRun:
-    """`options.record_name` names the set."""
-    tool = Path(command[0]).name
-    name = options.record_name or fresh_name(re.sub(r"[^a-z0-9]+", "-", tool.lower()).strip("-") or "run")
-    if options.record_name:
-        await require_free_name(connection, connection.namespace, name)
-    flags = replace(options, record_name=None)
-    maker = await RecordMaker.start(connection, flags, "run", set_name=name, tool=tool)
-    recorder = Recorder(maker, skipped)
-    # While the command runs, signals are its own. After that, the first one waits for the records and the sets.
-    with interruption_deferred(connection.listener):
-        async with RecordingProxy(connection.client, recorder) as proxy:
-            end = await run_command(command, proxy.kubeconfig(connection.namespace), stdout_to_stderr=stdout_to_stderr)
-        recording = await recorder.finish(command_failed=end.exit_code != 0)
-        submission = submission_result(end.exit_code, recording.unrecorded, recording.refusal)
-        sets = await maker.make_sets(recording.records, submission)
-    if not proxy.used:
-        recording.remarks.append(_BYPASSED)
-    elif not (recording.records or recording.unrecorded or recording.refusal):
-        recording.remarks.append(_NO_MEMBER)
-    return RecordedRun(recording, submission, sets, end.interruption)
+class Run:
+    """One wrapped command. Its connections stay open until `stack` ends."""
+
+    def __init__(self, command: Sequence[str], flags: RunFlags, listener: Listener, stack: AsyncExitStack) -> None:
+        self._command, self._flags, self._listener, self._stack = command, flags, listener, stack
+        self._tool = Path(command[0]).name
+        stem = re.sub(r"[^a-z0-9]+", "-", self._tool.lower()).strip("-") or "run"
+        self._name = flags.options.record_name or fresh_name(stem)
+        kubeconfig = Kubeconfig(flags.cluster.kubeconfig)
+        if flags.cluster.context:
+            kubeconfig.entry(flags.cluster.context)
+        self._sites = Sites(kubeconfig, flags.cluster.context or kubeconfig.current, self._open_site)
+        self._tools = Tools()
+        self._proxy = RecordingProxy(self._sites, self._tools)
+        self._written: set[tuple[str, int]] = set()
+        self._unwatched: ExplainedError | None = None
+
+    async def record(self) -> RecordedRun:
+        with_proxy = self._flags.proxy and not self._would_be_harmed()
+        await self._watch_from_the_start()
+        # While the command runs, signals are its own. After that, the first one waits for the records and the sets.
+        with interruption_deferred(self._listener):
+            end = await (self._run_behind_proxy() if with_proxy else self._run(os.environ))
+            sites, failed = self._sites.opened, end.exit_code != 0
+            recordings = await asyncio.gather(*(self._finish(site, failed) for site in sites))
+            refusals = [each.refusal for each in recordings if each.refusal]
+            refusals += (
+                () if failed else (f"kubectl could not release: {why}" for why in self._proxy.unreached.values())
+            )
+            unrecorded = {name: error for each in recordings for name, error in each.unrecorded.items()}
+            submission, parts = submission_result(end.exit_code, list(unrecorded), next(iter(refusals), None)), []
+            for site, each in zip(sites, recordings, strict=True):
+                if sets := await site.recorder.maker.make_sets(each.records, submission, witnessed=each.witnessed):
+                    parts.append(Part(site.recorder.connection, each.records, sets))
+        for error in unrecorded.values():
+            self._listener.notice(str(error))
+        remarks = [remark for each in recordings for remark in each.remarks] + self._blind_spots()
+        if not (parts or unrecorded or refusals):
+            remarks.append(_UNUSED if with_proxy and not self._proxy.used else _NO_MEMBER)
+        return RecordedRun(parts, submission, remarks, end.interruption)
+
+    def _would_be_harmed(self) -> bool:
+        cluster, why = self._flags.cluster, harm(self._command, os.environ, Path.cwd())
+        if why is None:
+            return False
+        # The command would use its own current context, and so release to another cluster than the one that was named.
+        with suppress(CredentialsError):
+            own = Kubeconfig() if cluster.kubeconfig else self._sites.kubeconfig
+            same_files = [path.resolve() for path in own.paths] == [
+                path.resolve() for path in self._sites.kubeconfig.paths
+            ]
+            if same_files and own.current == self._sites.current:
+                self._listener.step(f"Only watching, as {why}. The command's environment is left alone.")
+                return True
+        raise ExplainedError(
+            f"--context and --kubeconfig cannot reach the command, as {why}; choose its cluster as it expects,"
+            " and pass --no-proxy to watch the one that these flags name. Nothing was run"
+        )
+
+    async def _watch_from_the_start(self) -> None:
+        """The current context may be one that the command never uses, so its faults stop nothing."""
+        try:
+            entry = self._sites.kubeconfig.entry(self._sites.current)
+            site = await self._sites.of(Route(entry.cluster, entry.user))
+        except CredentialsError as error:
+            self._unwatched = error
+            return
+        await site.lookout.listed()
+        if self._flags.options.record_name and site.lookout.answers:
+            with suppress(ApiError):
+                await require_free_name(site.recorder.connection, site.recorder.connection.namespace, self._name)
+
+    async def _run_behind_proxy(self) -> CommandEnd:
+        async with self._proxy:
+            kubeconfig = TemporaryKubeconfig(self._proxy.kubeconfig(self._flags.cluster.namespace))
+            self._tools.kubeconfig = str(kubeconfig.path)
+            try:
+                return await self._run(proxied(os.environ, self._sites.kubeconfig, kubeconfig.path))
+            finally:
+                self._tools.kubeconfig_rewritten = kubeconfig.is_rewritten()
+                kubeconfig.remove(in_use=self._tools.left_running())
+
+    async def _run(self, environment: Mapping[str, str]) -> CommandEnd:
+        return await run_command(self._command, environment, self._tools, stdout_to_stderr=self._flags.stdout_to_stderr)
+
+    async def _open_site(self, credentials: Credentials) -> Site:
+        flags, cluster = self._flags, replace(self._flags.cluster, context=credentials.context.name or None)
+        connection = await self._stack.enter_async_context(connect(cluster, self._listener, credentials))
+        if flags.waiting.wait:
+            # The engine takes a while to load, which --no-wait is spared.
+            from release_observer.client.session.local import judging_anywhere
+
+            connection = await self._stack.enter_async_context(judging_anywhere(connection, local=flags.waiting.local))
+            connection.records.on_judged = self._listener.blockers
+        options = replace(flags.options, record_name=None)
+        recorder = Recorder(
+            RecordMaker.of(connection, options, "run", set_name=self._name, tool=self._tool), flags.skipped
+        )
+        lookout = Lookout(recorder, self._tools, flags.scope, self._is_proxied)
+        self._stack.push_async_callback(lookout.close)
+        lookout.watch(connection.namespace)
+        return Site(recorder, Traffic(recorder, self._tools, self._written), lookout)
+
+    async def _is_proxied(self, uid: str, generation: int) -> bool:
+        """A watch can report a write before its response has come back through the proxy."""
+        if (uid, generation) not in self._written:
+            await self._proxy.idle()
+        return (uid, generation) in self._written
+
+    async def _finish(self, site: Site, command_failed: bool) -> Recording:
+        await site.traffic.finish(everywhere=self._flags.scope.all_namespaces)
+        await site.lookout.finish()
+        await site.lookout.close()
+        return await site.recorder.finish(command_failed=command_failed)
+
+    def _blind_spots(self) -> list[str]:
+        """Sentences about what may have been released unseen, or was asked for in vain."""
+        lookouts = [site.lookout for site in self._sites.opened]
+        seen = {tool for lookout in lookouts for tool in lookout.seen}
+        problem = self._unwatched or next((lookout.problem for lookout in lookouts if lookout.problem), None)
+        why = f"the watch failed: {problem}" if problem else "name its namespace with -n, or pass -A"
+        remarks = [
+            f"{tool.name} went around the proxy, and nothing that it released was seen; {why}"
+            for tool in self._tools.around_proxy()
+            if is_deploy_tool(tool) and tool not in seen
+        ]
+        met = {str(ref) for site in self._sites.opened for ref in site.recorder.objects}
+        skipped = (f"{target.kind}/{target.name}" for target in self._flags.skipped)
+        remarks += [f"--skip {name} matched nothing" for name in skipped if name not in met]
+        return remarks + [_REWRITTEN] * self._tools.kubeconfig_rewritten

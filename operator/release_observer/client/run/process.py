@@ -1,18 +1,15 @@
 """The wrapped command as a child process, which gets the terminal, standard input and signals as if it ran alone."""
 
 import asyncio
-import json
 import os
 import signal
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from release_observer.client.run.proxy import HOST
+from release_observer.client.run.tools import Tools
 from release_observer.client.session.interruptions import signals_handled
-from release_observer.documents import Json
 from release_observer.errors import ExplainedError
 
 _STANDARD_ERROR = 2
@@ -26,8 +23,9 @@ class CommandEnd:
     interruption: int | None
 
 
-async def run_command(command: Sequence[str], kubeconfig: Json, *, stdout_to_stderr: bool) -> CommandEnd:
-    """Run it with that kubeconfig, in a private folder that is gone when this returns."""
+async def run_command(
+    command: Sequence[str], environment: Mapping[str, str], tools: Tools, *, stdout_to_stderr: bool
+) -> CommandEnd:
     received: list[int] = []
     unsent: list[int] = []
     child = None
@@ -46,11 +44,11 @@ async def run_command(command: Sequence[str], kubeconfig: Json, *, stdout_to_std
                 (os.killpg if own_group else os.kill)(child.pid, number)
 
     stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-    with signals_handled(relay, *stopping), _temporary_kubeconfig(kubeconfig) as path:
+    with signals_handled(relay, *stopping):
         try:
             child = await asyncio.create_subprocess_exec(
                 *command,
-                env=_environment(path),
+                env=environment,
                 stdout=_STANDARD_ERROR if stdout_to_stderr else None,
                 # For `-f <(...)`. Our own descriptors are not inheritable.
                 close_fds=False,
@@ -60,7 +58,8 @@ async def run_command(command: Sequence[str], kubeconfig: Json, *, stdout_to_std
             raise ExplainedError(f"cannot run {command[0]}: {error.strerror}") from error
         for number in unsent:
             child.send_signal(number)
-        code = await child.wait()
+        with tools.watching(child.pid, command):
+            code = await child.wait()
     interruption = received[0] if received else None
     # A command that was told to stop may not have finished its release, even if it says 0.
     return CommandEnd(128 - code if code < 0 else code or (128 + interruption if interruption else 0), interruption)
@@ -73,29 +72,3 @@ def _foreground_group() -> int | None:
             return os.tcgetpgrp(terminal.fileno())
     except OSError:
         return None
-
-
-@contextmanager
-def _temporary_kubeconfig(kubeconfig: Json) -> Iterator[Path]:
-    with ExitStack() as cleanup:
-        try:
-            # A process that the command left running may still be writing there.
-            folder = cleanup.enter_context(TemporaryDirectory(prefix="relobs-run-", ignore_cleanup_errors=True))
-            path = Path(folder, "kubeconfig").absolute()
-            # Helm warns of a kubeconfig that others could read.
-            path.touch(mode=0o600)
-            path.write_text(json.dumps(kubeconfig))
-        except OSError as error:
-            raise ExplainedError(f"cannot write the command's kubeconfig: {error.strerror}; set TMPDIR") from error
-        yield path
-
-
-def _environment(kubeconfig: Path) -> dict[str, str]:
-    # kubectl keeps a cache for each host and port, so every run would leave another one in the user's home.
-    environment = {**os.environ, "KUBECONFIG": str(kubeconfig), "KUBECACHEDIR": str(kubeconfig.with_name("cache"))}
-    if any(name.lower() in ("https_proxy", "all_proxy") for name in environment):
-        # Go never uses a proxy for loopback, but other languages do.
-        for name, other in (("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")):
-            direct = os.environ.get(name) or os.environ.get(other)
-            environment[name] = direct if direct == "*" else ",".join(filter(None, (direct, HOST)))
-    return environment

@@ -1,4 +1,4 @@
-"""The recording proxy: a stand-in for the API server on loopback, which shows the recorder what passes through it."""
+"""The recording proxy: a stand-in on loopback for each API server, which notes what passes through it."""
 
 import asyncio
 import base64
@@ -13,15 +13,19 @@ import trustme
 from aiohttp import web
 from multidict import CIMultiDict, MultiMapping
 
-from release_observer.client.run.calls import ApiCall, parse_call
-from release_observer.client.run.recorder import Recorder
+from release_observer.client.run.calls import ApiCall, is_kubectl_releasing, parse_call
+from release_observer.client.run.environment import HOST
+from release_observer.client.run.sites import Route, Site, Sites
+from release_observer.client.run.tools import Tools
 from release_observer.client.run.tunnel import splice
 from release_observer.documents import Json
+from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.credentials import load_certificate
+from release_observer.kube.kubeconfig import ContextEntry
 
-HOST = "127.0.0.1"
-
+# The name of a cluster, user or context that has none, as a Pod's own.
+_UNNAMED = "in-cluster"
 # They describe one connection, or carry this proxy's own token.
 _NOT_FORWARDED = frozenset(
     {"authorization", "connection", "expect", "host", "keep-alive", "te", "trailer", "transfer-encoding"}
@@ -33,20 +37,28 @@ _HEAD_BYTES = 2**20
 
 
 class RecordingProxy:
-    """Use as `async with RecordingProxy(client, recorder) as proxy`. On leaving, every write in flight is recorded."""
+    """Use as `async with RecordingProxy(sites, tools) as proxy`. On leaving, every write in flight is recorded.
 
-    def __init__(self, client: Client, recorder: Recorder) -> None:
-        # Whether any request has come with the token.
+    Each cluster has a port, and each user a token.
+    """
+
+    def __init__(self, sites: Sites, tools: Tools) -> None:
+        # Whether any request has come with a token.
         self.used = False
-        self._client = client
-        self._recorder = recorder
-        self._token = secrets.token_urlsafe(32)
+        # Why kubectl could not release to a context, unless it got through later.
+        self.unreached: dict[Route, str] = {}
+        self._sites, self._tools = sites, tools
+        contexts, config = sites.contexts.values(), sites.kubeconfig
+        self._clusters = list(dict.fromkeys([*config.clusters, *(entry.cluster for entry in contexts)]))
+        self._tokens = {
+            user: secrets.token_urlsafe(32) for user in (*config.users, *(entry.user for entry in contexts))
+        }
+        self._ports: dict[int, str] = {}
         self._authority = trustme.CA()
         self._recordings: set[asyncio.Task[web.Response]] = set()
 
     async def __aenter__(self) -> Self:
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        issued = self._authority.issue_cert(HOST)
+        tls, issued = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), self._authority.issue_cert(HOST)
         load_certificate(tls, issued.cert_chain_pems[0].bytes(), issued.private_key_pem.bytes())
         server = web.Server(
             self._serve,
@@ -58,89 +70,119 @@ class RecordingProxy:
         )
         self._runner = web.ServerRunner(server, shutdown_timeout=0.01)
         await self._runner.setup()
-        await web.TCPSite(self._runner, HOST, 0, ssl_context=tls).start()
+        for _ in self._clusters:
+            await web.TCPSite(self._runner, HOST, 0, ssl_context=tls).start()
+        self._ports = {address[1]: name for address, name in zip(self._runner.addresses, self._clusters, strict=True)}
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._runner.cleanup()
-        await asyncio.gather(*self._recordings, return_exceptions=True)
+        await self.idle()
 
-    def kubeconfig(self, namespace: str) -> Json:
-        """Leads to this proxy. It has the chosen context alone, so a command that asks for another one fails."""
-        name = self._client.credentials.context.name or "in-cluster"
-        cluster = {
-            "server": f"https://{HOST}:{self._runner.addresses[0][1]}",
-            "certificate-authority-data": base64.b64encode(self._authority.cert_pem.bytes()).decode(),
-        }
+    async def idle(self) -> None:
+        """Returns once the writes that are in flight now have been recorded."""
+        if self._recordings:
+            await asyncio.wait(self._recordings)
+
+    def kubeconfig(self, namespace: str | None) -> Json:
+        """The user's contexts, clusters and users by the same names, leading here. `namespace` outranks theirs."""
+        authority = {"certificate-authority-data": base64.b64encode(self._authority.cert_pem.bytes()).decode()}
+
+        def context(entry: ContextEntry) -> Json:
+            names = {"cluster": entry.cluster or _UNNAMED, "user": entry.user or _UNNAMED}
+            return names | ({"namespace": namespace or entry.namespace} if namespace or entry.namespace else {})
+
+        contexts = self._sites.contexts
         return {
             "apiVersion": "v1",
             "kind": "Config",
-            "current-context": name,
-            "contexts": [{"name": name, "context": {"cluster": name, "user": name, "namespace": namespace}}],
-            "clusters": [{"name": name, "cluster": cluster}],
-            "users": [{"name": name, "user": {"token": self._token}}],
+            "current-context": self._sites.current or (_UNNAMED if "" in contexts else ""),
+            "contexts": [{"name": name or _UNNAMED, "context": context(entry)} for name, entry in contexts.items()],
+            "clusters": [
+                {"name": name or _UNNAMED, "cluster": {"server": f"https://{HOST}:{port}", **authority}}
+                for port, name in self._ports.items()
+            ],
+            "users": [{"name": name or _UNNAMED, "user": {"token": token}} for name, token in self._tokens.items()],
         }
 
-    async def _serve(self, request: web.BaseRequest) -> web.StreamResponse:
+    def _route(self, request: web.BaseRequest) -> Route | None:
         shown = request.headers.get("Authorization", "").encode(errors="replace")
-        if not hmac.compare_digest(shown, f"Bearer {self._token}".encode()):
-            return _failure(401, "the recording proxy takes only the token in the kubeconfig that it made")
+        users = [user for user, token in self._tokens.items() if hmac.compare_digest(shown, f"Bearer {token}".encode())]
+        address = request.get_extra_info("sockname")
+        return Route(self._ports[address[1]], users[0]) if users and address else None
+
+    async def _serve(self, request: web.BaseRequest) -> web.StreamResponse:
+        if (route := self._route(request)) is None:
+            return _failure(
+                401, "the proxy takes only the tokens in the kubeconfig that it made; --no-proxy lifts that"
+            )
         self.used = True
-        call = parse_call(request.method, request.path, request.query)
+        self._tools.hear(request.headers.get("User-Agent", ""))
         try:
-            if call and self._recorder.wants(call):
-                # The write goes on, and must get its record, even if the tool does not wait for the answer.
-                recording = asyncio.create_task(self._record(request, call, await _body(request)))
-                self._recordings.add(recording)
-                recording.add_done_callback(self._recordings.discard)
-                return await asyncio.shield(recording)
-            if "Upgrade" in request.headers:
-                return await self._tunnel(request)
-            return await self._stream(request)
-        except ApiError as error:
-            return _gateway_failure(error)
+            self.unreached.pop(route, None)
+            return await self._forward(request, await self._sites.of(route))
+        except ExplainedError as error:
+            if is_kubectl_releasing(request.headers):
+                self.unreached[route] = str(error)
+            return _failure(error.code or 502 if isinstance(error, ApiError) else 401, str(error))
 
-    async def _stream(self, request: web.BaseRequest) -> web.StreamResponse:
-        headers, body = list(_forwarded(request.headers).items()), await _body(request)
-        async with self._client.forward(request.method, request.rel_url.raw_path_qs, headers, body) as upstream:
-            response = web.StreamResponse(status=upstream.status, headers=_forwarded(upstream.headers))
-            try:
-                await response.prepare(request)
-                async for chunk in upstream.content.iter_any():
-                    await response.write(chunk)
-            except (aiohttp.ClientError, ConnectionError):
-                # A clean end would pass half a response off as the whole.
-                if request.transport:
-                    request.transport.abort()
-        return response
+    async def _forward(self, request: web.BaseRequest, site: Site) -> web.StreamResponse:
+        client, call = (
+            site.recorder.connection.client,
+            parse_call(request.method, request.path, request.query, request.headers),
+        )
+        if call and site.traffic.wants(call):
+            if call.writes and call.ref.namespace:
+                site.lookout.watch(call.ref.namespace)
+            # The write goes on, and must get its record, even if the tool does not wait for the answer.
+            recording = asyncio.create_task(_record(request, site, call, await _body(request)))
+            self._recordings.add(recording)
+            recording.add_done_callback(self._recordings.discard)
+            return await asyncio.shield(recording)
+        return await (_tunnel if "Upgrade" in request.headers else _stream)(request, client)
 
-    async def _tunnel(self, request: web.BaseRequest) -> web.StreamResponse:
-        headers = [*_forwarded(request.headers).items(), ("Connection", "Upgrade")]
-        async with self._client.upgrade(request.method, request.rel_url.raw_path_qs, headers) as server:
+
+async def _stream(request: web.BaseRequest, client: Client) -> web.StreamResponse:
+    headers, body = list(_forwarded(request.headers).items()), await _body(request)
+    async with client.forward(request.method, request.rel_url.raw_path_qs, headers, body) as upstream:
+        response = web.StreamResponse(status=upstream.status, headers=_forwarded(upstream.headers))
+        try:
+            await response.prepare(request)
+            async for chunk in upstream.content.iter_any():
+                await response.write(chunk)
+        except (aiohttp.ClientError, ConnectionError):
+            # A clean end would pass half a response off as the whole.
             if request.transport:
-                await splice(request.transport, server)
-        return web.Response()
+                request.transport.abort()
+    return response
 
-    async def _record(self, request: web.BaseRequest, call: ApiCall, body: object) -> web.Response:
-        headers = _forwarded(request.headers)
-        headers["Accept-Encoding"] = "identity"
-        # Kubernetes' clients decode by the response's Content-Type, so one that asked for protobuf takes JSON too.
-        readable = [
-            kind for kind in headers.get("Accept", "").split(",") if kind.strip().startswith("application/json")
-        ]
-        if readable or self._recorder.kind_of(call):
-            headers["Accept"] = ",".join(readable) or "application/json"
-        await self._recorder.before(call)
-        sent = body if isinstance(body, bytes) else b""
-        try:
-            target = request.rel_url.raw_path_qs
-            async with self._client.forward(request.method, target, list(headers.items()), body) as upstream:
-                content = await upstream.read()
-        except ApiError as error:
-            self._recorder.failed(call, sent, error)
-            return _gateway_failure(error)
-        await self._recorder.after(call, sent, upstream.status, content)
-        return web.Response(status=upstream.status, headers=_forwarded(upstream.headers), body=content)
+
+async def _tunnel(request: web.BaseRequest, client: Client) -> web.StreamResponse:
+    headers = [*_forwarded(request.headers).items(), ("Connection", "Upgrade")]
+    async with client.upgrade(request.method, request.rel_url.raw_path_qs, headers) as server:
+        if request.transport:
+            await splice(request.transport, server)
+    return web.Response()
+
+
+async def _record(request: web.BaseRequest, site: Site, call: ApiCall, body: object) -> web.Response:
+    headers, client = _forwarded(request.headers), site.recorder.connection.client
+    headers["Accept-Encoding"] = "identity"
+    # Kubernetes' clients decode by the response's Content-Type, so one that asked for protobuf takes JSON too.
+    accepted = headers.get("Accept", "")
+    readable = [kind for kind in accepted.split(",") if kind.strip().startswith("application/json")]
+    if readable or call.ref.kind or "protobuf" in accepted:
+        headers["Accept"] = ",".join(readable) or "application/json"
+    await site.traffic.before(call)
+    sent = body if isinstance(body, bytes) else b""
+    try:
+        async with client.forward(request.method, request.rel_url.raw_path_qs, list(headers.items()), body) as upstream:
+            content = await upstream.read()
+    except ApiError as error:
+        site.traffic.failed(call, sent, error)
+        return _failure(error.code or 502, error.message)
+    await site.traffic.after(call, sent, upstream.status, content)
+    return web.Response(status=upstream.status, headers=_forwarded(upstream.headers), body=content)
 
 
 def _forwarded(headers: MultiMapping[str]) -> CIMultiDict[str]:
@@ -161,10 +203,6 @@ async def _body(request: web.BaseRequest) -> bytes | AsyncIterator[bytes] | None
             yield chunk
 
     return chunks()
-
-
-def _gateway_failure(error: ApiError) -> web.Response:
-    return _failure(error.code or 502, error.message)
 
 
 def _failure(code: int, message: str) -> web.Response:

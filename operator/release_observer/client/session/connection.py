@@ -6,12 +6,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
-from release_observer.client.session.backend import ClusterBackend, RecordBackend
+from release_observer.client.session.backend import ClusterBackend
 from release_observer.client.session.listener import Listener
 from release_observer.kube.client import ApiError, Client
-from release_observer.kube.credentials import load_credentials
+from release_observer.kube.credentials import Credentials, load_credentials
 from release_observer.text import cap, one_line
-from release_observer.workloads.resources import Resource
 
 
 @dataclass(frozen=True)
@@ -40,19 +39,11 @@ class Connection:
     client: Client
     namespace: str
     listener: Listener
-    records: RecordBackend
+    records: ClusterBackend
 
     def now(self) -> datetime:
         """The API server's time, which is what a record's times are in."""
         return self.client.now()
-
-    async def serves(self, resource: Resource) -> bool:
-        """By discovery, which every user may read. In doubt it does, so that a passing fault hides nothing."""
-        try:
-            found = await self.client.request("GET", f"/apis/{resource.api_version}")
-        except ApiError as error:
-            return error.code != 404
-        return any(each["name"] == resource.plural for each in found["resources"])
 
     async def user(self) -> str | None:
         """Who the API server takes us for, if it will say."""
@@ -65,8 +56,10 @@ class Connection:
 
 
 @asynccontextmanager
-async def connect(cluster: Cluster, listener: Listener) -> AsyncIterator[Connection]:
-    credentials = load_credentials(cluster.kubeconfig, cluster.context)
+async def connect(
+    cluster: Cluster, listener: Listener, credentials: Credentials | None = None
+) -> AsyncIterator[Connection]:
+    credentials = credentials or load_credentials(cluster.kubeconfig, cluster.context)
     async with Client(credentials) as client:
         yield Connection(
             cluster, client, cluster.namespace or credentials.namespace, listener, ClusterBackend(client, listener)

@@ -18,6 +18,9 @@ class Listener:
     def progress(self, subject: Record | ReleaseSet) -> None:
         """The latest version of a record or set that is being waited for."""
 
+    def blockers(self, record: Record) -> None:
+        """The latest version of a record, while a deploy command still has the terminal."""
+
     def waiting(self) -> AbstractContextManager[object]:
         """Surrounds a wait, during which a terminal may show a live display."""
         return nullcontext()

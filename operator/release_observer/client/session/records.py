@@ -23,6 +23,10 @@ _AMEND_ATTEMPTS = 20
 _IDENTIFYING_FIELDS = ("target", "intent", "members")
 
 LOCAL_ANNOTATION = f"{GROUP}/local"
+INSTALL_ADVICE = (
+    "install release-observer first. Without it, `run`, `apply --wait`, `observe --wait`, `explain KIND/NAME` and"
+    " `status` still work"
+)
 
 Parsed = TypeVar("Parsed", bound=Model)
 
@@ -38,7 +42,7 @@ class GoneError(ExplainedError):
 
 
 def is_stored(subject: Subject) -> bool:
-    """False for a record that exists only inside this command."""
+    """False for a record or set that exists only inside this command."""
     return LOCAL_ANNOTATION not in subject.metadata.annotations
 
 
@@ -46,10 +50,6 @@ def as_local(record: Record) -> Record:
     """The record, marked as one that is stored nowhere."""
     annotations = record.metadata.annotations | {LOCAL_ANNOTATION: "true"}
     return record.model_copy(update={"metadata": record.metadata.model_copy(update={"annotations": annotations})})
-
-
-class UnknownKindError(ApiError):
-    """The installed CRD is older than a kind of workload."""
 
 
 def subject_name(subject: Subject) -> str:
@@ -167,6 +167,12 @@ async def amend_record(client: Client, record: Record, change: Callable[[Record]
     raise ExplainedError(f"record {record.metadata.name} keeps changing; try again")
 
 
+async def label_record(client: Client, record: Record, label: str) -> None:
+    patch = {"metadata": {"uid": record.metadata.uid, "labels": {label: "true"}}}
+    path = RECORDS.path(record.metadata.namespace, record.metadata.name)
+    await client.request("PATCH", path, body=patch, content_type=MERGE_PATCH)
+
+
 async def read_again(client: Client, record: Record) -> Record:
     """What is now stored under the record's name, provided that it is still the same object."""
     body = await client.find(RECORDS.path(record.metadata.namespace, record.metadata.name))
@@ -182,16 +188,7 @@ def lacks_definition(error: ApiError) -> bool:
 
 def _explained(error: ApiError) -> ApiError:
     if lacks_definition(error):
-        return ApiError(
-            404,
-            "this cluster has no ReleaseObservation resource; install release-observer first."
-            " Without it, `run`, `apply --wait`, `observe --wait`, `explain KIND/NAME` and `status` still work",
-        )
-    if error.code == 422 and "spec.target.kind: Unsupported value" in error.message:
-        advice = "upgrade release-observer, or pass --wait to judge it inside the command"
-        return UnknownKindError(422, f"the installed CRD cannot record this kind of workload; {advice}")
-    if error.code == 403 and 'cannot create resource "releaseobservations"' in error.message:
-        return ApiError(403, f"{error.message}; with --wait --local no record is needed", error.status)
+        return ApiError(404, f"this cluster has no ReleaseObservation resource; {INSTALL_ADVICE}")
     if error.code == 409:
         return ApiError(409, f"{error.message}; a record is one attempt, so give this one another --name")
     return error

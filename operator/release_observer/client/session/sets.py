@@ -1,43 +1,39 @@
 """Creating and reading release sets."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import asyncio
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
 
-from release_observer.api.names import CREATED_BY_LABEL
+from release_observer.api.base import whole_second
 from release_observer.api.record import Record
 from release_observer.api.release_set import (
     MAX_MEMBER_TEXT,
-    MAX_MEMBERS,
     MAX_REFUSAL,
     MAX_UNRECORDED,
     MemberReference,
     ReleaseSet,
     SetSpec,
     SubmissionResult,
+    Witnessed,
     set_manifest,
 )
-from release_observer.api.spec import Source
 from release_observer.client.session.connection import Connection
-from release_observer.client.session.records import create_object, parse_object, parse_record
+from release_observer.client.session.records import (
+    INSTALL_ADVICE,
+    LOCAL_ANNOTATION,
+    create_object,
+    parse_object,
+    parse_record,
+)
 from release_observer.documents import Json
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.resources import RECORDS, SETS
 from release_observer.text import clean
 
-
-@dataclass(frozen=True, kw_only=True)
-class SetDraft:
-    """What the sets of one command share."""
-
-    name: str
-    owner: str
-    # The command's name, such as run.
-    created_by: str
-    submission: SubmissionResult | None = None
-    source: Source | None = None
-    ttl_seconds: int | None = None
-    annotations: Mapping[str, str] | None = None
+_MOST_SINGLE_READS = 50
 
 
 def submission_result(exit_code: int, unrecorded: Sequence[str] = (), refusal: str | None = None) -> SubmissionResult:
@@ -46,29 +42,30 @@ def submission_result(exit_code: int, unrecorded: Sequence[str] = (), refusal: s
     return SubmissionResult(exit_code=exit_code, unrecorded=writes, refusal=refusal and clean(refusal, MAX_REFUSAL))
 
 
-async def create_sets(connection: Connection, records: Sequence[Record], draft: SetDraft) -> list[ReleaseSet]:
-    """One set for each namespace of the records. One that cannot be stored is left out, with a notice."""
-    if not connection.records.stored:
-        return []
-    by_namespace: dict[str, list[Record]] = {}
-    for record in records:
-        by_namespace.setdefault(record.metadata.namespace, []).append(record)
-    created = []
-    for namespace, members in by_namespace.items():
+async def create_set(connection: Connection, spec: SetSpec, *, storable: bool, **metadata: Any) -> ReleaseSet:
+    """One that cannot be stored is kept in memory, and gets the same verdict there."""
+    if storable:
         try:
-            body = await create_object(connection.client, SETS, _manifest(namespace, members, draft))
-            created.append(parse_set(body))
+            return parse_set(await create_object(connection.client, SETS, set_manifest(spec, **metadata)))
         except ExplainedError as error:
-            # Before the operator is upgraded there is no such resource, and that is nothing to mend.
-            if not (isinstance(error, ApiError) and error.code == 404):
-                connection.listener.notice(f"no ReleaseSet was made in {namespace}, only records: {error}")
-    return created
+            connection.listener.notice(f"no ReleaseSet was made in {metadata['namespace']}, only records: {error}")
+    return set_in_memory(spec, metadata["namespace"], connection.now(), metadata["name"])
+
+
+def set_in_memory(spec: SetSpec, namespace: str, now: datetime, name: str = "") -> ReleaseSet:
+    identity = {"name": name, "namespace": namespace, "uid": str(uuid.uuid4()), "resourceVersion": "1", "generation": 1}
+    stamps = {"creationTimestamp": whole_second(now), "annotations": {LOCAL_ANNOTATION: "true"}}
+    return ReleaseSet.model_validate({"metadata": identity | stamps, "spec": spec})
+
+
+def reference_to(record: Record, witnessed: Witnessed | None = None) -> MemberReference:
+    return MemberReference(name=record.metadata.name, uid=record.metadata.uid, witnessed=witnessed)
 
 
 async def require_free_name(connection: Connection, namespace: str, name: str) -> None:
     """Fail before anything is written if a set already has the name."""
     try:
-        taken = connection.records.stored and await connection.client.find(SETS.path(namespace, name))
+        taken = await connection.records.stores(namespace) and await connection.client.find(SETS.path(namespace, name))
     except ApiError as error:
         if error.code not in (403, 404):
             raise
@@ -86,9 +83,7 @@ async def read_set(client: Client, namespace: str, name: str) -> ReleaseSet:
         body = await client.find(SETS.path(namespace, name))
     except ApiError as error:
         if error.code == 404:
-            raise ExplainedError(
-                "this cluster has no ReleaseSet resource; install or upgrade release-observer"
-            ) from None
+            raise ExplainedError(f"this cluster has no ReleaseSet resource; {INSTALL_ADVICE}") from None
         raise
     if body is None:
         raise ExplainedError(f"no set {name} in namespace {namespace}; `kubectl get relset -n {namespace}` lists them")
@@ -100,21 +95,9 @@ async def member_records(client: Client, release_set: ReleaseSet) -> list[Record
     status, namespace = release_set.status, release_set.metadata.namespace
     wanted = {member.name: member.uid for member in release_set.spec.members}
     wanted |= {member.name: member.uid for member in status.members if member.name and member.uid}
-    bodies = [await client.find(RECORDS.path(namespace, name)) for name in wanted]
-    return [parse_record(body) for body in bodies if body and body["metadata"]["uid"] in wanted.values()]
-
-
-def _manifest(namespace: str, records: Sequence[Record], draft: SetDraft) -> Json:
-    if len(records) > MAX_MEMBERS:
-        raise ExplainedError(f"a set takes at most {MAX_MEMBERS} members, not {len(records)}")
-    spec = SetSpec(
-        owner=draft.owner,
-        members=tuple(MemberReference(name=each.metadata.name, uid=each.metadata.uid) for each in records),
-        submission=draft.submission,
-        source=draft.source,
-        ttl_seconds_after_finished=draft.ttl_seconds,
-    )
-    labels = {CREATED_BY_LABEL: draft.created_by}
-    return set_manifest(
-        spec, name=draft.name, namespace=namespace, labels=labels, annotations=dict(draft.annotations or {})
-    )
+    if len(wanted) > _MOST_SINGLE_READS:
+        bodies: Sequence[Json | None] = await client.items(RECORDS.path(namespace))
+    else:
+        bodies = await asyncio.gather(*(client.find(RECORDS.path(namespace, name)) for name in wanted))
+    uids = set(wanted.values())
+    return [parse_record(body) for body in bodies if body and body["metadata"]["uid"] in uids]

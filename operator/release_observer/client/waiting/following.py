@@ -1,6 +1,7 @@
 """Following records and sets, across dropped connections, until they have something to say."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable, Hashable, Sequence
 from datetime import datetime, timedelta
@@ -19,6 +20,8 @@ from release_observer.kube.tasks import race
 SILENCE_NOTICE_SECONDS = 10.0
 # Without --timeout, nothing else would end a wait for an operator or an API server that is gone.
 PATIENCE_SECONDS = 300.0
+# After this long without a word from the operator, a command that has judged for itself gives that verdict.
+OPERATOR_SECONDS = 5.0
 _TICK_SECONDS = 0.25
 # A fault that is under way keeps the watch after success open a little longer.
 _WATCH_OVERTIME = timedelta(minutes=2)
@@ -49,52 +52,57 @@ def _may_change(subject: Subject) -> bool:
 class Follower:
     """Holds the latest version of each record or set that it was given, and the error of each that it has lost.
 
-    A set has no deadline, so its `members` are followed too, unseen, to tell when the operator has gone.
+    It sets `news` after every change, and a few times a second. `unseen` are followed, but not shown.
     """
 
-    def __init__(self, connection: Connection, subjects: Sequence[Subject], members: Sequence[Record] = ()) -> None:
-        self._connection = connection
+    def __init__(
+        self, connection: Connection, subjects: Sequence[Subject], news: asyncio.Event, unseen: Sequence[Subject] = ()
+    ) -> None:
+        # Whether the command's own verdicts stand in for those of an operator that does not answer.
+        self.alone = False
+        self._connection, self._own, self._news = connection, connection.records.own, news
         self._shown = {subject.metadata.uid for subject in subjects}
-        self._latest: dict[str, Subject] = {each.metadata.uid: each for each in members}
-        self._latest |= {subject.metadata.uid: subject for subject in subjects}
+        self._latest: dict[str, Subject] = {each.metadata.uid: each for each in (*unseen, *subjects)}
         self._errors: dict[str, ExplainedError] = {}
         self._outages: dict[Hashable, ExplainedError] = {}
-        self._reached: Callable[[], bool] = bool
-        self._done = asyncio.Event()
+        self._heard = time.monotonic()
 
     def latest(self, subject: Followed) -> Followed:
-        return cast(Followed, self._latest[subject.metadata.uid])
+        latest = self._latest[subject.metadata.uid]
+        unanswered = self.alone and not (latest.status.final and stable_reason(latest) != StableReason.WATCHING)
+        return cast(
+            Followed, self._own.get(subject.metadata.uid, latest) if unanswered or not is_stored(latest) else latest
+        )
 
     def error(self, subject: Subject) -> ExplainedError | None:
         return self._errors.get(subject.metadata.uid)
 
-    async def until(self, reached: Callable[[], bool], *, patient: bool) -> None:
-        """Returns once `reached()` holds, or all are lost. Unless `patient`, a long silence loses them."""
-        self._reached = reached
-        with self._connection.listener.waiting():
-            for subject in self._latest.values():
-                self._show(subject)
-            if reached():
-                return
-            try:
-                following = self._connection.records.follow(list(filter(_may_change, self._latest.values())), self)
-                await race(following, self._done.wait(), self._mind_time(patient))
-            except ExplainedError as error:
+    def show(self) -> None:
+        for subject in self._latest.values():
+            self._show(subject)
+
+    async def run(self, *, patient: bool) -> None:
+        """Until cancelled. Unless `patient`, a long silence loses them all."""
+        self._connection.records.on_judged = self._show
+        subjects = [subject for subject in self._latest.values() if _may_change(subject)]
+        try:
+            await race(self._connection.records.follow(subjects, self), self._mind_time(patient))
+        except ExplainedError as error:
+            if not (all(map(is_stored, subjects)) and self._go_on_alone(str(error))):
                 self._errors = dict.fromkeys(self._latest, error) | self._errors
+        while True:
+            self._news.set()
+            await asyncio.sleep(_TICK_SECONDS)
 
     def changed(self, subject: Subject) -> None:
-        # Events come in batches, and a later one must not take back what ended the wait.
-        if not self._done.is_set():
-            for source in list(self._outages):
-                self.outage(source, None)
-            self._latest[subject.metadata.uid] = subject
-            self._show(subject)
-            self._check()
+        for source in list(self._outages):
+            self.outage(source, None)
+        self._latest[subject.metadata.uid], self._heard = subject, time.monotonic()
+        self._show(subject)
 
     def lost(self, subject: Subject, error: ExplainedError) -> None:
-        if not self._done.is_set():
-            self._errors[subject.metadata.uid] = error
-            self._check()
+        self._errors[subject.metadata.uid] = error
+        self._news.set()
 
     def outage(self, source: Hashable, error: ExplainedError | None) -> None:
         if error:
@@ -105,50 +113,70 @@ class Follower:
             self._connection.listener.notice("the API server answers again")
 
     def _show(self, subject: Subject) -> None:
+        self._news.set()
         if subject.metadata.uid in self._shown:
-            self._connection.listener.progress(subject)
-
-    def _check(self) -> None:
-        if self._shown <= self._errors.keys() or self._reached():
-            self._done.set()
+            self._connection.listener.progress(self.latest(subject))
 
     async def _mind_time(self, patient: bool) -> None:
-        heard, said = time.monotonic(), False
+        well, said = time.monotonic(), False
         while True:
             await asyncio.sleep(_TICK_SECONDS)
-            self._check()
-            trouble = next(iter(self._outages.values()), None) or self._silent_operator()
+            self._news.set()
+            now, outage = time.monotonic(), next(iter(self._outages.values()), None)
+            trouble = outage or (None if self.alone else self._silent_operator())
             if trouble is None:
-                heard, said = time.monotonic(), False
-            silence = time.monotonic() - heard
-            if silence >= PATIENCE_SECONDS and not patient:
-                raise ExplainedError(f"gave up after {silence:.0f}s: {trouble}")
-            if silence >= SILENCE_NOTICE_SECONDS and not said and not self._outages:
+                well, said = now, False
+            elif not outage and now - max(well, self._heard) >= OPERATOR_SECONDS and self._go_on_alone(str(trouble)):
+                continue
+            if now - well >= PATIENCE_SECONDS and not patient:
+                raise ExplainedError(f"gave up after {now - well:.0f}s: {trouble}")
+            if now - well >= SILENCE_NOTICE_SECONDS and not said and not outage:
                 self._connection.listener.notice(str(trouble))
                 said = True
 
     def _silent_operator(self) -> str | None:
         now = self._connection.now()
         for subject in filter(is_stored, self._latest.values()):
-            if is_overdue(subject, now) and not self.error(subject):
+            own = self._own.get(subject.metadata.uid)
+            behind = own is not None and own.status.final and not subject.status.final
+            if (behind or is_overdue(subject, now)) and not self.error(subject):
                 return (
                     f"no operator is answering for {subject_name(subject)};"
                     f" check that release-observer runs and watches namespace {subject.metadata.namespace}"
                 )
         return None
 
+    def _go_on_alone(self, why: str) -> bool:
+        records = (each for each in self._latest.values() if isinstance(each, Record) and not each.status.final)
+        if not self.alone and self._own and all(record.metadata.uid in self._own for record in records):
+            self.alone = True
+            self._connection.listener.notice(f"judging inside this command, as {why}")
+            self.show()
+        return self.alone
+
+
+async def until(reached: Callable[[], bool], news: asyncio.Event) -> None:
+    while True:
+        news.clear()
+        started = time.monotonic()
+        if reached():
+            return
+        # Looking at a large release after each of its events would take the square of its size.
+        await asyncio.sleep((time.monotonic() - started) * 3)
+        await news.wait()
+
 
 async def follow_record(
     connection: Connection, record: Record, reached: Callable[[Record], bool], deadline: float | None
 ) -> Record:
     """The record once `reached` holds for it, or as it stands at the `deadline` on the event loop's clock."""
-    follower = Follower(connection, [record])
-    try:
+    follower = Follower(connection, [record], news := asyncio.Event())
+    with connection.listener.waiting(), contextlib.suppress(TimeoutError):
+        follower.show()
         async with asyncio.timeout_at(deadline):
-            await follower.until(lambda: reached(follower.latest(record)), patient=deadline is not None)
-    except TimeoutError:
-        pass
-    if error := follower.error(record):
+            done = until(lambda: reached(follower.latest(record)) or follower.error(record) is not None, news)
+            await race(done, follower.run(patient=deadline is not None))
+    if (error := follower.error(record)) and not reached(follower.latest(record)):
         raise error
     return follower.latest(record)
 

@@ -17,14 +17,11 @@ from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
 from release_observer.api.release_set import Member, ReleaseSet
 from release_observer.api.spec import Target
+from release_observer.client.session.connection import Cluster
 from release_observer.client.session.records import Subject, is_answered
 from release_observer.sets.verdict import member_of, runs_to_completion
 
-_STABLE_CODES: dict[str | None, int | None] = {
-    StableReason.WATCHING: None,
-    StableReason.HELD: 0,
-    StableReason.REGRESSED: EXIT_REGRESSED,
-}
+_STABLE_CODES: dict[str | None, int | None] = {StableReason.WATCHING: None, StableReason.HELD: 0}
 # These say less than a verdict does, and the last is no failure at all.
 _LESSER_CODES = {EXIT_ERROR: 1, EXIT_WAIT_TIMEOUT: 1, EXIT_PAUSE_REACHED: 2}
 
@@ -41,6 +38,10 @@ class Waiting:
     local: bool = False
     # Whether `apply` records Jobs, and so waits for them.
     jobs: bool = False
+    # Whether a success counts only while its release is still on the workload.
+    current: bool = False
+    # Whether to show what failing containers last wrote, even off a terminal.
+    logs: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Outcome:
     exit_code: int | None = None
     # What the command has to add to the record's own message.
     note: str | None = None
+    # The record as its set has it, where that differs.
+    member: Member | None = None
+    # Its cluster, if the command can reach several.
+    cluster: Cluster | None = None
 
 
 @dataclass(frozen=True)
@@ -57,8 +62,9 @@ class SetOutcome:
     release_set: ReleaseSet
     exit_code: int | None = None
     note: str | None = None
-    # The exit code that each member has earned, if the command waited for the set and not for its records.
-    members: Sequence[tuple[Member, int | None]] = ()
+    # The exit code that each member has earned, and a note on it, for those whose records are not reported.
+    members: Sequence[tuple[Member, int | None, str | None]] = ()
+    cluster: Cluster | None = None
 
 
 def members_of(subject: Subject) -> Sequence[Member]:
@@ -101,6 +107,8 @@ class ExitCodes:
         waiting, key = self._waiting, (uid, member.target)
         if member.stuck_time is None:
             self._stuck_since.pop(key, None)
+        if member.phase == Phase.SUCCEEDED and member.stable == StableReason.REGRESSED:
+            return EXIT_REGRESSED
         if member.phase == Phase.SUCCEEDED and waiting.stable and not runs_to_completion(member):
             return _STABLE_CODES.get(member.stable, EXIT_CODES[Phase.INCONCLUSIVE])
         if member.phase in EXIT_CODES:
@@ -118,7 +126,3 @@ def is_failure(code: int | None) -> bool:
 def first_failure(codes: Iterable[int | None]) -> int:
     """The first code that is not 0. A verdict says more than an error or a timeout, so it goes first."""
     return min(filter(None, codes), key=lambda code: _LESSER_CODES.get(code, 0), default=0)
-
-
-def exit_code_of(outcomes: Sequence[Outcome | SetOutcome]) -> int:
-    return first_failure(outcome.exit_code for outcome in outcomes)

@@ -1,10 +1,11 @@
 """The summary that a release ends on, whatever the format: one verdict, the counts, and each failure's cause."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from release_observer.api.names import READ_ONLY_LABEL, UNPROVEN_LABEL
 from release_observer.api.phases import (
     EXIT_BLOCKED,
     EXIT_CODES,
@@ -14,13 +15,14 @@ from release_observer.api.phases import (
     EXIT_WAIT_TIMEOUT,
     Phase,
 )
-from release_observer.api.release_set import Member, SubmissionResult
+from release_observer.api.release_set import Member, SetReason, SubmissionResult
 from release_observer.api.spec import Source
 from release_observer.client.session import words
+from release_observer.client.session.connection import Cluster
+from release_observer.client.session.records import is_stored
 from release_observer.client.waiting.outcomes import Outcome, SetOutcome, first_failure, is_failure, members_of
-from release_observer.evaluation.verdict import Verdict
 from release_observer.evaluation.wording import plural
-from release_observer.sets.verdict import Membership, judge_set, member_name, severity
+from release_observer.sets.verdict import member_name, set_severity, severity
 
 _STATES: dict[int | None, str] = {
     **{code: phase for phase, code in EXIT_CODES.items()},
@@ -30,6 +32,8 @@ _STATES: dict[int | None, str] = {
     EXIT_BLOCKED: "Blocked",
     EXIT_PAUSE_REACHED: Phase.PAUSED,
 }
+_MARKS = {READ_ONLY_LABEL: "read, not written", UNPROVEN_LABEL: "seen, not proven to be this command's"}
+_OWN_REASONS = (SetReason.WRITE_REFUSED, SetReason.COMMAND_FAILED, SetReason.WRITE_NOT_RECORDED)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,9 @@ class MemberResult:
     exit_code: int | None
     note: str | None = None
     change: str = ""
+    cluster: Cluster | None = None
+    # Such as "read, not written".
+    marks: Sequence[str] = ()
 
     @property
     def state(self) -> str:
@@ -67,8 +74,8 @@ class ReleaseSummary:
     remarks: Sequence[str] = ()
     # Sentences about failures that have no record, such as that of a Job which was not waited for.
     other_failures: Sequence[str] = ()
-    # The UIDs of the records whose workload that command read, but did not write.
-    read_only: frozenset[str] = frozenset()
+    # By their records' UIDs, what failing members' containers last wrote. It goes into no file.
+    logs: Mapping[str | None, Sequence[str]] = field(default_factory=dict)
     # For a command that stopped before it had waited.
     stopped_with: int | None = None
 
@@ -76,12 +83,13 @@ class ReleaseSummary:
     def members(self) -> list[MemberResult]:
         results = [_result_of(outcome) for outcome in self.outcomes]
         for each in self.sets:
-            timed_out = EXIT_WAIT_TIMEOUT if each.exit_code == EXIT_WAIT_TIMEOUT else None
             namespace = each.release_set.metadata.namespace
-            results += [
-                MemberResult(namespace, member, timed_out if code is None else code) for member, code in each.members
-            ]
+            results += [MemberResult(namespace, *result, cluster=each.cluster) for result in each.members]
         return results
+
+    @property
+    def stored_sets(self) -> list[SetOutcome]:
+        return [each for each in self.sets if is_stored(each.release_set)]
 
     @property
     def failures(self) -> list[MemberResult]:
@@ -89,16 +97,14 @@ class ReleaseSummary:
         failed = (result for result in self.members if is_failure(result.exit_code))
         return sorted(failed, key=lambda result: severity(result.member))
 
-    @property
+    @cached_property
     def exit_code(self) -> int:
+        """That of the worst set. Only a command that has no set, such as `attest`, answers by its record."""
         if self.stopped_with is not None:
             return self.stopped_with
-        codes = [*self._codes, EXIT_CODES[Phase.FAILED] if self.other_failures else None]
-        if self.submission is None:
-            return first_failure(codes)
-        # As in a set: the worst member speaks, and its verdict outranks the command's failure.
-        own = self._submission_verdict
-        return first_failure([*(each.exit_code for each in self.failures), own and EXIT_CODES[own.phase], *codes])
+        sets = sorted(self.sets, key=lambda each: set_severity(each.release_set.status))
+        codes = [each.exit_code for each in sets] or [each.exit_code for each in self.outcomes]
+        return first_failure([*codes, EXIT_CODES[Phase.FAILED] if self.other_failures else None])
 
     @property
     def waited(self) -> bool:
@@ -116,7 +122,7 @@ class ReleaseSummary:
     @property
     def title(self) -> str:
         """As in `release shop-x7k2qd, 13 workloads: 12 Succeeded, 1 Failed`."""
-        names = ", ".join(dict.fromkeys(each.release_set.metadata.name for each in self.sets))
+        names = ", ".join(dict.fromkeys(each.release_set.metadata.name for each in self.stored_sets))
         counts = Counter(result.state for result in self.members)
         tally = ", ".join(f"{count} {state}" for state, count in counts.most_common())
         whole = f"{plural(counts.total(), 'workload')}: {tally}" if counts else "no workload"
@@ -125,13 +131,13 @@ class ReleaseSummary:
     @property
     def notes(self) -> list[str]:
         """What no member's line says."""
-        own = self._submission_verdict
-        notes = [own.message if own and own.phase != Phase.INCONCLUSIVE else None, *self.other_failures, *self.remarks]
-        for each in self.sets:
-            explained = any(code == each.exit_code for _, code in each.members)
-            if each.exit_code and not explained:
-                notes.append(each.note or each.release_set.status.message)
-        return list(filter(None, notes))
+        explained = {result.exit_code for result in self.members}
+        by_command = [each for each in self.sets if each.release_set.status.reason in _OWN_REASONS]
+        unexplained = [each for each in self.sets if each.exit_code not in (None, 0, *explained) or each in by_command]
+        notes = [(each.note or each.release_set.status.message or "") for each in unexplained]
+        if self.submission and self.submission.exit_code and not any("command exited" in note for note in notes):
+            notes.append(f"the command exited with {self.submission.exit_code}")
+        return list(dict.fromkeys(filter(None, [*notes, *self.other_failures, *self.remarks])))
 
     @property
     def source(self) -> Source | None:
@@ -142,25 +148,26 @@ class ReleaseSummary:
         return sources.pop() if len(sources) == 1 else None
 
     def label(self, result: MemberResult) -> str:
-        """The member's workload, with its namespace if the release spans several."""
-        namespaces = {each.record.metadata.namespace for each in self.outcomes}
+        """The member's workload, with its namespace and its cluster if the release spans several."""
+        namespaces, clusters = self._places
         where = f" in {result.namespace}" if len(namespaces) > 1 else ""
-        return (
-            member_name(result.member) + where + (" (read, not written)" if result.member.uid in self.read_only else "")
-        )
+        where += f" on {result.cluster.context}" if len(clusters) > 1 and result.cluster else ""
+        return member_name(result.member) + where + "".join(f" ({mark})" for mark in result.marks)
+
+    @cached_property
+    def _places(self) -> tuple[set[str], set[Cluster | None]]:
+        return {result.namespace for result in self.members}, {result.cluster for result in self.members}
 
     @property
     def _codes(self) -> list[int | None]:
         return [each.exit_code for each in self.outcomes] + [each.exit_code for each in self.sets]
 
-    @property
-    def _submission_verdict(self) -> Verdict | None:
-        """The verdict that the command's own end amounts to, if it failed or released nothing."""
-        verdict = self.submission and judge_set(Membership([], self.submission))
-        return verdict if verdict and (verdict.phase != Phase.INCONCLUSIVE or not self.outcomes) else None
-
 
 def _result_of(outcome: Outcome) -> MemberResult:
     record = outcome.record
-    (member,) = members_of(record)
-    return MemberResult(record.metadata.namespace, member, outcome.exit_code, outcome.note, words.change_made(record))
+    member = outcome.member or members_of(record)[0]
+    marks = [mark for label, mark in _MARKS.items() if label in record.metadata.labels]
+    change = words.change_made(record)
+    return MemberResult(
+        record.metadata.namespace, member, outcome.exit_code, outcome.note, change, outcome.cluster, marks
+    )

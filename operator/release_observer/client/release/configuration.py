@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from typing import Any
 
-from release_observer.client.run.calls import ApiCall, ObjectRef
+from release_observer.client.release.handling import ObjectRef
 from release_observer.kube.client import ApiError, Client
 from release_observer.text import cap
 from release_observer.workloads.kinds import KINDS
@@ -31,10 +31,9 @@ class ConfigurationChanges:
         self._before: dict[ObjectRef, object] = {}
 
     @staticmethod
-    def concerns(call: ApiCall) -> bool:
-        ref = call.ref
+    def concerns(ref: ObjectRef) -> bool:
         named = not ref.group and ref.plural in _RESOURCES and bool(ref.name)
-        return named and call.method != "GET" and not ref.name.startswith(_HELM_STORAGE)
+        return named and not ref.name.startswith(_HELM_STORAGE)
 
     async def remember(self, ref: ObjectRef) -> None:
         """Call before a write or a deletion."""

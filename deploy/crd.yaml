@@ -73,6 +73,145 @@ spec:
                 description: If false, the operator switches it on, and nobody can switch it off. Flux with force enabled
                   then makes the set anew at every reconciliation.
                 type: boolean
+              deleted:
+                description: What the release deleted, workloads included. Immutable.
+                items:
+                  properties:
+                    apiVersion:
+                      description: The object's API group and version.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    clusterScoped:
+                      description: True if it is in no namespace.
+                      type: boolean
+                    configuration:
+                      description: What changed in a ConfigMap or Secret. That is its result, unless spec.reports has a later
+                        one.
+                      properties:
+                        carriedOver:
+                          description: True if an earlier release made the change, and this one found that it had still not
+                            reached the Pods.
+                          type: boolean
+                        keys:
+                          description: The keys that were added, changed or removed. Empty if the object could not be read.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        message:
+                          description: Why, in a sentence.
+                          maxLength: 512
+                          type: string
+                        omittedKeys:
+                          description: How many more keys changed than are listed.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        reason:
+                          description: Why, in CamelCase.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        state:
+                          description: The object's result when the command ended.
+                          enum:
+                          - Working
+                          - Unverified
+                          - NotLoaded
+                          - Failing
+                          type: string
+                        time:
+                          description: When the object was written or deleted.
+                          format: date-time
+                          type: string
+                        users:
+                          description: The workloads that use a changed key, the worst result first.
+                          items:
+                            properties:
+                              kind:
+                                description: The workload's kind.
+                                maxLength: 64
+                                minLength: 1
+                                type: string
+                              name:
+                                description: The workload's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              result:
+                                description: Missing, NotLoaded, Unknown, InVolume, RestartLater, Restarted or Loaded. More
+                                  may be added.
+                                maxLength: 64
+                                minLength: 1
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            - result
+                            type: object
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - time
+                      - state
+                      - reason
+                      - message
+                      type: object
+                    earlierStatus:
+                      description: A digest of the status that it had just after the write, which is no evidence about that
+                        write.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    generation:
+                      description: The generation that the release left it at. A later one is judged as it stands.
+                      format: int64
+                      minimum: 1
+                      type: integer
+                    held:
+                      description: True for a deleted object that a finalizer still held. The release waits until it is gone.
+                      type: boolean
+                    kind:
+                      description: Its kind.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Its name. It is in the set's namespace, or in none.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    resource:
+                      description: The plural of its kind, as in the API's paths.
+                      maxLength: 63
+                      pattern: ^[a-z][-a-z0-9]*$
+                      type: string
+                    selectedBefore:
+                      description: True for a Service that selected Pods before the release.
+                      type: boolean
+                    uid:
+                      description: Its UID, so that another object of that name cannot answer for it.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    unchanged:
+                      description: True if the release left it as it was.
+                      type: boolean
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  - resource
+                  type: object
+                maxItems: 2000
+                type: array
+                x-kubernetes-list-type: atomic
               followRestarts:
                 description: The followRestarts of selected members.
                 type: boolean
@@ -147,6 +286,145 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              objects:
+                description: The release's objects that are not workloads, and so have no record. Immutable.
+                items:
+                  properties:
+                    apiVersion:
+                      description: The object's API group and version.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    clusterScoped:
+                      description: True if it is in no namespace.
+                      type: boolean
+                    configuration:
+                      description: What changed in a ConfigMap or Secret. That is its result, unless spec.reports has a later
+                        one.
+                      properties:
+                        carriedOver:
+                          description: True if an earlier release made the change, and this one found that it had still not
+                            reached the Pods.
+                          type: boolean
+                        keys:
+                          description: The keys that were added, changed or removed. Empty if the object could not be read.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        message:
+                          description: Why, in a sentence.
+                          maxLength: 512
+                          type: string
+                        omittedKeys:
+                          description: How many more keys changed than are listed.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        reason:
+                          description: Why, in CamelCase.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        state:
+                          description: The object's result when the command ended.
+                          enum:
+                          - Working
+                          - Unverified
+                          - NotLoaded
+                          - Failing
+                          type: string
+                        time:
+                          description: When the object was written or deleted.
+                          format: date-time
+                          type: string
+                        users:
+                          description: The workloads that use a changed key, the worst result first.
+                          items:
+                            properties:
+                              kind:
+                                description: The workload's kind.
+                                maxLength: 64
+                                minLength: 1
+                                type: string
+                              name:
+                                description: The workload's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              result:
+                                description: Missing, NotLoaded, Unknown, InVolume, RestartLater, Restarted or Loaded. More
+                                  may be added.
+                                maxLength: 64
+                                minLength: 1
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            - result
+                            type: object
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - time
+                      - state
+                      - reason
+                      - message
+                      type: object
+                    earlierStatus:
+                      description: A digest of the status that it had just after the write, which is no evidence about that
+                        write.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    generation:
+                      description: The generation that the release left it at. A later one is judged as it stands.
+                      format: int64
+                      minimum: 1
+                      type: integer
+                    held:
+                      description: True for a deleted object that a finalizer still held. The release waits until it is gone.
+                      type: boolean
+                    kind:
+                      description: Its kind.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Its name. It is in the set's namespace, or in none.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    resource:
+                      description: The plural of its kind, as in the API's paths.
+                      maxLength: 63
+                      pattern: ^[a-z][-a-z0-9]*$
+                      type: string
+                    selectedBefore:
+                      description: True for a Service that selected Pods before the release.
+                      type: boolean
+                    uid:
+                      description: Its UID, so that another object of that name cannot answer for it.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    unchanged:
+                      description: True if the release left it as it was.
+                      type: boolean
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  - resource
+                  type: object
+                maxItems: 2000
+                type: array
+                x-kubernetes-list-type: atomic
               owner:
                 description: Who answers for the release. It is also the owner of the records that a selector leads to.
                 maxLength: 253
@@ -171,9 +449,224 @@ spec:
                     maxLength: 1024
                     type: string
                 type: object
+              reports:
+                description: What a waiting command has found with its user's rights. It alone should write this.
+                properties:
+                  deadline:
+                    description: Until when a command is waiting and will report. The command renews it.
+                    format: date-time
+                    type: string
+                  objects:
+                    description: The command's results for the objects that the operator may not read.
+                    items:
+                      properties:
+                        apiVersion:
+                          description: The object's API group and version.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        failingTime:
+                          description: Since when it has been Failing.
+                          format: date-time
+                          type: string
+                        generation:
+                          description: 'Set if it has been edited since the release wrote it: the generation that was judged.'
+                          format: int64
+                          minimum: 1
+                          type: integer
+                        kind:
+                          description: Its kind.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        message:
+                          description: Why, in a sentence.
+                          maxLength: 320
+                          type: string
+                        name:
+                          description: Its name. It is in the set's namespace, or in none.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        reason:
+                          description: Why, in CamelCase.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        reference:
+                          description: Set if a selector found it.
+                          properties:
+                            apiVersion:
+                              description: The object's API group and version.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            clusterScoped:
+                              description: True if it is in no namespace.
+                              type: boolean
+                            configuration:
+                              description: What changed in a ConfigMap or Secret. That is its result, unless spec.reports
+                                has a later one.
+                              properties:
+                                carriedOver:
+                                  description: True if an earlier release made the change, and this one found that it had
+                                    still not reached the Pods.
+                                  type: boolean
+                                keys:
+                                  description: The keys that were added, changed or removed. Empty if the object could not
+                                    be read.
+                                  items:
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                message:
+                                  description: Why, in a sentence.
+                                  maxLength: 512
+                                  type: string
+                                omittedKeys:
+                                  description: How many more keys changed than are listed.
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                reason:
+                                  description: Why, in CamelCase.
+                                  maxLength: 64
+                                  minLength: 1
+                                  type: string
+                                state:
+                                  description: The object's result when the command ended.
+                                  enum:
+                                  - Working
+                                  - Unverified
+                                  - NotLoaded
+                                  - Failing
+                                  type: string
+                                time:
+                                  description: When the object was written or deleted.
+                                  format: date-time
+                                  type: string
+                                users:
+                                  description: The workloads that use a changed key, the worst result first.
+                                  items:
+                                    properties:
+                                      kind:
+                                        description: The workload's kind.
+                                        maxLength: 64
+                                        minLength: 1
+                                        type: string
+                                      name:
+                                        description: The workload's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      result:
+                                        description: Missing, NotLoaded, Unknown, InVolume, RestartLater, Restarted or Loaded.
+                                          More may be added.
+                                        maxLength: 64
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - kind
+                                    - name
+                                    - result
+                                    type: object
+                                  maxItems: 64
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - time
+                              - state
+                              - reason
+                              - message
+                              type: object
+                            earlierStatus:
+                              description: A digest of the status that it had just after the write, which is no evidence about
+                                that write.
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                            generation:
+                              description: The generation that the release left it at. A later one is judged as it stands.
+                              format: int64
+                              minimum: 1
+                              type: integer
+                            held:
+                              description: True for a deleted object that a finalizer still held. The release waits until
+                                it is gone.
+                              type: boolean
+                            kind:
+                              description: Its kind.
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                            name:
+                              description: Its name. It is in the set's namespace, or in none.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            resource:
+                              description: The plural of its kind, as in the API's paths.
+                              maxLength: 63
+                              pattern: ^[a-z][-a-z0-9]*$
+                              type: string
+                            selectedBefore:
+                              description: True for a Service that selected Pods before the release.
+                              type: boolean
+                            uid:
+                              description: Its UID, so that another object of that name cannot answer for it.
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                            unchanged:
+                              description: True if the release left it as it was.
+                              type: boolean
+                          required:
+                          - apiVersion
+                          - kind
+                          - name
+                          - resource
+                          type: object
+                        stallTime:
+                          description: When it stalls the release, unless it works by then.
+                          format: date-time
+                          type: string
+                        stalled:
+                          description: True once that time has come. It can still recover.
+                          type: boolean
+                        state:
+                          description: Working and Unverified pass, Waiting waits, and Failing fails once it has lasted.
+                          enum:
+                          - Failing
+                          - Waiting
+                          - Unverified
+                          - Working
+                          type: string
+                        unread:
+                          description: True if the operator may not read it, or something that it needs. A waiting command
+                            then reports on it.
+                          type: boolean
+                        waitingTime:
+                          description: Since when the release has waited for it, with no workload left to wait for.
+                          format: date-time
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      - state
+                      - reason
+                      type: object
+                    maxItems: 2000
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               selector:
-                description: 'In place of members: the labels of the workloads and Jobs that make up the release, as they
-                  stand when the operator first sees the set. {} selects all in the namespace. Immutable.'
+                description: 'In place of members and objects: the labels of the workloads, Jobs and other objects that make
+                  up the release, as they stand when the operator first sees the set. {} selects all in the namespace. Immutable.'
                 properties:
                   matchExpressions:
                     description: Further requirements, all of which must hold.
@@ -223,6 +716,14 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              skipped:
+                description: What is left out, as Kind/name, though the selector matches it or a member owns it.
+                items:
+                  maxLength: 320
+                  type: string
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
               source:
                 description: Where the release came from and who shipped it. These are claims, and nothing checks them. Immutable.
                 properties:
@@ -253,11 +754,14 @@ spec:
                     type: string
                 type: object
               stallSeconds:
-                description: The stallSeconds of selected members.
+                description: The stallSeconds of selected members, and how long an object may be Waiting.
                 format: int32
                 maximum: 2147483647
                 minimum: 1
                 type: integer
+              strict:
+                description: If true, a release with a member that could not be verified is Inconclusive.
+                type: boolean
               submission:
                 description: How the command that made the release ended. Immutable.
                 properties:
@@ -266,6 +770,17 @@ spec:
                     description: The exit code of the command that made the release.
                     format: int64
                     type: integer
+                  meantToDelete:
+                    description: True if deleting was the command's purpose, as it is of kubectl delete and helm uninstall.
+                    type: boolean
+                  notRestored:
+                    description: For a rollback, the workloads that it should have restored and did not, as Kind/name.
+                    items:
+                      maxLength: 320
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                   refusal:
                     description: The API server's answer to a write that it refused, where no member's record could hold that.
                     maxLength: 4096
@@ -304,6 +819,10 @@ spec:
             x-kubernetes-validations:
             - message: 'spec.members is immutable: a set is one attempt, so create a new set under another name'
               rule: has(self.members) == has(oldSelf.members) && (!has(self.members) || self.members == oldSelf.members)
+            - message: 'spec.objects is immutable: a set is one attempt, so create a new set under another name'
+              rule: has(self.objects) == has(oldSelf.objects) && (!has(self.objects) || self.objects == oldSelf.objects)
+            - message: 'spec.deleted is immutable: a set is one attempt, so create a new set under another name'
+              rule: has(self.deleted) == has(oldSelf.deleted) && (!has(self.deleted) || self.deleted == oldSelf.deleted)
             - message: 'spec.selector is immutable: a set is one attempt, so create a new set under another name'
               rule: has(self.selector) == has(oldSelf.selector) && (!has(self.selector) || self.selector == oldSelf.selector)
             - message: 'spec.submission is immutable: a set is one attempt, so create a new set under another name'
@@ -312,6 +831,8 @@ spec:
               rule: has(self.source) == has(oldSelf.source) && (!has(self.source) || self.source == oldSelf.source)
             - message: spec takes members or a selector, not both
               rule: '!(has(self.members) && has(self.selector))'
+            - message: spec takes objects or a selector, not both
+              rule: '!(has(self.objects) && has(self.selector))'
             - message: 'spec.claimed is immutable once it is true: a set is one release, so delete it and create a new one'
               rule: '!(has(oldSelf.claimed) && oldSelf.claimed) || (has(self.claimed) && self.claimed)'
           status:
@@ -391,6 +912,14 @@ spec:
                       description: The member's record or, if it is judged afresh, the record that its attempt already had.
                       maxLength: 253
                       minLength: 1
+                      type: string
+                    newTemplate:
+                      description: True if it was scaled to zero with a template that no Pod has ever run.
+                      type: boolean
+                    ownedBy:
+                      description: Set for a workload that is a member because this object of the release, as Kind/name, owns
+                        it.
+                      maxLength: 320
                       type: string
                     phase:
                       description: The member's verdict. Unset until it has been judged.
@@ -783,6 +1312,213 @@ spec:
                 description: Why, in a sentence that also says what is serving.
                 maxLength: 1024
                 type: string
+              objects:
+                description: The result of each object that is no workload, and of each deletion that had to be awaited.
+                items:
+                  properties:
+                    apiVersion:
+                      description: The object's API group and version.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    failingTime:
+                      description: Since when it has been Failing.
+                      format: date-time
+                      type: string
+                    generation:
+                      description: 'Set if it has been edited since the release wrote it: the generation that was judged.'
+                      format: int64
+                      minimum: 1
+                      type: integer
+                    kind:
+                      description: Its kind.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    message:
+                      description: Why, in a sentence.
+                      maxLength: 320
+                      type: string
+                    name:
+                      description: Its name. It is in the set's namespace, or in none.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    reason:
+                      description: Why, in CamelCase.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    reference:
+                      description: Set if a selector found it.
+                      properties:
+                        apiVersion:
+                          description: The object's API group and version.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        clusterScoped:
+                          description: True if it is in no namespace.
+                          type: boolean
+                        configuration:
+                          description: What changed in a ConfigMap or Secret. That is its result, unless spec.reports has
+                            a later one.
+                          properties:
+                            carriedOver:
+                              description: True if an earlier release made the change, and this one found that it had still
+                                not reached the Pods.
+                              type: boolean
+                            keys:
+                              description: The keys that were added, changed or removed. Empty if the object could not be
+                                read.
+                              items:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            message:
+                              description: Why, in a sentence.
+                              maxLength: 512
+                              type: string
+                            omittedKeys:
+                              description: How many more keys changed than are listed.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                            reason:
+                              description: Why, in CamelCase.
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                            state:
+                              description: The object's result when the command ended.
+                              enum:
+                              - Working
+                              - Unverified
+                              - NotLoaded
+                              - Failing
+                              type: string
+                            time:
+                              description: When the object was written or deleted.
+                              format: date-time
+                              type: string
+                            users:
+                              description: The workloads that use a changed key, the worst result first.
+                              items:
+                                properties:
+                                  kind:
+                                    description: The workload's kind.
+                                    maxLength: 64
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: The workload's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  result:
+                                    description: Missing, NotLoaded, Unknown, InVolume, RestartLater, Restarted or Loaded.
+                                      More may be added.
+                                    maxLength: 64
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - kind
+                                - name
+                                - result
+                                type: object
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - time
+                          - state
+                          - reason
+                          - message
+                          type: object
+                        earlierStatus:
+                          description: A digest of the status that it had just after the write, which is no evidence about
+                            that write.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        generation:
+                          description: The generation that the release left it at. A later one is judged as it stands.
+                          format: int64
+                          minimum: 1
+                          type: integer
+                        held:
+                          description: True for a deleted object that a finalizer still held. The release waits until it is
+                            gone.
+                          type: boolean
+                        kind:
+                          description: Its kind.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Its name. It is in the set's namespace, or in none.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        resource:
+                          description: The plural of its kind, as in the API's paths.
+                          maxLength: 63
+                          pattern: ^[a-z][-a-z0-9]*$
+                          type: string
+                        selectedBefore:
+                          description: True for a Service that selected Pods before the release.
+                          type: boolean
+                        uid:
+                          description: Its UID, so that another object of that name cannot answer for it.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        unchanged:
+                          description: True if the release left it as it was.
+                          type: boolean
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      - resource
+                      type: object
+                    stallTime:
+                      description: When it stalls the release, unless it works by then.
+                      format: date-time
+                      type: string
+                    stalled:
+                      description: True once that time has come. It can still recover.
+                      type: boolean
+                    state:
+                      description: Working and Unverified pass, Waiting waits, and Failing fails once it has lasted.
+                      enum:
+                      - Failing
+                      - Waiting
+                      - Unverified
+                      - Working
+                      type: string
+                    unread:
+                      description: True if the operator may not read it, or something that it needs. A waiting command then
+                        reports on it.
+                      type: boolean
+                    waitingTime:
+                      description: Since when the release has waited for it, with no workload left to wait for.
+                      format: date-time
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  - state
+                  - reason
+                  type: object
+                maxItems: 4000
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: The record's generation that this status describes; -1 until the operator has seen the record.
                 format: int64

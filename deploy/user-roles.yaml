@@ -76,6 +76,7 @@ rules:
   verbs:
   - get
   - list
+  - watch
 - apiGroups:
   - batch
   resources:
@@ -83,6 +84,7 @@ rules:
   verbs:
   - get
   - list
+  - watch
 - apiGroups:
   - argoproj.io
   resources:
@@ -90,11 +92,22 @@ rules:
   verbs:
   - get
   - list
+  - watch
 - apiGroups:
   - ''
   resources:
   - pods
+  - events
+  - services
   - resourcequotas
   - limitranges
   verbs:
   - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+  - watch

@@ -24,7 +24,7 @@ def everything():
 def grants(role):
     """What a role allows, as {resource: verbs}."""
     result = {}
-    for rule in role["rules"]:
+    for rule in role.get("rules", ()):
         for resource in rule["resources"]:
             for name in rule.get("resourceNames", [None]):
                 result.setdefault(f"{resource}:{name}" if name else resource, set()).update(rule["verbs"])
@@ -54,7 +54,7 @@ def test_helm_3_renders_what_helm_4_does(everything):
 @pytest.mark.parametrize("values", [{}, {"watchNamespaces": ["a"], "rbac": {"aggregate": True}}])
 def test_no_role_writes_to_anything_but_records_events_and_the_lease(values):
     for role in roles(render(values)):
-        assert "*" not in json.dumps(role["rules"])
+        assert "*" not in json.dumps(role.get("rules"))
         for resource, verbs in grants(role).items():
             assert not resource.startswith(("secrets", "configmaps", "pods/", "nodes/"))
             if not resource.startswith(("releaseobservations", "releasesets", "events", "leases")):
@@ -150,13 +150,14 @@ def test_values_reach_the_pod():
     assert pod["topologySpreadConstraints"] == [
         {**spread, "labelSelector": only(objects, "Deployment")["spec"]["selector"]}
     ]
-    assert pod["serviceAccountName"] == only(objects, "ClusterRoleBinding")["subjects"][0]["name"] == "mine"
+    bound = {body["subjects"][0]["name"] for body in objects if body["kind"] == "ClusterRoleBinding"}
+    assert bound == {pod["serviceAccountName"]} == {"mine"}
     assert "ServiceAccount" not in [body["kind"] for body in objects]
 
 
 def test_without_leader_election_there_is_no_right_to_a_lease():
     objects = render({"leaderElection": {"enabled": False}, "replicaCount": 1})
-    assert "lease" not in json.dumps([role["rules"] for role in roles(objects)]).replace("release", "")
+    assert "lease" not in json.dumps([role.get("rules") for role in roles(objects)]).replace("release", "")
     assert "--leader-elect" not in pod_of(objects)["containers"][0]["args"]
 
 

@@ -43,6 +43,7 @@ def outcome(judgement):
 
 class Listed(Cluster):
     def __init__(self, *bodies):
+        super().__init__()
         self.bodies = bodies
 
     def all(self, resource, namespace):

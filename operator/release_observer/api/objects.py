@@ -87,6 +87,10 @@ class Result(Named):
     """Since when the release has waited for it, with no workload left to wait for."""
     failing_time: Time | None = None
     """Since when it has been Failing."""
+    stall_time: Time | None = None
+    """When it stalls the release, unless it works by then."""
+    stalled: bool | None = None
+    """True once that time has come. It can still recover."""
     unread: bool | None = None
     """True if the operator may not read it, or something that it needs. A waiting command then reports on it."""
     reference: ObjectReference | None = None

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 
 from release_observer.api.base import Count, Model, Name, Reason, Seconds, Text, Time, Uid, rule, schema
 from release_observer.api.names import API_VERSION, SET_KIND
+from release_observer.api.objects import MAX_OBJECTS, ObjectReference, Reports, Result
 from release_observer.api.phases import FINAL_PHASES, Phase
 from release_observer.api.record import Metadata
 from release_observer.api.spec import CountOrPercentage, Intent, Owner, Source, Target, immutable
@@ -16,6 +17,7 @@ MAX_MEMBERS = 2000
 # A selected member can carry its working state in the set's status, and so takes more room.
 MAX_SELECTED = 500
 MAX_UNRECORDED = 32
+MAX_SKIPPED = 256
 MAX_MEMBER_TEXT = 320
 MAX_REFUSAL = 4096
 
@@ -32,8 +34,16 @@ class SetReason(StrEnum):
     AWAITING_MEMBERS = "AwaitingMembers"
     # Progressing
     AWAITING_PRUNE = "AwaitingPrune"
+    OBJECT_WAITING = "ObjectWaiting"
+    # Progressing, and then Stalled
+    OBJECT_FAILING = "ObjectFailing"
+    # Succeeded
+    REMOVED = "Removed"
     # Inconclusive
     NO_MEMBERS = "NoMembers"
+    ONLY_DELETIONS = "OnlyDeletions"
+    UNVERIFIED = "Unverified"
+    CONFIGURATION_NOT_LOADED = "ConfigurationNotLoaded"
     TOO_MANY_MEMBERS = "TooManyMembers"
     INVALID_SELECTOR = "InvalidSelector"
     WRITTEN_AFTER_SET = "WrittenAfterSet"
@@ -90,6 +100,10 @@ class SubmissionResult(Model):
     """Its writes that got no record, as Kind/name."""
     refusal: Annotated[str, Field(min_length=1, max_length=MAX_REFUSAL)] | None = None
     """The API server's answer to a write that it refused, where no member's record could hold that."""
+    not_restored: Annotated[tuple[_MemberText, ...], Field(max_length=MAX_UNRECORDED), _ATOMIC] = ()
+    """For a rollback, the workloads that it should have restored and did not, as Kind/name."""
+    meant_to_delete: bool | None = None
+    """True if deleting was the command's purpose, as it is of kubectl delete and helm uninstall."""
 
 
 class MemberPause(Model):
@@ -102,8 +116,9 @@ class MemberPause(Model):
 
 
 _SPEC_RULES = [
-    *(immutable(field, "set") for field in ("members", "selector", "submission", "source")),
+    *(immutable(field, "set") for field in ("members", "objects", "deleted", "selector", "submission", "source")),
     rule("!(has(self.members) && has(self.selector))", "spec takes members or a selector, not both"),
+    rule("!(has(self.objects) && has(self.selector))", "spec takes objects or a selector, not both"),
     rule(
         "!(has(oldSelf.claimed) && oldSelf.claimed) || (has(self.claimed) && self.claimed)",
         "spec.claimed is immutable once it is true: a set is one release, so delete it and create a new one",
@@ -118,9 +133,19 @@ class SetSpec(Model):
     """Who answers for the release. It is also the owner of the records that a selector leads to."""
     members: Annotated[tuple[MemberReference, ...], Field(max_length=MAX_MEMBERS), _ATOMIC] = ()
     """The records that make up the release. Immutable."""
+    objects: Annotated[tuple[ObjectReference, ...], Field(max_length=MAX_OBJECTS), _ATOMIC] = ()
+    """The release's objects that are not workloads, and so have no record. Immutable."""
+    deleted: Annotated[tuple[ObjectReference, ...], Field(max_length=MAX_OBJECTS), _ATOMIC] = ()
+    """What the release deleted, workloads included. Immutable."""
     selector: Selector | None = None
-    """In place of members: the labels of the workloads and Jobs that make up the release, as they stand when the
-    operator first sees the set. {} selects all in the namespace. Immutable."""
+    """In place of members and objects: the labels of the workloads, Jobs and other objects that make up the release,
+    as they stand when the operator first sees the set. {} selects all in the namespace. Immutable."""
+    skipped: Annotated[tuple[_MemberText, ...], Field(max_length=MAX_SKIPPED), _ATOMIC] = ()
+    """What is left out, as Kind/name, though the selector matches it or a member owns it."""
+    strict: bool | None = None
+    """If true, a release with a member that could not be verified is Inconclusive."""
+    reports: Reports | None = None
+    """What a waiting command has found with its user's rights. It alone should write this."""
     submission: SubmissionResult | None = None
     """How the command that made the release ended. Immutable."""
     source: Source | None = None
@@ -133,7 +158,7 @@ class SetSpec(Model):
     timeout_seconds: Seconds | None = None
     """The timeoutSeconds of selected members. Like the next seven, it outranks their annotations."""
     stall_seconds: Seconds | None = None
-    """The stallSeconds of selected members."""
+    """The stallSeconds of selected members, and how long an object may be Waiting."""
     settle_seconds: Count | None = None
     """The settleSeconds of selected members."""
     watch_seconds: Count | None = None
@@ -186,6 +211,10 @@ class Member(Model):
     """The reason of its condition Stable."""
     carried_over: bool | None = None
     """True if a selector found an attempt from before this release. Deleting its workload does not fail the set."""
+    new_template: bool | None = None
+    """True if it was scaled to zero with a template that no Pod has ever run."""
+    owned_by: _MemberText | None = None
+    """Set for a workload that is a member because this object of the release, as Kind/name, owns it."""
     tracking: Tracking | None = None
     """Set if the attempt already had a record. It is then judged afresh, and this is the operator's working state."""
 
@@ -197,6 +226,8 @@ class Member(Model):
 class SetStatus(BaseStatus):
     members: Annotated[tuple[Member, ...], Field(max_length=MAX_MEMBERS), _ATOMIC] = ()
     """Each member's verdict. It stays here after the member's record is gone."""
+    objects: Annotated[tuple[Result, ...], Field(max_length=2 * MAX_OBJECTS), _ATOMIC] = ()
+    """The result of each object that is no workload, and of each deletion that had to be awaited."""
     summary: Summary | None = None
     """Text for the columns of kubectl get. Programs should read the other fields."""
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from release_observer.api.names import CREATED_BY_LABEL
+from release_observer.api.objects import MAX_OBJECTS, ObjectReference
 from release_observer.api.phases import Phase
 from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
@@ -13,45 +14,48 @@ from release_observer.api.release_set import MAX_SELECTED, Member, ReleaseSet, S
 from release_observer.controller.writer import Writer
 from release_observer.documents import Json
 from release_observer.drafting.builder import pinned_record, target_of
-from release_observer.drafting.options import RecordOptions, resolve_options
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
+from release_observer.engine.feeds import Feeds
+from release_observer.engine.set_objects import SetObjects, select_objects
+from release_observer.engine.tracked_members import TrackedMembers
 from release_observer.evaluation.identity.intent import exact_intent
 from release_observer.evaluation.verdict import Verdict
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.reads import Neighbours, select_workloads
 from release_observer.kube.resources import RECORDS
 from release_observer.sets.members import first_record_of, is_carried_over, is_selected, workload_members, written_after
-from release_observer.sets.tracking import member_options, tracked_member, tracked_record
 from release_observer.sets.verdict import member_of, without_record
 from release_observer.workloads.kinds import project_workload
 from release_observer.workloads.kinds.common import selector_text
 from release_observer.workloads.managed_fields import template_write_time
-from release_observer.workloads.objects import Workload, WorkloadKey
+from release_observer.workloads.objects import Workload
 
 
 class SetMembers:
     """The members of one set, for as long as this replica leads. `on_change` is called when one has news."""
 
-    def __init__(self, client: Client, cache: Cache, writer: Writer, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, client: Client, cache: Cache, writer: Writer, feeds: Feeds, on_change: Callable[[], None]
+    ) -> None:
         self._client = client
         self._cache = cache
         self._writer = writer
-        self._on_change = on_change
+        self._tracked = TrackedMembers(cache, writer.memory, on_change)
+        self.objects = SetObjects(feeds, self._tracked, on_change)
+        # What the selector took, until the set's status has it.
+        self.selected: list[ObjectReference] | None = None
         # By UID, each member's record as last seen. It outlives a record that a short TTL deletes.
         self._seen: dict[str, CachedRecord] = {}
         self._parsed: dict[str, tuple[CachedRecord, Member]] = {}
-        # By their workloads' UIDs, the in-memory records of the members that are judged afresh.
-        self._tracked: dict[str, Record] = {}
         self._found: tuple[list[Member], Verdict | None] | None = None
 
     def see(self, record: CachedRecord) -> None:
         self._seen[record.uid] = record
 
     def close(self) -> None:
-        for record in self._tracked.values():
-            self._writer.memory.remove(record.metadata.uid)
-        self._tracked.clear()
+        self._tracked.keep_only(())
+        self.objects.rest()
 
     async def find(self, release_set: ReleaseSet) -> tuple[list[Member], Verdict | None]:
         """The members of a set that is seen for the first time or, for a selector that cannot be used, why not."""
@@ -65,9 +69,9 @@ class SetMembers:
             return [Member(name=each.name, uid=each.uid) for each in release_set.spec.members], None
         try:
             # Live: the tool wrote the workloads a moment ago, and the cache may still have their previous releases.
-            listed = await select_workloads(
-                self._client, release_set.metadata.namespace, selector_text(selector.to_json())
-            )
+            text = selector_text(selector.to_json())
+            listed = await select_workloads(self._client, release_set.metadata.namespace, text)
+            objects = await select_objects(self._client, release_set, text)
         except ApiError as error:
             if error.code != 400:
                 raise
@@ -79,13 +83,17 @@ class SetMembers:
         if len(members) > MAX_SELECTED:
             message = f"the selector matches {len(members)} workloads and Jobs, and a set takes at most {MAX_SELECTED}"
             return [], Verdict(Phase.INCONCLUSIVE, SetReason.TOO_MANY_MEMBERS, message)
+        if len(objects) > MAX_OBJECTS:
+            message = f"the selector matches {len(objects)} other objects, and a set takes at most {MAX_OBJECTS}"
+            return [], Verdict(Phase.INCONCLUSIVE, SetReason.TOO_MANY_MEMBERS, message)
+        self.selected = objects
         times = {workload.key: time for workload, time in (*neighbours, *selected)}
         written = (max(times[key] for key in (each.key, each.template_source) if key in times) for each in members)
         return [await self._admit(release_set, *pair) for pair in zip(members, written, strict=True)], None
 
     async def refresh(self, release_set: ReleaseSet, member: Member) -> Member:
         if member.tracking:
-            return self._refresh_tracked(release_set, member)
+            return self._tracked.refresh(release_set, member)
         if member.name is None or member.uid is None:
             return member
         latest = await self._read_member(release_set.metadata.namespace, member)
@@ -104,12 +112,14 @@ class SetMembers:
             return member.model_copy(update={"name": name, "uid": uid})
         tracking = Tracking(intent=exact_intent(workload.template, generation=workload.generation))
         member = member.model_copy(update={"name": name, "tracking": tracking})
-        self._track(release_set, member, workload)
+        self._tracked.refresh(release_set, member, workload)
         return member
 
     async def _create_record(self, release_set: ReleaseSet, workload: Workload, name: str) -> str | None:
         """Its UID; None if another set, or an earlier try, has just made it."""
-        options = replace(self._options(release_set, workload), record_name=name, labels={CREATED_BY_LABEL: "set"})
+        options = replace(
+            self._tracked.options(release_set, workload), record_name=name, labels={CREATED_BY_LABEL: "set"}
+        )
         try:
             return (await self._writer.create(pinned_record(workload, options))).uid
         except ApiError as error:
@@ -133,27 +143,6 @@ class SetMembers:
         if body is None or body["metadata"]["uid"] != member.uid:
             return without_record(member)
         return member_of(Record.model_validate(body))
-
-    def _refresh_tracked(self, release_set: ReleaseSet, member: Member) -> Member:
-        assert member.target and member.target.uid
-        if member.target.uid not in self._tracked:
-            key = WorkloadKey(release_set.metadata.namespace, member.target.kind, member.target.name)
-            self._track(release_set, member, self._cache.workload(key))
-        return tracked_member(member, self._tracked[member.target.uid])
-
-    def _track(self, release_set: ReleaseSet, member: Member, workload: Workload | None) -> None:
-        def keep(record: Record) -> None:
-            self._tracked[str(record.spec.target.uid)] = record
-            self._on_change()
-
-        record = tracked_record(release_set, member, self._options(release_set, workload))
-        self._tracked[str(record.spec.target.uid)] = record
-        self._writer.memory.add(record, keep)
-
-    def _options(self, release_set: ReleaseSet, workload: Workload | None) -> RecordOptions:
-        given = member_options(release_set.spec)
-        namespace = self._cache.namespaces.get(release_set.metadata.namespace)
-        return resolve_options(given, workload, namespace) if workload else given
 
 
 def _with_write_times(bodies: Iterable[Json]) -> list[tuple[Workload, datetime]]:

@@ -18,6 +18,7 @@ from release_observer.controller.writer import Writer
 from release_observer.documents import Json
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
+from release_observer.engine.feeds import Feeds
 from release_observer.engine.queue import WorkQueue
 from release_observer.engine.store import NotLeadingError
 from release_observer.errors import ExplainedError
@@ -26,7 +27,7 @@ from release_observer.kube.client import MERGE_PATCH, ApiError, Client
 from release_observer.kube.informer import Delta
 from release_observer.kube.resources import SETS
 from release_observer.kube.tasks import race
-from release_observer.sets.verdict import is_pruned, next_deadline, set_status
+from release_observer.sets.verdict import has_failed, is_pruned, next_deadline, set_status
 from release_observer.text import clean
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,9 @@ _RETRY_SECONDS = 2.0
 _LONGEST_SLEEP_SECONDS = 3600.0
 # The watch on records may be behind, and a new set's records only seem to be gone.
 _SHORTEST_LIFE = timedelta(minutes=1)
+# A set that has failed can stay open for ever. After a while its objects are only looked at now and then.
+_WATCHED_FOR = timedelta(hours=1)
+_LOOK_AGAIN = timedelta(minutes=5)
 
 
 class SetController:
@@ -59,6 +63,7 @@ class SetController:
         self._metrics = metrics
         self._retention = retention
         self._may_act = may_act
+        self._feeds = Feeds(client, operator=True)
         self._queue = WorkQueue[SetKey](_WORKERS - 1)
         self._informers: dict[str | None, SetInformer] = {}
         self._members: dict[SetKey, SetMembers] = {}
@@ -84,7 +89,10 @@ class SetController:
             self._members.pop(key).close()
 
     async def run(self) -> None:
-        await race(*(self._work() for _ in range(_WORKERS)))
+        try:
+            await race(*(self._work() for _ in range(_WORKERS)))
+        finally:
+            await self._feeds.close()
 
     def _on_set(self, delta: Delta[CachedSet]) -> None:
         old, new = delta.old, delta.new
@@ -110,7 +118,7 @@ class SetController:
     def _members_of(self, key: SetKey) -> SetMembers:
         if key not in self._members:
             on_change = functools.partial(self._queue.add_soon, key)
-            self._members[key] = SetMembers(self._client, self._cache, self._writer, on_change)
+            self._members[key] = SetMembers(self._client, self._cache, self._writer, self._feeds, on_change)
         return self._members[key]
 
     def _informer(self, namespace: str) -> SetInformer:
@@ -156,16 +164,24 @@ class SetController:
         before = release_set.status
         found, verdict = (before.members, None) if before.phase else await source.find(release_set)
         members = [await source.refresh(release_set, member) for member in found]
+        results, wake_at = None, None
         if not before.final:
             members = [member for member in members if not is_pruned(member)]
+            members, results, wake_at = await source.objects.judge(
+                release_set, members, None if before.phase else source.selected
+            )
         now = self._client.now()
-        status = set_status(release_set, members, now, verdict)
+        status = set_status(release_set, members, now, verdict, results)
+        if status.final or (results and has_failed(status) and now - cached.created > _WATCHED_FOR):
+            source.objects.rest()
+            wake_at = None if status.final else now + _LOOK_AGAIN
         if status != before:
             await self._write_status(release_set, status, now)
             return None
         if status.final and not any(member.tracking or not member.final for member in members):
             self._forget(key)
-        return next_deadline(release_set, now) or await self._delete_if_expired(cached)
+        soonest = min(filter(None, (next_deadline(release_set, now), wake_at)), default=None)
+        return soonest or await self._delete_if_expired(cached)
 
     def _forget(self, key: SetKey) -> None:
         if members := self._members.pop(key, None):

@@ -39,6 +39,9 @@ class KindRule:
         return None
 
 
+NO_RULE = KindRule()
+
+
 @cache
 def kind_rules() -> dict[str, KindRule]:
     """By `group/Kind`, in which `*` stands for any text."""
@@ -51,7 +54,11 @@ def kind_rules() -> dict[str, KindRule]:
 @lru_cache(maxsize=1024)
 def rule_for(group: str, kind: str) -> KindRule:
     found = (rule for pattern, rule in kind_rules().items() if fnmatchcase(f"{group}/{kind}", pattern))
-    return next(found, KindRule())
+    return next(found, NO_RULE)
+
+
+def has_rules(group: str) -> bool:
+    return any(fnmatchcase(group, pattern.partition("/")[0]) for pattern in kind_rules())
 
 
 def judge_by_annotations(body: Json, definition: Json | None) -> Judgement | None:

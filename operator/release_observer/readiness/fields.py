@@ -1,5 +1,6 @@
 """Reading objects whose fields may hold anything: those of custom kinds, and saved ones that no server has seen."""
 
+from datetime import datetime
 from typing import Any
 
 from release_observer.api.objects import SKIP_ANNOTATION
@@ -41,6 +42,14 @@ def labels_of(body: Json) -> Json:
 
 def annotations_of(body: Json) -> Json:
     return mapping(body, "metadata", "annotations")
+
+
+def write_time(body: Json, subresource: str | None = None) -> datetime | None:
+    """When it, or its status, was last written."""
+    writes = mappings(body, "metadata", "managedFields")
+    times = [each.get("time") for each in writes if each.get("subresource") == subresource]
+    times += [] if subresource else [dig(body, "metadata", "creationTimestamp")]
+    return max(map(datetime.fromisoformat, filter(None, times)), default=None)
 
 
 def is_deleting(body: Json) -> bool:

@@ -1,5 +1,6 @@
 """Which rule an object gets."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 
 from release_observer.api.objects import MAX_OBJECT_TEXT, State
@@ -103,8 +104,11 @@ def _may_have_status(version: Json) -> bool:
 
 def _is_usual(has: Callable[[Json], bool], body: Json, scene: Scene) -> bool:
     """Among its peers. Those of its own age may be waiting too, and so count only if they have it."""
-    created = str(dig(body, "metadata", "creationTimestamp"))
-    peers = scene.cluster.peers(body)
-    having = sum(map(has, peers))
-    lacking = sum(not has(each) and str(dig(each, "metadata", "creationTimestamp")) < created for each in peers)
-    return having > 0 and having >= lacking
+
+    def survey() -> tuple[int, list[str]]:
+        peers = scene.cluster.peers(body)
+        lacking = sorted(str(dig(each, "metadata", "creationTimestamp")) for each in peers if not has(each))
+        return len(peers) - len(lacking), lacking
+
+    having, lacking = scene.cluster.once((has, body["apiVersion"], body["kind"]), survey)
+    return having > 0 and having >= bisect_left(lacking, str(dig(body, "metadata", "creationTimestamp")))

@@ -151,8 +151,10 @@ def _answers(called: Json, scene: Scene) -> Judgement | None:
 
 
 def _no_address(body: Json, scene: Scene, class_of: Callable[[Json], object], *, begun: bool = False) -> Judgement:
-    peers = (each for each in scene.cluster.peers(body) if class_of(each) == class_of(body))
-    if begun or any(dig(each, *_ADDRESS) for each in peers):
+    def served() -> list[object]:
+        return [class_of(each) for each in scene.cluster.peers(body) if dig(each, *_ADDRESS)]
+
+    if begun or class_of(body) in scene.cluster.once(("served", body["kind"]), served):
         return waiting("NoAddress", "it has no address yet")
     return waiting("NoAddress", "it has no address, and nothing shows that a controller gives any", briefly=True)
 

@@ -14,6 +14,7 @@ class _File(Cluster):
     """What is not in the file may still exist, so it answers only for the definitions that it has."""
 
     def __init__(self, bodies: Sequence[Json]) -> None:
+        super().__init__()
         self._definitions = {
             (str(dig(each, "spec", "group")), str(dig(each, "spec", "names", "kind"))): each
             for each in bodies

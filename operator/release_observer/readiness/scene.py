@@ -1,20 +1,24 @@
 """What stands around an object: the rest of the cluster, and the release that it is part of."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from release_observer.documents import Json
 from release_observer.readiness.fields import asks_to_be_skipped, labels_of, name_of
 from release_observer.workloads.resources import Resource
 
+T = TypeVar("T")
+
 
 class UnreadableError(Exception):
     """Nothing is known of some objects, which is not to say that there are none."""
 
-    def __init__(self, resource: Resource, why: str) -> None:
+    def __init__(self, resource: Resource, why: str, *, unserved: bool = False) -> None:
         super().__init__(f"{resource.plural} cannot be read: {why}")
+        # Whether the API server knows no such kind.
+        self.unserved = unserved
 
 
 class Objects:
@@ -51,6 +55,15 @@ class Objects:
 
 class Cluster:
     """The look-ups of the rules. This one has no cluster behind it, as for saved objects."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """For what many objects ask alike. A Cluster stands for one moment, so the answer cannot go stale."""
+        if key not in self._known:
+            self._known[key] = compute()
+        return cast(T, self._known[key])
 
     def all(self, resource: Resource, namespace: str | None) -> Objects:
         """Raises UnreadableError."""

@@ -8,7 +8,7 @@ from release_observer.documents import Json, dig
 from release_observer.readiness.fields import is_deleting, labels_of, mapping, mappings, name_of, namespace_of
 from release_observer.readiness.judgement import Judgement, failing, missing, unverified
 from release_observer.readiness.resources import CRON_JOBS, PODS, SERVICES, WORKLOADS
-from release_observer.readiness.scene import Scene, UnreadableError
+from release_observer.readiness.scene import Objects, Scene, UnreadableError
 
 # Controllers put these on Pods, so no template has them.
 _ADDED_LABELS = re.compile(r"(?:.*-)?(?:pod-template|controller-revision)-hash|.*\.kubernetes\.io/pod-(?:name|index)")
@@ -55,10 +55,21 @@ def workloads_in(namespace: str | None, scene: Scene) -> Iterator[Json]:
 
 def selected_workloads(selector: Json, namespace: str | None, scene: Scene) -> list[Json]:
     own = {key: value for key, value in selector.items() if not _ADDED_LABELS.fullmatch(key)}
-    # A selector of one Pod's name is for the StatefulSet that gives that name.
-    parent = str(selector.get("statefulset.kubernetes.io/pod-name")).rpartition("-")[0]
-    workloads = workloads_in(namespace, scene)
-    return [each for each in workloads if (selects(own, template_of(each)) if own else name_of(each) == parent)]
+    if not own:
+        # A selector of one Pod's name is for the StatefulSet that gives that name.
+        parent = str(selector.get("statefulset.kubernetes.io/pod-name")).rpartition("-")[0]
+        return [each for each in workloads_in(namespace, scene) if name_of(each) == parent]
+
+    def by_template() -> Objects:
+        return Objects(
+            {
+                "metadata": {"name": f"{each['kind']}/{name_of(each)}", "labels": labels_of(template_of(each))},
+                "of": each,
+            }
+            for each in workloads_in(namespace, scene)
+        )
+
+    return [each["of"] for each in scene.cluster.once(("templates", namespace), by_template).labelled(own)]
 
 
 def selects_nothing(body: Json, selector: Json, scene: Scene) -> Judgement:

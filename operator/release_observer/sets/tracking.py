@@ -35,6 +35,9 @@ def tracked_record(release_set: ReleaseSet, member: Member, options: RecordOptio
     """A record as old as the set, which goes on from the member's stored state."""
     assert member.target and member.tracking
     metadata, tracking = release_set.metadata, member.tracking
+    if member.owned_by:
+        # How many Pods it has is its owner's business.
+        options = replace(options, min_available=0)
     # The attempt's own record has the watch after success.
     body = build_record(metadata.namespace, member.target, tracking.intent, replace(options, watch_for=0))
     identity = {
@@ -64,5 +67,5 @@ def tracked_member(member: Member, record: Record) -> Member:
         return member
     binding = status.binding and status.binding.model_copy(update={"images": ()})
     state = {"binding": binding, "baseline": status.baseline, "pause": status.pause, "clocks": status.clocks}
-    kept = {"name": member.name, "uid": None, "carried_over": member.carried_over}
+    kept = {"name": member.name, "uid": None, "carried_over": member.carried_over, "owned_by": member.owned_by}
     return member_of(record).model_copy(update=kept | {"tracking": member.tracking.model_copy(update=state)})

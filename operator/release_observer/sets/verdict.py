@@ -2,13 +2,14 @@
 
 import heapq
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from release_observer.api.base import whole_second
+from release_observer.api.objects import ObjectReference, Result, State
 from release_observer.api.phases import FINAL_PHASES, WAITING_PHASES, ConditionType, Phase
-from release_observer.api.reasons import ConditionReason, StableReason, VerdictReason
+from release_observer.api.reasons import UNVERIFIED_REASONS, ConditionReason, StableReason, VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.release_set import (
     MAX_MEMBER_TEXT,
@@ -33,7 +34,7 @@ from release_observer.workloads.kinds import KINDS
 # A member's verdict outranks the command's failure, and may be a moment behind it.
 _MEMBER_GRACE = timedelta(seconds=3)
 # Tools prune just after they apply, so what is left from an earlier release may be about to go.
-_PRUNE_GRACE = timedelta(seconds=10)
+PRUNE_GRACE = timedelta(seconds=10)
 
 # What is serving changes with every Pod, and the set need not be written for that.
 _SERVING = re.compile(r"; [^;]* available$")
@@ -46,6 +47,7 @@ _SEVERITY = (
 )
 _SUBMISSION_REASONS = (SetReason.WRITE_REFUSED, SetReason.COMMAND_FAILED, SetReason.WRITE_NOT_RECORDED)
 _MOST_TOLD = 100
+_MOST_NAMED = 5
 _STABLE_ORDER = (StableReason.REGRESSED, StableReason.WATCHING)
 
 
@@ -57,14 +59,23 @@ class Membership:
     submission: SubmissionResult
     # How long ago the set was created.
     age: timedelta = timedelta.max
+    # None while the set's objects have not been judged.
+    objects: Sequence[Result] | None = ()
+    deleted: Sequence[ObjectReference] = ()
+    strict: bool = False
+
+    @property
+    def everyone(self) -> list[Member]:
+        """The workloads, and then the objects that do not pass."""
+        return [*self.members, *open_objects(self.objects or ())]
 
     @property
     def worst(self) -> Member:
-        return min(self.members, key=severity)
+        return min(self.everyone, key=severity)
 
     @property
     def failed(self) -> list[Member]:
-        return [member for member in self.members if has_failed(member)]
+        return [member for member in self.everyone if has_failed(member)]
 
 
 def member_of(record: Record) -> Member:
@@ -76,7 +87,7 @@ def member_of(record: Record) -> Member:
     verdict = _SERVING.sub("", status.message or "")
     if blocker and blocker.message not in verdict:
         verdict += f" ({blocker.message})"
-    stable = status.condition(ConditionType.STABLE)
+    stable, binding = status.condition(ConditionType.STABLE), status.binding
     stuck = (each.last_seen_time for each in status.blockers if each.active and will_not_clear(each))
     return Member(
         name=record.metadata.name,
@@ -89,7 +100,25 @@ def member_of(record: Record) -> Member:
         stuck_time=min(stuck, default=None),
         current=status.holds(ConditionType.CURRENT),
         stable=stable and stable.reason,
+        new_template=(status.reason == VerdictReason.SCALED_TO_ZERO and not (binding and binding.already_rolled_out))
+        or None,
     )
+
+
+def open_objects(results: Iterable[Result]) -> list[Member]:
+    """The objects that are Waiting or Failing, in the form of members. Each one's name is Kind/name."""
+    return [_as_member(each) for each in results if each.state in (State.WAITING, State.FAILING)]
+
+
+def unverified_members(members: Iterable[Member], results: Iterable[Result]) -> list[tuple[str, str]]:
+    """Each that passes with nothing to show that it works, and why."""
+    workloads = [(member_name(each), each.message or "") for each in members if each.reason in UNVERIFIED_REASONS]
+    return workloads + [(str(each), each.message or each.reason) for each in results if each.state == State.UNVERIFIED]
+
+
+def is_under_way(member: Member) -> bool:
+    """Whether its Pods may still come."""
+    return member.phase in (None, Phase.PENDING, Phase.PROGRESSING, Phase.STALLED, Phase.TIMED_OUT)
 
 
 def without_record(member: Member) -> Member:
@@ -131,11 +160,13 @@ def severity(member: Member) -> tuple[int, bool]:
 
 
 def member_name(member: Member) -> str:
-    return f"{member.target.kind}/{member.target.name}" if member.target else f"record {member.name}"
+    if member.target:
+        return f"{member.target.kind}/{member.target.name}"
+    return str(member.name) if "/" in str(member.name) else f"record {member.name}"
 
 
 def members_unjudged(membership: Membership) -> Verdict | None:
-    waiting = sum(member.phase is None for member in membership.members)
+    waiting = sum(member.phase is None for member in membership.members) + (membership.objects is None)
     if not waiting:
         return None
     return Verdict(Phase.PENDING, SetReason.AWAITING_MEMBERS, f"{plural(waiting, 'member')} not judged yet")
@@ -143,7 +174,7 @@ def members_unjudged(membership: Membership) -> Verdict | None:
 
 def failure_may_be_pruned(membership: Membership) -> Verdict | None:
     failed = membership.failed
-    if not failed or membership.age >= _PRUNE_GRACE or not all(member.carried_over for member in failed):
+    if not failed or membership.age >= PRUNE_GRACE or not all(member.carried_over for member in failed):
         return None
     message = f"{member_name(failed[0])} is {failed[0].phase} from an earlier release, and this one may prune it"
     return Verdict(Phase.PROGRESSING, SetReason.AWAITING_PRUNE, message)
@@ -161,34 +192,76 @@ def submission_failed(membership: Membership) -> Verdict | None:
         gate = classify_refusal(submission.refusal)
         message = f"the submission was refused by {gate.kind} {gate.name or ''} ({gate.message})"
         return Verdict(Phase.REFUSED, SetReason.WRITE_REFUSED, message)
-    if submission.exit_code:
+    if submission.not_restored:
+        reason, message = SetReason.COMMAND_FAILED, f"the rollback left out {', '.join(submission.not_restored)}"
+    elif submission.exit_code:
         reason, message = SetReason.COMMAND_FAILED, f"the command exited with {submission.exit_code}"
     elif submission.unrecorded:
         writes = cap(", ".join(submission.unrecorded), 300)
         reason, message = SetReason.WRITE_NOT_RECORDED, f"the command wrote {writes}, which got no record"
     else:
         return None
-    if members and membership.worst.blocker:
+    if membership.everyone and membership.worst.blocker:
         message += f", while {_as_worst(membership).message}"
     return Verdict(Phase.FAILED, reason, message)
 
 
 def no_members(membership: Membership) -> Verdict | None:
-    if membership.members:
+    gone = {each.key for each in membership.deleted}
+    if membership.everyone or any(each.key not in gone for each in membership.objects or ()):
         return None
-    return Verdict(Phase.INCONCLUSIVE, SetReason.NO_MEMBERS, "the set has no member, so nothing shows that it works")
+    if not gone:
+        return Verdict(
+            Phase.INCONCLUSIVE, SetReason.NO_MEMBERS, "the set has no member, so nothing shows that it works"
+        )
+    names = _listed([str(each) for each in membership.deleted])
+    if membership.submission.meant_to_delete:
+        return passes_unverified(membership) or Verdict(Phase.SUCCEEDED, SetReason.REMOVED, f"deleted {names}")
+    return Verdict(Phase.INCONCLUSIVE, SetReason.ONLY_DELETIONS, f"the command released nothing, and deleted {names}")
+
+
+def passes_unverified(membership: Membership) -> Verdict | None:
+    """Only once all else has passed, so that it hides no worse result."""
+    if any(member.phase != Phase.SUCCEEDED for member in membership.everyone):
+        return None
+    objects = membership.objects or ()
+    if stale := next((each for each in objects if each.reason == SetReason.CONFIGURATION_NOT_LOADED), None):
+        return Verdict(Phase.INCONCLUSIVE, stale.reason, f"{stale}: {stale.message}")
+    members = membership.members
+    serving = [each for each in members if not runs_to_completion(each) and not each.owned_by]
+    untried = next((each for each in serving if each.new_template), None)
+    if untried and all(each.reason == VerdictReason.SCALED_TO_ZERO for each in serving):
+        message = f"{member_name(untried)} has a new template, and no workload of the release has a Pod to try it"
+        return Verdict(Phase.INCONCLUSIVE, VerdictReason.NO_REPLICAS, message)
+    if membership.strict and (doubts := unverified_members(members, objects)):
+        name, why = doubts[0]
+        others = f", and {len(doubts) - 1} more cannot" if len(doubts) > 1 else ""
+        return Verdict(Phase.INCONCLUSIVE, SetReason.UNVERIFIED, f"{name} cannot be verified ({why}){others}")
+    return None
 
 
 def all_succeeded(membership: Membership) -> Verdict | None:
-    members = membership.members
+    members = membership.everyone
     if any(member.phase != Phase.SUCCEEDED for member in members):
         return None
+    if not members:
+        return Verdict(
+            Phase.SUCCEEDED, VerdictReason.ROLLED_OUT, "the release has no workload, and every object passed"
+        )
     if all(member.reason == VerdictReason.ALREADY_ROLLED_OUT for member in members):
         return Verdict(Phase.SUCCEEDED, VerdictReason.ALREADY_ROLLED_OUT, "every member had already rolled out")
     return Verdict(Phase.SUCCEEDED, VerdictReason.ROLLED_OUT, "every member rolled out")
 
 
-RULES = (members_unjudged, failure_may_be_pruned, member_failed, submission_failed, no_members, all_succeeded)
+RULES = (
+    members_unjudged,
+    failure_may_be_pruned,
+    member_failed,
+    submission_failed,
+    no_members,
+    passes_unverified,
+    all_succeeded,
+)
 
 
 def judge_set(membership: Membership) -> Verdict:
@@ -197,29 +270,45 @@ def judge_set(membership: Membership) -> Verdict:
 
 
 def set_status(
-    release_set: ReleaseSet, members: Sequence[Member], now: datetime, verdict: Verdict | None = None
+    release_set: ReleaseSet,
+    members: Sequence[Member],
+    now: datetime,
+    verdict: Verdict | None = None,
+    objects: Sequence[Result] | None = None,
 ) -> SetStatus:
-    """The set's next status. `verdict` is for a selector that could not be used. A final verdict stays."""
+    """The set's next status. `verdict` is for a selector that could not be used. A final verdict stays.
+
+    Without `objects`, their results stay as they were.
+    """
     spec, before, metadata = release_set.spec, release_set.status, release_set.metadata
+    if objects is None and (before.objects or not spec.objects):
+        objects = before.objects
     witnessed = {each.uid: each.witnessed for each in spec.members if each.witnessed}
     members = [as_witnessed(each, witnessed[each.uid]) if each.uid in witnessed else each for each in members]
     succeeded = sum(member.phase == Phase.SUCCEEDED for member in members)
-    blocked = [member for member in members if member.blocker and member.phase != Phase.SUCCEEDED]
+    unpassed = open_objects(objects or ())
+    ready = (
+        f"{succeeded}/{len(members)}" if members or not objects else f"{len(objects) - len(unpassed)}/{len(objects)}"
+    )
+    blocked = [member for member in (*members, *unpassed) if member.blocker and member.phase != Phase.SUCCEEDED]
     worst = min(blocked, key=severity, default=None)
     status = before.model_copy(
         update={
             "observed_generation": metadata.generation,
             "members": _within_size(members),
+            "objects": tuple(objects or ()),
             "summary": Summary(
-                ready=f"{succeeded}/{len(members)}",
+                ready=ready,
                 blocker=worst and cap(f"{member_name(worst)}: {worst.blocker}", MAX_MEMBER_TEXT),
             ),
         }
     )
     if not before.final and before.reason not in (SetReason.TOO_MANY_MEMBERS, SetReason.INVALID_SELECTOR):
         age = now - metadata.creation_timestamp
-        verdict = verdict or judge_set(Membership(members, spec.submission or SubmissionResult(), age))
-        tally = f"; {succeeded} of {len(members)} succeeded" if members else ""
+        submission = spec.submission or SubmissionResult()
+        verdict = verdict or judge_set(Membership(members, submission, age, objects, spec.deleted, bool(spec.strict)))
+        noun = "workloads " if unpassed else ""
+        tally = f"; {succeeded} of {len(members)} {noun}succeeded" if members else ""
         status = status.model_copy(
             update={
                 "phase": verdict.phase,
@@ -239,7 +328,7 @@ def set_status(
 
 def next_deadline(release_set: ReleaseSet, now: datetime) -> datetime | None:
     """When time alone may next change an open set's verdict."""
-    moments = (release_set.metadata.creation_timestamp + grace for grace in (_MEMBER_GRACE, _PRUNE_GRACE))
+    moments = (release_set.metadata.creation_timestamp + grace for grace in (_MEMBER_GRACE, PRUNE_GRACE))
     return None if release_set.status.final else next((moment for moment in moments if moment > now), None)
 
 
@@ -256,6 +345,29 @@ def _within_size(members: Sequence[Member]) -> tuple[Member, ...]:
     told = {id(member) for member in heapq.nsmallest(_MOST_TOLD, members, key=severity)}
     return tuple(
         each if id(each) in told else each.model_copy(update={"message": None, "blocker": None}) for each in members
+    )
+
+
+def _as_member(result: Result) -> Member:
+    failing, message = result.state == State.FAILING, result.message or result.reason
+    phase, reason = Phase.PROGRESSING, str(SetReason.OBJECT_FAILING if failing else SetReason.OBJECT_WAITING)
+    if failing and result.reason in (VerdictReason.DELETED, VerdictReason.REPLACED):
+        phase, reason = Phase.TARGET_LOST, result.reason
+    elif result.stalled:
+        phase, reason = Phase.STALLED, reason if failing else VerdictReason.NO_PROGRESS
+    return Member(
+        name=cap(str(result), 253),
+        phase=phase,
+        reason=reason,
+        message=message,
+        blocker=message if failing or result.stalled else None,
+        stuck_time=result.failing_time,
+    )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + (
+        f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     )
 
 

@@ -546,6 +546,33 @@ tests:
       - {eval_time: 5m, alertname: ReleaseStalled, exp_alerts: *stalled}
       - {eval_time: 5m, alertname: ReleaseSetFailed, exp_alerts: []}
 
+  - name: a set that an object has stalled alerts, and one that a record has stalled does not
+    interval: 1m
+    input_series:
+      - *leader
+      - *ready
+      - series: >-
+          relobs_set_phase_timestamp_seconds{namespace="billing", name="shop", owner="billing", phase="Stalled",
+          reason="ObjectFailing", object="Service/api"}
+        values: 0x3 stale
+      - series: >-
+          relobs_set_phase_timestamp_seconds{namespace="billing", name="mail", owner="billing", phase="Stalled",
+          reason="NoProgress"}
+        values: 0x9
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: ReleaseObjectStalled
+        exp_alerts:
+          - exp_labels: {namespace: billing, name: shop, owner: billing, severity: critical}
+            exp_annotations:
+              summary: The release billing/shop has stalled
+              cause: Service/api
+              description: >-
+                One of its objects does not work. billing mends it, or releases again. Run: relobs explain
+                releaseset/shop -n billing
+              runbook_url: docs/alerts.md#releaseobjectstalled
+      - {eval_time: 6m, alertname: ReleaseObjectStalled, exp_alerts: []}
+
   - name: a regression fires while it lasts, and a hold silences it
     interval: 1m
     input_series:

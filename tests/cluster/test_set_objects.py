@@ -1,5 +1,9 @@
 """The objects that a set's selector takes, judged by the operator beside Kubernetes' own controllers."""
 
+import json
+
+import yaml
+
 from tests.harness import objects
 from tests.harness.objects import states
 from tests.harness.sets import PART_OF, SET, create_set, wait_set
@@ -79,3 +83,33 @@ def test_another_object_of_the_same_name_cannot_answer(operator, ns):
             ns.create(objects.service("web"))
     assert wait_set(ns, "shop", "TargetLost")["reason"] == "Replaced"
     assert ns.get(SET, "shop")["status"]["summary"]["ready"] == "0/1"
+
+
+def test_preflight_and_explain_name_broken_references(ns, tmp_path):
+    ns.deployment("web", wait=True)
+    ns.create(objects.service("web"))
+    needs = {"env": [{"name": "KEY", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "absent"}}}]}
+    bodies = [
+        ns.manifest(name="api"),
+        objects.service("api"),
+        objects.service("api-svc", "apo"),
+        objects.ingress("to-input", "api"),
+        objects.ingress("to-cluster", "web"),
+        objects.ingress("no-port", "web", 81),
+        objects.autoscaler("no-target", "nothing"),
+        objects.claim("no-class", "nothing"),
+        objects.manifest("v1", "Secret", "keys", stringData={"present": "hunter2"}),
+        objects.cron_job("no-key", ns.image("blue"), needs),
+    ]
+    path = tmp_path / "app.yaml"
+    path.write_text(yaml.safe_dump_all(bodies))
+    done = ns.relobs("preflight", "-f", path, "-o", "json", check=False)
+    refused = {each["name"] for each in json.loads(done.stdout)["objects"] if each["result"] == "Refused"}
+    assert (done.returncode, refused) == (10, {"api-svc", "no-port", "no-target", "no-class", "no-key"})
+    assert "hunter2" not in done.stdout + done.stderr
+
+    ns.create(objects.ingress("no-port", "web", 81))
+    (told,) = json.loads(ns.relobs("explain", "ing/no-port", "-o", "json").stdout)["objects"]
+    assert (told["state"], told["message"]) == ("Failing", "it needs Service/web, which has no port 81, only 80")
+    assert "Working" in ns.relobs("explain", "services/web").stdout
+    assert "has no kind 'servce'" in ns.relobs("explain", "servce/web", check=False).stderr

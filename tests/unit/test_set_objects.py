@@ -61,7 +61,11 @@ ROLLING, DONE = Phase.PROGRESSING, Phase.SUCCEEDED
         ([(0, [BROKEN]), (15, [BROKEN]), (99, [FINE])], {}, "Succeeded/RolledOut"),
         ([(0, [BUSY]), (599, [BUSY])], {}, "Progressing/ObjectWaiting"),
         ([(0, [BUSY]), (600, [BUSY])], {}, "Stalled/NoProgress"),
-        ([(0, [BUSY], ROLLING), (50, [BUSY], DONE), (59, [BUSY], DONE)], {"stallSeconds": 10}, "Progressing/ObjectWaiting"),
+        (
+            [(0, [BUSY], ROLLING), (50, [BUSY], DONE), (59, [BUSY], DONE)],
+            {"stallSeconds": 10},
+            "Progressing/ObjectWaiting",
+        ),
         ([(0, [SILENT]), (9, [SILENT])], {}, "Progressing/ObjectWaiting"),
         ([(0, [SILENT]), (11, [SILENT])], {}, "Succeeded/RolledOut"),
         ([(0, [SILENT]), (11, [SILENT])], {"stallSeconds": 1}, "Succeeded/RolledOut"),

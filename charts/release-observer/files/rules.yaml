@@ -92,6 +92,20 @@ groups:
           or on (namespace, exported_namespace, name)
           (relobs:set_phase:failed unless on () (relobs_leader == 1 and relobs_ready == 1))
 
+      - record: relobs:set_phase:stalled_by_object
+        expr: |
+          max by (namespace, exported_namespace, name, owner, object) (
+            relobs_set_phase_timestamp_seconds{phase="Stalled", object!=""}
+          ) and on () relobs:namespace_label:enforced{namespace!=""}
+          or max by (namespace, name, owner, object) (
+            label_replace(
+              relobs_set_phase_timestamp_seconds{phase="Stalled", object!=""},
+              "namespace", "$1", "exported_namespace", "(.+)"
+            )
+          ) unless on () relobs:namespace_label:enforced{namespace!=""}
+          or on (namespace, exported_namespace, name)
+          (relobs:set_phase:stalled_by_object unless on () (relobs_leader == 1 and relobs_ready == 1))
+
       # The cause is an annotation: as a label, each change of it would end the alert and start another.
       - alert: ReleaseStalled
         expr: |
@@ -321,6 +335,24 @@ groups:
             be half applied. {{ $labels.owner }} runs it again. Run: relobs explain releaseset/{{ $labels.name }} -n
             {{ or $labels.exported_namespace $labels.namespace }}
           runbook_url: docs/alerts.md#releasesetfailed
+
+      # An object, or a workload that one owns, has no record to alert for it.
+      - alert: ReleaseObjectStalled
+        expr: |
+          max by (namespace, exported_namespace, name, owner) (relobs:set_phase:stalled_by_object)
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            The release {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.name }} has stalled
+          cause: >-
+            {{ range printf "relobs:set_phase:stalled_by_object{namespace=%q,exported_namespace=%q,name=%q}"
+            $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.object }}{{ end }}
+          description: >-
+            One of its objects does not work. {{ $labels.owner }} mends it, or releases again. Run: relobs explain
+            releaseset/{{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+          runbook_url: docs/alerts.md#releaseobjectstalled
 
   - name: release-observer.operator
     rules:

@@ -24,7 +24,14 @@ from release_observer.evaluation.verdict import Verdict
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.reads import Neighbours, select_workloads
 from release_observer.kube.resources import RECORDS
-from release_observer.sets.members import first_record_of, is_carried_over, is_selected, workload_members, written_after
+from release_observer.sets.members import (
+    first_record_of,
+    is_carried_over,
+    is_selected,
+    selected_objects,
+    workload_members,
+    written_after,
+)
 from release_observer.sets.verdict import member_of, without_record
 from release_observer.workloads.kinds import project_workload
 from release_observer.workloads.kinds.common import selector_text
@@ -71,7 +78,7 @@ class SetMembers:
             # Live: the tool wrote the workloads a moment ago, and the cache may still have their previous releases.
             text = selector_text(selector.to_json())
             listed = await select_workloads(self._client, release_set.metadata.namespace, text)
-            objects = await select_objects(self._client, release_set, text)
+            labelled = await select_objects(self._client, release_set.metadata.namespace, text)
         except ApiError as error:
             if error.code != 400:
                 raise
@@ -83,6 +90,7 @@ class SetMembers:
         if len(members) > MAX_SELECTED:
             message = f"the selector matches {len(members)} workloads and Jobs, and a set takes at most {MAX_SELECTED}"
             return [], Verdict(Phase.INCONCLUSIVE, SetReason.TOO_MANY_MEMBERS, message)
+        objects = selected_objects(labelled, release_set.metadata.creation_timestamp, release_set)
         if len(objects) > MAX_OBJECTS:
             message = f"the selector matches {len(objects)} other objects, and a set takes at most {MAX_OBJECTS}"
             return [], Verdict(Phase.INCONCLUSIVE, SetReason.TOO_MANY_MEMBERS, message)

@@ -21,7 +21,7 @@ from release_observer.readiness.judgement import STORED
 from release_observer.readiness.resources import WORKLOADS, is_built_in
 from release_observer.readiness.scene import Scene, UnreadableError
 from release_observer.readiness.slim import slim
-from release_observer.sets.members import is_pruned_object, is_selectable, owned_members, selected_object
+from release_observer.sets.members import is_pruned_object, is_selectable, owned_members
 from release_observer.sets.objects import NOT_READ, Look, look_at, resource_of, results_of
 from release_observer.workloads.resources import Resource
 
@@ -97,29 +97,27 @@ class SetObjects:
         return Judged(list(members), *results_of(release_set, looks, members, now, namespace))
 
 
-async def select_objects(client: Client, release_set: ReleaseSet, selector: str) -> list[ObjectReference]:
-    """The objects that a set's selector takes, of the kinds that may be listed."""
+async def select_objects(client: Client, namespace: str, selector: str) -> list[tuple[Resource, Json]]:
+    """The objects with those labels, of the kinds that a selector takes and that may be listed."""
     turns = asyncio.Semaphore(_REQUESTS_AT_ONCE)
 
-    async def in_group(api_version: str) -> list[ObjectReference]:
+    async def in_group(api_version: str) -> list[tuple[Resource, Json]]:
         group, _, version = api_version.rpartition("/")
         found = []
         async with turns:
             for entry in await served_resources(client, api_version):
                 resource = Resource(group, version, entry["name"], entry["kind"], entry["namespaced"])
                 if is_selectable(resource):
-                    bodies = await _listed(client, resource.path(release_set.metadata.namespace), selector)
-                    found += [selected_object(slim(each, resource), resource, release_set) for each in bodies]
-        return [each for each in found if each]
+                    bodies = await _listed(client, resource.path(namespace), selector)
+                    found += [(resource, slim(each, resource)) for each in bodies]
+        return found
 
     ruled = {group for group, _ in RULES}
-    groups = [
-        each
-        for each in (await client.request("GET", "/apis"))["groups"]
-        if each["name"] in ruled or has_rules(each["name"])
+    groups = (await client.request("GET", "/apis"))["groups"]
+    versions = [
+        each["preferredVersion"]["groupVersion"] for each in groups if each["name"] in ruled or has_rules(each["name"])
     ]
-    versions = ["v1", *(each["preferredVersion"]["groupVersion"] for each in groups)]
-    return [entry for entries in await asyncio.gather(*map(in_group, versions)) for entry in entries]
+    return [pair for pairs in await asyncio.gather(*map(in_group, ["v1", *versions])) for pair in pairs]
 
 
 async def _listed(client: Client, path: str, selector: str) -> list[Json]:

@@ -36,6 +36,11 @@ def check_references(body: Json, scene: Scene) -> Judgement | None:
         return unverified("NotReadable", str(error))
 
 
+def check_template(workload: Json, scene: Scene) -> Judgement | None:
+    """The same for what its Pods cannot start without."""
+    return worst(_template(workload, scene))
+
+
 def called_services(body: Json) -> list[Json]:
     """Those that the API server calls for a webhook configuration or an APIService."""
     holders = [mapping(each, "clientConfig") for each in mappings(body, "webhooks")] or [mapping(body, "spec")]
@@ -151,8 +156,11 @@ def _claim(body: Json, scene: Scene) -> Iterator[Judgement | None]:
 
 
 def _cron_job(body: Json, scene: Scene) -> Iterator[Judgement | None]:
-    if dig(body, "spec", "suspend"):
-        return
+    if not dig(body, "spec", "suspend"):
+        yield from _template(body, scene)
+
+
+def _template(body: Json, scene: Scene) -> Iterator[Judgement | None]:
     for resource, name, key in dict.fromkeys(_required(template_of(body))):
 
         def lack(found: Json, key: str | None = key) -> str | None:

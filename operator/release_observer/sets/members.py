@@ -94,16 +94,20 @@ def is_selectable(resource: Resource) -> bool:
     return ruled and resource.namespaced and resource not in WORKLOADS and kind not in _DELIVERERS
 
 
-def selected_object(body: Json, resource: Resource, release_set: ReleaseSet) -> ObjectReference | None:
-    """The entry for an object that carries the selector's labels; None if it is left out."""
-    if controller_reference(body["metadata"]) or _hooks(annotations_of(body)) or not is_selected(body, release_set):
-        return None
-    written, answered = write_time(body), write_time(body, "status")
-    old = written is not None and written < release_set.metadata.creation_timestamp - _LONGEST_SYNC
-    stale = written and answered and answered < written and not old and body["metadata"].get("generation", 1) > 1
-    return reference_to(
-        body, resource, unchanged=old or None, earlier_status=earlier_status(body, resource) if stale else None
-    )
+def selected_objects(
+    found: Iterable[tuple[Resource, Json]], now: datetime, release_set: ReleaseSet | None = None
+) -> list[ObjectReference]:
+    """The entries for those that belong to the release, of the objects that carry a selector's labels."""
+    entries = []
+    for resource, body in found:
+        if controller_reference(body["metadata"]) or _hooks(annotations_of(body)) or not is_selected(body, release_set):
+            continue
+        written, answered = write_time(body) or now, write_time(body, "status")
+        old = written < now - _LONGEST_SYNC
+        stale = not old and answered and answered < written and body["metadata"].get("generation", 1) > 1
+        earlier = earlier_status(body, resource) if stale else None
+        entries.append(reference_to(body, resource, unchanged=old or None, earlier_status=earlier))
+    return entries
 
 
 def is_pruned_object(look: Look, release_set: ReleaseSet, now: datetime) -> bool:

@@ -122,7 +122,7 @@ def results_of(
         if judgement.provisional:
             end = min(write_time(look.body or {}) or now, release_set.metadata.creation_timestamp) + PATIENCE
             # Its controller may be one of the workloads that are still starting.
-            judgement = _after_patience(judgement, over=end <= now and not busy)
+            judgement = after_patience(judgement, over=end <= now and not busy)
             moments += [end] if end > now else []
         if look.unread or look.entry.configuration:
             judgement = _as_reported(look, judgement, reported.get(look.entry.key), before.get(look.entry.key), awaited)
@@ -136,7 +136,9 @@ def results_of(
     return tuple(_within_size(results)), min(filter(None, moments), default=None)
 
 
-def _after_patience(judgement: Judgement, *, over: bool) -> Judgement:
+def after_patience(judgement: Judgement, *, over: bool) -> Judgement:
+    if not judgement.provisional:
+        return judgement
     if not over:
         return judgement._replace(state=State.WAITING)
     return judgement._replace(state=State.UNVERIFIED) if judgement.state == State.WAITING else judgement

@@ -1,16 +1,19 @@
 """`relobs explain`."""
 
+from typing import Any
+
 import click
 
 from release_observer.api.spec import Target
 from release_observer.cli import options
 from release_observer.cli.completion import complete_records
 from release_observer.cli.connection import run
-from release_observer.cli.parameters import ReleaseName
+from release_observer.cli.parameters import ReleaseName, is_kind
 from release_observer.cli.views.explanation import explanation_json, explanation_lines, explanation_markdown
 from release_observer.cli.views.objects import show_objects
 from release_observer.cli.views.terminal import show, show_json, warn, write
 from release_observer.client.apply.manifests.reading import read_manifests
+from release_observer.client.objects.looking import KindAndName, look_at_object
 from release_observer.client.oncall.explanation import Explanation, explain_record, explain_workload
 from release_observer.client.oncall.set_explanation import SetExplanation, explain_set
 from release_observer.client.session.connection import Cluster, Connection
@@ -20,8 +23,15 @@ from release_observer.client.session.sets import read_set
 from release_observer.readiness.saved import judge_saved
 
 
+class _AnyName(ReleaseName):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        kind, slash, name = str(value).partition("/")
+        ours = is_kind(kind)
+        return KindAndName(kind, name) if slash and kind and name and not ours else super().convert(value, param, ctx)
+
+
 @click.command()
-@click.argument("name", type=ReleaseName(workloads=True, sets=True), required=False, shell_complete=complete_records)
+@click.argument("name", type=_AnyName(workloads=True, sets=True), required=False, shell_complete=complete_records)
 @click.option(
     "-f",
     "--filename",
@@ -31,19 +41,21 @@ from release_observer.readiness.saved import judge_saved
     help="Judge the saved objects in a file, a folder or -, with no cluster. May be repeated.",
 )
 @click.option("--local", is_flag=True, help="Judge the workload as it stands, and read no record.")
+@click.option("--logs/--no-logs", default=None, help="Show what a failing container last wrote.  [default: in text]")
 @options.output("markdown")
 @options.cluster
 def explain(
-    name: str | Target | SetName | None,
+    name: str | Target | SetName | KindAndName | None,
     filenames: tuple[str, ...],
     local: bool,
+    logs: bool | None,
     output: str,
     cluster: Cluster,
 ) -> None:
     """Show a verdict, its evidence, what changed, what is serving and what to do next. Exits 0 whatever the verdict.
 
-    NAME is a record, releaseset/NAME, or a workload such as deployment/web. A workload needs no record, and nothing
-    installed.
+    NAME is a record, releaseset/NAME, or KIND/NAME of any kind, such as deployment/web or svc/web. That needs no
+    record, and nothing installed.
 
     \b
       relobs explain deployment/shop
@@ -61,13 +73,17 @@ def explain(
 
     async def work(connection: Connection) -> int:
         client, namespace = connection.client, connection.namespace
+        if isinstance(name, KindAndName):
+            show_objects([await look_at_object(client, namespace, name)], output)
+            return 0
         explanation: Explanation | SetExplanation
+        with_logs = output == "text" if logs is None else logs
         if isinstance(name, Target):
-            explanation = await explain_workload(connection, name, local=local)
+            explanation = await explain_workload(connection, name, local=local, logs=with_logs)
         elif isinstance(name, SetName):
-            explanation = await explain_set(connection, await read_set(client, namespace, name.name))
+            explanation = await explain_set(connection, await read_set(client, namespace, name.name), logs=with_logs)
         else:
-            explanation = await explain_record(connection, await read_record(client, namespace, name))
+            explanation = await explain_record(connection, await read_record(client, namespace, name), logs=with_logs)
         if output == "json":
             show_json(explanation_json(explanation))
         elif output == "markdown":

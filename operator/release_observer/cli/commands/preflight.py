@@ -34,7 +34,8 @@ def preflight(
     """Name the gates that would refuse the manifests, changing nothing. Exits 10 if there is one.
 
     It dry-runs each object, and for a workload also the Pod that its template would create, which is where
-    quota, LimitRange and Pod Security bite. Then it weighs the whole rollout against the quotas.
+    quota, LimitRange and Pod Security bite. Then it weighs the whole rollout against the quotas, and follows
+    the references of Services, Ingresses, routes, autoscalers, claims, CronJobs and webhooks.
 
     \b
       relobs preflight -f app.yaml --as system:serviceaccount:shop:deployer

@@ -63,6 +63,7 @@ def explanation_json(explanation: Explanation | SetExplanation) -> dict[str, Any
         own = outcome_json(Outcome(explanation.record, exit_code)) | {
             "serving": None if serving is None else [_serving_json(entry) for entry in serving],
             "rollbackTo": rollback_target and rollback_target.metadata.name,
+            **({"logs": list(explanation.logs)} if explanation.logs else {}),
         }
     return own | {
         "down": explanation.down,

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from release_observer.api.objects import Result, State
 from release_observer.api.phases import WAITING_PHASES, ConditionType, Phase
 from release_observer.api.release_set import Member, ReleaseSet
 from release_observer.client.oncall.explanation import (
@@ -19,6 +20,7 @@ from release_observer.client.session import words
 from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.session.records import is_answered
 from release_observer.client.session.sets import member_records
+from release_observer.readiness.resources import is_built_in
 from release_observer.sets.verdict import has_failed, member_name, severity
 
 # The members whose blockers are shown in full.
@@ -61,13 +63,16 @@ class SetExplanation:
         sections = [
             Section("Release", list(self._identity())),
             Section("Shipped", list(source_rows(self.subject.spec.source))),
-            Section("Members", [row for member in self.members for row in self._member(member)] or [("", "none")]),
+            Section("Members", [row for member in self.members for row in self._member(member)]),
+            Section("Objects", list(self._objects())),
+            Section("Deleted", [("", str(each)) for each in self.subject.spec.deleted]),
         ]
         for each in self._troubled[:_MAX_DETAILED]:
             rows = [row for blocker in words.telling_blockers(each.record) for row in blocker_rows(blocker)]
             sections.append(
                 Section("Blockers", rows and [("Workload", words.workload(each.record.spec.target)), *rows])
             )
+            sections.append(Section("Logs", [("", text) for text in each.logs]))
         sections.append(Section("Owner", [("Release", self.subject.spec.owner)]))
         return [section for section in sections if section.rows]
 
@@ -79,6 +84,8 @@ class SetExplanation:
             (f"See the evidence for {words.workload(each.record.spec.target)}", "explain", each.record.metadata.name)
             for each in self._troubled[:_MAX_DETAILED]
         ]
+        unpassed = (each for each in self._results if each.state in (State.FAILING, State.WAITING))
+        commands += [(f"See {each} as it is now", "explain", _spelled(each)) for each in unpassed][:_MAX_DETAILED]
         if phase is None or phase in WAITING_PHASES:
             commands.append(("Wait for the verdict", "wait", name))
         steps = [Step(purpose, self.cluster.command(metadata.namespace, *rest)) for purpose, *rest in commands]
@@ -93,6 +100,18 @@ class SetExplanation:
         pairs = ((member, by_uid[member.uid]) for member in self.members if member.uid in by_uid)
         return [each for member, each in pairs if has_failed(member) or member.blocker or each.down]
 
+    @property
+    def _results(self) -> list[Result]:
+        """The worst first."""
+        return sorted(self.subject.status.objects, key=lambda each: list(State).index(each.state))
+
+    def _objects(self) -> Iterator[tuple[str, str]]:
+        for each in self._results:
+            edited = f", edited since (generation {each.generation})" if each.generation else ""
+            yield str(each), f"{each.state} ({each.reason}){edited}"
+            if each.message:
+                yield "", each.message
+
     def _identity(self) -> Iterator[tuple[str, str]]:
         metadata, spec = self.subject.metadata, self.subject.spec
         yield "Set", f"{metadata.namespace}/{metadata.name}, created {words.moment(metadata.creation_timestamp)}"
@@ -104,7 +123,8 @@ class SetExplanation:
 
     def _member(self, member: Member) -> Iterator[tuple[str, str]]:
         verdict = words.phase(member.phase, member.reason) if member.phase else "Unanswered"
-        yield member_name(member), verdict + (f", record {member.name}" if member.name else "")
+        owner = f", owned by {member.owned_by}" if member.owned_by else ""
+        yield member_name(member), verdict + (f", record {member.name}" if member.name else "") + owner
         if member.message and (has_failed(member) or member.blocker):
             yield "", member.message
         record = next((each.record for each in self.records if each.record.metadata.uid == member.uid), None)
@@ -112,7 +132,16 @@ class SetExplanation:
             yield "", f"changed: {change}"
 
 
-async def explain_set(connection: Connection, release_set: ReleaseSet) -> SetExplanation:
+def _spelled(result: Result) -> str:
+    group = result.key.group
+    return f"{result.kind.lower()}{'' if is_built_in(group) else f'.{group}'}/{result.name}"
+
+
+async def explain_set(connection: Connection, release_set: ReleaseSet, *, logs: bool = False) -> SetExplanation:
     records = await member_records(connection.client, release_set)
-    explanations = await asyncio.gather(*(explain_record(connection, record) for record in records))
+    troubled = sorted((each for each in release_set.status.members if has_failed(each) or each.blocker), key=severity)
+    shown = {member.uid for member in troubled[:_MAX_DETAILED] if logs}
+    explanations = await asyncio.gather(
+        *(explain_record(connection, each, logs=each.metadata.uid in shown) for each in records)
+    )
     return SetExplanation(subject=release_set, cluster=connection.cluster, records=explanations)

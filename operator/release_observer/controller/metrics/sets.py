@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from release_observer.api.names import SET_LABEL
+from release_observer.api.objects import Result
 from release_observer.api.phases import Phase
 from release_observer.api.release_set import ReleaseSet
+from release_observer.api.spec import Target
 from release_observer.controller.metrics.gauges import Gauge, Line
 from release_observer.controller.metrics.source import MetricsSource
 from release_observer.history.attention import FAILURE_LIFE, owner_of, phase_since
 from release_observer.history.failures import regression_in
 from release_observer.history.releases import Release
+from release_observer.sets.verdict import has_failed, member_name, open_objects, severity
 
 # The critical alerts, then the warnings in the order of how surely they fire. Succeeded stands for a regression.
 _ALERT_ORDER = {
@@ -118,8 +121,12 @@ class SetMetrics:
 
 def _series_of(release_set: ReleaseSet) -> _SetSeries:
     metadata, status = release_set.metadata, release_set.status
-    targets = (member.target for member in status.members if member.target)
+    targets: list[Target | Result] = [*(member.target for member in status.members if member.target), *status.objects]
     labels = {"owner": release_set.spec.owner, "phase": status.phase or Phase.PENDING, "reason": status.reason or ""}
+    failed = [each for each in (*status.members, *open_objects(status.objects)) if has_failed(each)]
+    # A failure that has a record alerts through that.
+    if failed and all(each.owned_by or not (each.target or each.uid) for each in failed):
+        labels["object"] = member_name(min(failed, key=severity))
     time = (status.finish_time or metadata.creation_timestamp).timestamp()
     return _SetSeries(
         resource_version=int(metadata.resource_version),

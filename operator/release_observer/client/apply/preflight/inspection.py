@@ -8,6 +8,7 @@ from release_observer.api.phases import BlockerKind
 from release_observer.client.apply.applier import STAND_IN_NAMESPACE, Applier, ApplyResult, warning_texts
 from release_observer.client.apply.manifests.reading import Manifest
 from release_observer.client.apply.preflight.children import claims_for, pod_for
+from release_observer.client.apply.preflight.references import reference_notes
 from release_observer.client.apply.refusals import FIELD_CONFLICT, refusal_of
 from release_observer.client.apply.resolving import resolve
 from release_observer.client.apply.surprises import surprises
@@ -51,7 +52,8 @@ async def inspect(
         items = await resolve(submitter, manifests)
         results = await Applier(client, items, force=force).dry_run_all(items)
         inspection = _Inspection(RecordMaker(submitter, RecordOptions(), "preflight"), connection.client, results)
-        return [(result.item.manifest, await inspection.notes(result)) for result in results]
+        references = zip(results, await reference_notes(connection.client, results), strict=True)
+        return [(result.item.manifest, await inspection.notes(result) + more) for result, more in references]
 
 
 class _Inspection:

@@ -1,0 +1,1 @@
+"""What commands do about the objects of a release that are not workloads."""

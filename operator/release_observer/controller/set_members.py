@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from release_observer.api.names import CREATED_BY_LABEL
 from release_observer.api.objects import MAX_OBJECTS, ObjectReference
@@ -17,7 +18,7 @@ from release_observer.drafting.builder import pinned_record, target_of
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
 from release_observer.engine.feeds import Feeds
-from release_observer.engine.set_objects import SetObjects, select_objects
+from release_observer.engine.set_objects import SetObjects
 from release_observer.engine.tracked_members import TrackedMembers
 from release_observer.evaluation.identity.intent import exact_intent
 from release_observer.evaluation.verdict import Verdict
@@ -78,7 +79,7 @@ class SetMembers:
             # Live: the tool wrote the workloads a moment ago, and the cache may still have their previous releases.
             text = selector_text(selector.to_json())
             listed = await select_workloads(self._client, release_set.metadata.namespace, text)
-            labelled = await select_objects(self._client, release_set.metadata.namespace, text)
+            labelled: list[Any] = []
         except ApiError as error:
             if error.code != 400:
                 raise

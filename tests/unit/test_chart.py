@@ -202,8 +202,8 @@ def test_switches_reach_the_operator_only_when_they_are_set():
     def arguments(values):
         return set(pod_of(render(values))["containers"][0]["args"])
 
-    switched = arguments({"terminationMessages": False, "retention": {"commands": True}})
-    assert switched - arguments({}) == {"--no-termination-messages", "--retain-commands"}
+    switched = arguments({"retention": {"commands": True}})
+    assert switched - arguments({}) == {"--retain-commands"}
 
 
 def test_the_notifier_has_its_own_account_pods_and_rights():

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from release_observer.api.phases import EXIT_ERROR
-from release_observer.cli.commands.operator import _address as listen_address
+from release_observer.cli.commands.operator import listen_address
 from release_observer.cli.parameters import COMMIT, ObjectName
 from release_observer.cli.views.terminal import line, show
 from release_observer.controller.logs import configure_logging

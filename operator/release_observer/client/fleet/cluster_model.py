@@ -28,7 +28,7 @@ from release_observer.kube.list_watch import Handler
 from release_observer.kube.resources import EVENTS, NAMESPACES, PODS, RECORDS, REVISIONS, SETS, Resource
 from release_observer.workloads.kinds import KINDS
 from release_observer.workloads.objects import Revision, Settings, WorkloadKey
-from release_observer.workloads.pods import Pod, project_pod
+from release_observer.workloads.pods import Pod
 
 PATIENCE_SECONDS = 10
 SILENT = f"it has not answered for {PATIENCE_SECONDS} s"
@@ -79,7 +79,7 @@ class ClusterModel(ABC):
         self._on_change = on_change
         self._handlers: dict[Resource, Handler] = {
             RECORDS: Informer(store, self._set_record, kind=RECORDS.kind),
-            **namespaced_informers(self.cache, lambda _: None, project_pod),
+            **namespaced_informers(self.cache, lambda _: None),
             SETS: self._sets,
             EVENTS: self.warnings,
             **cluster_informers(self.cache),

@@ -104,7 +104,7 @@ spec:
                           x-kubernetes-list-type: atomic
                         message:
                           description: Why, in a sentence.
-                          maxLength: 512
+                          maxLength: 320
                           type: string
                         omittedKeys:
                           description: How many more keys changed than are listed.
@@ -317,7 +317,7 @@ spec:
                           x-kubernetes-list-type: atomic
                         message:
                           description: Why, in a sentence.
-                          maxLength: 512
+                          maxLength: 320
                           type: string
                         omittedKeys:
                           description: How many more keys changed than are listed.
@@ -524,7 +524,7 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 message:
                                   description: Why, in a sentence.
-                                  maxLength: 512
+                                  maxLength: 320
                                   type: string
                                 omittedKeys:
                                   description: How many more keys changed than are listed.
@@ -1380,7 +1380,7 @@ spec:
                               x-kubernetes-list-type: atomic
                             message:
                               description: Why, in a sentence.
-                              maxLength: 512
+                              maxLength: 320
                               type: string
                             omittedKeys:
                               description: How many more keys changed than are listed.

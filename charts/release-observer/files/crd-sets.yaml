@@ -250,7 +250,7 @@ spec:
                           type: string
                         message:
                           description: Why, in a sentence.
-                          maxLength: 512
+                          maxLength: 320
                           type: string
                       required:
                       - time
@@ -389,7 +389,7 @@ spec:
                           type: string
                         message:
                           description: Why, in a sentence.
-                          maxLength: 512
+                          maxLength: 320
                           type: string
                       required:
                       - time
@@ -652,7 +652,7 @@ spec:
                                   type: string
                                 message:
                                   description: Why, in a sentence.
-                                  maxLength: 512
+                                  maxLength: 320
                                   type: string
                               required:
                               - time
@@ -1523,7 +1523,7 @@ spec:
                               type: string
                             message:
                               description: Why, in a sentence.
-                              maxLength: 512
+                              maxLength: 320
                               type: string
                           required:
                           - time

@@ -14,7 +14,7 @@ RESTART_LATER_ANNOTATION = f"{GROUP}/restart-later"
 
 MAX_KEYS = 64
 MAX_USERS = 64
-MAX_MESSAGE = 512
+MAX_MESSAGE = 320
 
 _ATOMIC = schema(list_type="atomic")
 

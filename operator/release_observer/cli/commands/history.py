@@ -13,9 +13,11 @@ from release_observer.cli.connection import run
 from release_observer.cli.parameters import OWNER, PastTime, WorkloadName
 from release_observer.cli.views.history import HistoryPage, history_json, history_lines
 from release_observer.cli.views.terminal import line, show, show_json
+from release_observer.client.session.configuration import stored_changes
 from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.session.live_workload import read_if_allowed
 from release_observer.client.session.records import list_records
+from release_observer.configuration.stored import changes_for
 from release_observer.evaluation.identity.current import departure
 from release_observer.history.figures import figures_of
 from release_observer.history.releases import Release, last_good, releases_of
@@ -86,7 +88,12 @@ def history(
         # The API server's clock, which dates the records, may be ahead of this one.
         now = max([datetime.now(UTC), *(release.start for release in releases)])
         chosen = running_at(releases, at) if at else list(filter(admit, releases[::-1]))
-        listed = chosen[: _LISTED if limit is None else limit or None]
+        most = _LISTED if limit is None else limit or None
+        listed = chosen[:most]
+        changes = [] if at else changes_for((target.kind, target.name), await stored_changes(connection, namespace))
+        # No further back than the releases that are listed.
+        earliest = listed[-1].start if len(listed) < len(chosen) else since
+        changes = [each for each in changes if earliest is None or each.time >= earliest]
         page = HistoryPage(
             namespace=namespace,
             target=target,
@@ -97,6 +104,7 @@ def history(
             current=next(filter(is_current, reversed(releases)), None),
             last_good=last_good(releases),
             figures=figures_of([releases], since=since, until=at or now),
+            configuration=changes[:most],
         )
         if output == "json":
             show_json(history_json(page))

@@ -35,7 +35,7 @@ from release_observer.drafting.options import RecordOptions
 @click.option("--dry-run", is_flag=True, help="Show the difference and the warnings, and stop.")
 @click.option("--partial", is_flag=True, help="Restore what can be, though not all of the set can. Never exits 0.")
 @options.by
-@options.terms(owner_required=False, named="record or set")
+@options.terms(named="record or set")
 @options.wait_flags(local=False)
 @options.output("name")
 @options.cluster

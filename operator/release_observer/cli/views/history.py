@@ -1,9 +1,10 @@
 """A workload's releases and figures, as text and as JSON."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.text import Text
 
@@ -12,11 +13,12 @@ from release_observer.api.spec import Target
 from release_observer.cli.views.report import figures_json
 from release_observer.cli.views.terminal import Part, columns, fitted, line, phase_style
 from release_observer.client.session import words
+from release_observer.configuration.stored import StoredChange
 from release_observer.history.failures import FailureCause
 from release_observer.history.figures import Figures, release_rollout_seconds
 from release_observer.history.releases import Release
 from release_observer.history.timeline import phase_at
-from release_observer.history.wording import change_in_brief, shipped_by, short_image
+from release_observer.history.wording import change_in_brief, shipped_by, short_image, source_in_brief
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,8 @@ class HistoryPage:
     current: Release | None
     last_good: Release | None
     figures: Figures
+    # The changes of configuration that the workload used in that period, newest first.
+    configuration: Sequence[StoredChange] = ()
 
 
 def history_json(page: HistoryPage) -> dict[str, Any]:
@@ -44,6 +48,7 @@ def history_json(page: HistoryPage) -> dict[str, Any]:
         "current": page.current and page.current.record.metadata.name,
         "lastGood": good and good.metadata.name,
         "releases": [_release_json(release, page.at) for release in page.releases],
+        "configuration": [_change_json(page, each) for each in page.configuration],
         "summary": figures_json(page.figures),
     }
 
@@ -52,9 +57,9 @@ def history_lines(page: HistoryPage, *, wide: bool = False) -> Iterator[Text]:
     workload = words.workload(page.target)
     if page.at:
         yield line("At", words.moment(page.at), "the records", "show:" if page.releases else "do not show what ran.")
-    elif not page.releases:
+    elif not (page.releases or page.configuration):
         yield line("No releases of", workload, "are on record in namespace", page.namespace)
-    if not page.releases:
+    if not (page.releases or page.configuration):
         return
     yield from _wide_table(page) if wide else _narrow_tables(page)
     if page.omitted:
@@ -91,46 +96,97 @@ def _release_json(release: Release, at: datetime | None) -> dict[str, Any]:
     }
 
 
+def _change_json(page: HistoryPage, stored: StoredChange) -> dict[str, Any]:
+    release_set = stored.release_set
+    return {
+        "kind": stored.source.kind,
+        "name": stored.source.name,
+        "keys": list(stored.change.keys),
+        "omittedKeys": stored.change.omitted_keys or 0,
+        "time": format_time(stored.time),
+        "result": stored.result_for((page.target.kind, page.target.name)),
+        "set": release_set.metadata.name,
+        "owner": release_set.spec.owner,
+        "source": release_set.spec.source and release_set.spec.source.to_json(),
+    }
+
+
+class _Row(NamedTuple):
+    """A release, or a change of configuration."""
+
+    revision: str
+    name: str
+    verdict: Part
+    start: datetime
+    rollout: str
+    images: Sequence[str]
+    owner: str
+    note: str
+    change: str
+    shipped: str
+
+
+def _rows(page: HistoryPage) -> list[_Row]:
+    releases = (
+        _Row(
+            str(release.revision or "-"),
+            release.record.metadata.name,
+            _verdict(page, release),
+            release.start,
+            _span(release_rollout_seconds(release)),
+            [entry.image for entry in words.release_images(release.record)],
+            release.record.spec.owner,
+            _note(page, release),
+            change_in_brief(release.change),
+            shipped_by(release),
+        )
+        for release in page.releases
+    )
+    changes = (
+        _Row(
+            "-",
+            each.set_name,
+            each.result_for((page.target.kind, page.target.name)) or "-",
+            each.time,
+            "-",
+            (),
+            each.release_set.spec.owner,
+            "configuration",
+            each.in_brief,
+            source_in_brief(each.release_set.spec.source),
+        )
+        for each in page.configuration
+    )
+    return list(heapq.merge(releases, changes, key=lambda row: row.start, reverse=True))
+
+
 def _wide_table(page: HistoryPage) -> list[Text]:
     headings = ("REVISION", "RECORD", "VERDICT", "STARTED", "ROLLOUT", "IMAGE", "OWNER", "NOTE", "CHANGE", "SHIPPED")
     rows: list[list[Part]] = [
         [
-            str(release.revision or "-"),
-            release.record.metadata.name,
-            _verdict(page, release),
-            words.moment(release.start),
-            _span(release_rollout_seconds(release)),
-            _image([entry.image for entry in words.release_images(release.record)]),
-            release.record.spec.owner,
-            _note(page, release) or "-",
-            change_in_brief(release.change) or "-",
-            shipped_by(release) or "-",
+            *(row.revision, row.name, row.verdict, words.moment(row.start), row.rollout, _image(row.images)),
+            *(row.owner, row.note or "-", row.change or "-", row.shipped or "-"),
         ]
-        for release in page.releases
+        for row in _rows(page)
     ]
     return columns([[(heading, "bold") for heading in headings], *rows])
 
 
 def _narrow_tables(page: HistoryPage) -> Iterator[Text]:
     """What happened to each release, then what each one changed."""
-    rows: list[list[Part]] = [
+    rows = _rows(page)
+    fates: list[list[Part]] = [
         [
-            str(release.revision or "-"),
-            release.record.metadata.name,
-            _verdict(page, release),
-            words.span((page.now - release.start).total_seconds()),
-            _image([short_image(entry.image) for entry in words.release_images(release.record)]),
-            _note(page, release),
+            *(row.revision, row.name, row.verdict, words.span((page.now - row.start).total_seconds())),
+            *(_image([*map(short_image, row.images)]), row.note),
         ]
-        for release in page.releases
+        for row in rows
     ]
     # The record's name is cut last, because commands take it.
     least = [("IMAGE", 10), ("NOTE", 18), ("RECORD", 12)]
-    yield from fitted(("REV", "RECORD", "VERDICT", "AGE", "IMAGE", "NOTE"), rows, least)
+    yield from fitted(("REV", "RECORD", "VERDICT", "AGE", "IMAGE", "NOTE"), fates, least)
     changes: list[list[Part]] = [
-        [str(release.revision or "-"), change_in_brief(release.change) or "-", shipped_by(release) or "-"]
-        for release in page.releases
-        if change_in_brief(release.change) or shipped_by(release)
+        [row.revision, row.change or "-", row.shipped or "-"] for row in rows if row.change or row.shipped
     ]
     if changes:
         yield line()

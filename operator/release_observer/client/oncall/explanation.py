@@ -3,25 +3,30 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 from typing import NamedTuple
 
-from release_observer.api.phases import PAUSE_PHASES, WAITING_PHASES, ConditionType, Phase
+from release_observer.api.base import whole_second
+from release_observer.api.phases import PAUSE_PHASES, WAITING_PHASES, BlockerKind, ConditionType, Phase
 from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.spec import Source, Target
 from release_observer.api.status import Blocker, Change
 from release_observer.client.oncall.attestations import awaits_checks
 from release_observer.client.session import words
+from release_observer.client.session.configuration import stored_changes
 from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.session.live_workload import moved_on, read_if_allowed, workload_key
 from release_observer.client.session.logs import last_output
 from release_observer.client.session.lookup import NoWorkloadError, present_release, read_workload
 from release_observer.client.session.records import as_local, is_stored, list_records, related_releases
 from release_observer.client.waiting.following import is_overdue
+from release_observer.configuration.stored import StoredChange, changes_for
 from release_observer.diagnosis.health import outage
 from release_observer.engine.one_shot import judge_live
 from release_observer.evaluation.progress.acceptance import counted_attestations
-from release_observer.history.releases import Release, release_of, releases_of, rollback_target
+from release_observer.history.releases import Release, is_adoption, release_of, releases_of, rollback_target
+from release_observer.history.wording import source_in_brief
 from release_observer.kube.client import ApiError
 from release_observer.workloads.kinds import KINDS
 from release_observer.workloads.snapshot import Snapshot
@@ -31,6 +36,12 @@ Rows = list[tuple[str, str]]
 NO_OPERATOR = "No operator has answered lately, so this may be out of date."
 
 _NEEDS_DECISION = (Phase.STALLED, Phase.TIMED_OUT, Phase.PAUSE_EXPIRED, Phase.INCONCLUSIVE)
+# The blockers that a ConfigMap or Secret can bring about.
+_FROM_CONFIGURATION = (
+    *(BlockerKind.CRASH_LOOP, BlockerKind.OUT_OF_MEMORY, BlockerKind.PROBE),
+    *(BlockerKind.CONTAINER_CONFIG, BlockerKind.VOLUME),
+)
+_MAX_CHANGES = 5
 
 
 class Serving(NamedTuple):
@@ -60,6 +71,8 @@ class Explanation:
     snapshot: Snapshot | None = None
     # What its failing containers last wrote, if that was asked for.
     logs: Sequence[str] = ()
+    # The changes of configuration in the workload's namespace, newest first.
+    configuration: Sequence[StoredChange] = ()
 
     @property
     def subject(self) -> Record:
@@ -109,6 +122,32 @@ class Explanation:
         return rollback_target(self.record, self.releases)
 
     @property
+    def changes(self) -> list[StoredChange]:
+        """The changes of configuration that the workload used, up to the end of this release. Newest first."""
+        target, later = self.record.spec.target, self.releases[::-1]
+        own = release_of(self.record, self.releases)
+        successors = [each for each in takewhile(lambda each: each is not own, later) if each.reached_workload]
+        end = successors[-1].start if successors and self.current is False and own in later else None
+        return [
+            each
+            for each in changes_for((target.kind, target.name), self.configuration)
+            if end is None or each.release_set.metadata.creation_timestamp < end
+        ]
+
+    @property
+    def suspect(self) -> StoredChange | None:
+        """If its Pods are failing, the last change of configuration, unless a rollout has succeeded since that."""
+        pods = self.snapshot.pods if self.snapshot and self.current else ()
+        containers = [each for pod in pods if pod.active and pod.trouble for each in pod.trouble.containers]
+        crashing = any(each.exits or each.reason == "CreateContainerConfigError" for each in containers)
+        blocked = any(each.kind in _FROM_CONFIGURATION for each in words.telling_blockers(self.record))
+        if not (crashing or blocked or self.down) or not (changes := self.changes):
+            return None
+        start = self.record.metadata.creation_timestamp
+        proofs = (each for each in self.releases if each.good and not all(map(is_adoption, each.successes)))
+        return None if any(whole_second(changes[0].time) < each.start <= start for each in proofs) else changes[0]
+
+    @property
     def cautions(self) -> list[str]:
         """What a reader of the verdict alone would get wrong."""
         record, cautions = self.record, []
@@ -120,6 +159,9 @@ class Explanation:
             cautions.append(f"This release succeeded, then regressed: {stable.message}")
         if record.status.phase == Phase.SUCCEEDED and self.current is False:
             cautions.append("This release succeeded, but is no longer the workload's current one.")
+        if suspect := self.suspect:
+            ago = words.span((self.now - suspect.time).total_seconds())
+            cautions.append(f"Its configuration changed {ago} ago, and no rollout has held since: {_told(suspect)}")
         other = release_of(record, self.releases).record
         if other.status.phase != record.status.phase:
             cautions.append(f"Record {other.metadata.name} of the same release is {words.verdict(other)}.")
@@ -130,6 +172,7 @@ class Explanation:
         sections = [
             Section("What changed", list(self._change())),
             Section("Shipped", list(source_rows(self.record.spec.source, self.record.status.change))),
+            Section("Configuration", list(self._configuration())),
             Section("Release", list(self._identity())),
             Section("Serving now" if self.live else "Serving when last observed", self._serving()),
             Section(
@@ -190,6 +233,11 @@ class Explanation:
         yield from (("", words.field_change(field)) for field in change.fields)
         if change.omitted_fields:
             yield "", f"and {change.omitted_fields} more"
+
+    def _configuration(self) -> Iterator[tuple[str, str]]:
+        target = self.record.spec.target
+        for each in self.changes[:_MAX_CHANGES]:
+            yield words.moment(each.time), f"{_told(each)}; then {each.result_for((target.kind, target.name))}"
 
     def _identity(self) -> Iterator[tuple[str, str]]:
         record, status, binding = self.record, self.record.status, self.record.status.binding
@@ -288,7 +336,8 @@ async def explain_record(connection: Connection, record: Record, *, logs: bool =
         releases=releases,
         live=live,
         snapshot=snapshot,
-        logs=await last_output(connection, record) if logs else (),
+        logs=await last_output(connection, record, snapshot) if logs else (),
+        configuration=await stored_changes(connection, record.metadata.namespace),
     )
 
 
@@ -308,7 +357,8 @@ async def explain_workload(connection: Connection, target: Target, *, local: boo
         releases=releases,
         live=True,
         snapshot=snapshot,
-        logs=await last_output(connection, record) if logs else (),
+        logs=await last_output(connection, record, snapshot) if logs else (),
+        configuration=await stored_changes(connection, record.metadata.namespace),
     )
 
 
@@ -319,6 +369,11 @@ async def _readable_records(connection: Connection, target: Target) -> list[Reco
         if error.code not in (403, 404):
             raise
         return []
+
+
+def _told(change: StoredChange) -> str:
+    shipped = source_in_brief(change.release_set.spec.source)
+    return f"{change.in_brief} ({', '.join(filter(None, (change.set_name, shipped)))})"
 
 
 def source_rows(source: Source | None, change: Change | None = None) -> Iterator[tuple[str, str]]:

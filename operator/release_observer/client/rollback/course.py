@@ -95,7 +95,7 @@ class Rollback:
             await require_free_name(connection, connection.namespace, self.new_set_name)
 
     async def run(self, connection: Connection, reason: str, by: str | None) -> None:
-        maker = await RecordMaker.start(connection, self.options, "rollback", set_name=self.new_set_name)
+        maker = RecordMaker.of(connection, self.options, "rollback", set_name=self.new_set_name)
         decision = Decision(action="Rollback", by=by or await connection.user(), reason=reason)
         try:
             # A gate that would stop a set halfway is found before the first write.

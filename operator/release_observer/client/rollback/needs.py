@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from release_observer.client.rollback.errors import NotRestorableError
+from release_observer.client.session.configuration import source_path
 from release_observer.configuration.contents import Source, content_of
 from release_observer.configuration.uses import uses_of
 from release_observer.documents import Json, dig
 from release_observer.kube.client import ApiError, Client
-from release_observer.workloads.resources import Resource
 
 # It makes Secrets when a Pod mounts its volume, and deletes them with the last such Pod.
 _SECRET_STORE = "secrets-store.csi.k8s.io"
@@ -21,9 +21,8 @@ async def check_needs(client: Client, workload: Json, template: Json) -> list[st
     missing: list[str] = []
     unchecked = []
     for source in dict.fromkeys([*(use.source for use in uses), *_others(workload, spec)]):
-        path = Resource("", "v1", f"{source.kind.lower()}s", source.kind).path(metadata["namespace"], source.name)
         try:
-            content = content_of(await client.find(path))
+            content = content_of(await client.find(source_path(metadata["namespace"], source)))
         except ApiError as error:
             if error.code != 403:
                 raise

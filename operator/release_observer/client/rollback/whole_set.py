@@ -17,13 +17,17 @@ from release_observer.client.session.connection import Connection
 from release_observer.client.session.live_workload import workload_key
 from release_observer.client.session.records import related_releases
 from release_observer.client.session.sets import member_records, read_set
+from release_observer.configuration.stored import changes_in
 from release_observer.drafting.builder import fresh_name
 from release_observer.drafting.options import RecordOptions
 from release_observer.errors import ExplainedError
 from release_observer.history.releases import Release
 from release_observer.kube.reads import read_snapshot
 from release_observer.sets.verdict import member_name
+from release_observer.text import cap
 from release_observer.workloads.kinds import KINDS
+
+_NAMES_CHARS = 600
 
 
 async def prepare_set_rollback(connection: Connection, name: str, flags: RecordOptions, *, partial: bool) -> Rollback:
@@ -35,6 +39,7 @@ async def prepare_set_rollback(connection: Connection, name: str, flags: RecordO
     records = await member_records(connection.client, release_set)
     options = replace(flags, owner=flags.owner or release_set.spec.owner, record_name=None)
     rollback = Rollback(options, [], name, flags.record_name or fresh_name("rollback"))
+    rollback.lasting += _other_changes(release_set)
     obstacles = []
 
     def leave(workload: str, error: NotRestorableError) -> None:
@@ -97,6 +102,21 @@ async def _plan(connection: Connection, rollback: Rollback, release_set: Release
         connection.listener.notice(
             f"{key.kind}/{key.name}: revision {previous} was not good either, so it goes back to revision {number}"
         )
+
+
+def _other_changes(release_set: ReleaseSet) -> list[str]:
+    """What else the release changed or deleted, which no template brings back."""
+    spec = release_set.spec
+    gone = {(each.kind, each.name) for each in spec.deleted}
+    settings = [
+        f"{each.in_brief} changed with this release" for each in changes_in([release_set]) if each.source not in gone
+    ]
+    written = [str(each) for each in spec.objects if not (each.unchanged or each.configuration)]
+    lists = {"wrote": written, "deleted": [str(each) for each in spec.deleted]}
+    return [
+        *settings,
+        *(f"this release {verb} {cap(', '.join(names), _NAMES_CHARS)}" for verb, names in lists.items() if names),
+    ]
 
 
 def _attempts(release_set: ReleaseSet, members: Sequence[Record], releases: Sequence[Release]) -> list[Record]:

@@ -15,6 +15,8 @@ from release_observer.kube.reads import read_snapshot
 from release_observer.kube.resources import PODS
 from release_observer.text import clean, redact
 from release_observer.workloads.node_clock import container_statuses
+from release_observer.workloads.pods import Pod
+from release_observer.workloads.snapshot import Snapshot
 
 _LINES = 10
 _LINE_CHARS = 300
@@ -31,46 +33,38 @@ _END_OF_A_KEY = re.compile(r"\A.*-----END [A-Z ]{0,32}PRIVATE KEY[A-Z ]{0,8}----
 _REMOVED = "unable to retrieve container logs"
 
 
-async def last_output(connection: Connection, record: Record) -> list[str]:
-    """For each failing container of the record's release: a heading, its termination message and its last lines.
+async def last_output(connection: Connection, record: Record, snapshot: Snapshot | None = None) -> list[str]:
+    """For each failing container of the record's release: a heading, its last lines and its termination message.
 
-    Empty if there is no such container, or if it cannot be read in a few seconds.
+    Empty if there is no such container, or if it cannot be read in a few seconds. `snapshot` spares a read.
     """
-    blockers = [each for each in words.telling_blockers(record) if each.kind in _OF_A_CONTAINER and each.name]
-    lines: list[str] = []
+    client, lines = connection.client, []
     with suppress(ApiError, TimeoutError):
         async with asyncio.timeout(_PATIENCE_SECONDS):
-            pods = await _troubled_pods(connection.client, record) if blockers else []
-            for container in list(dict.fromkeys(each.name for each in blockers))[:_CONTAINERS]:
-                for pod in pods:
-                    statuses = container_statuses(pod.get("status", {}))
-                    if status := next((each for each in statuses if each["name"] == container and _ails(each)), None):
-                        lines += await _output_of(connection.client, pod, status)
-                        break
+            snapshot = snapshot or await read_snapshot(client, workload_key(record))
+            for container, pod in list(_failing(record, snapshot).items())[:_CONTAINERS] if snapshot else ():
+                # By a list, which is the right that a snapshot needs too.
+                named = {"fieldSelector": f"metadata.name={pod.name}"}
+                for body in await client.items(PODS.path(record.metadata.namespace), named):
+                    for status in container_statuses(body.get("status", {})):
+                        if (body["metadata"]["uid"], status["name"]) == (pod.uid, container):
+                            lines += await _output_of(client, body, status)
     return lines
 
 
-async def _troubled_pods(client: Client, record: Record) -> list[Json]:
-    """Only those of the record's own revision: a StatefulSet gives a Pod's name to its successor."""
-    binding, snapshot = record.status.binding, await read_snapshot(client, workload_key(record))
-    if binding is None or snapshot is None or snapshot.workload.uid != binding.uid:
-        return []
-    own = [
-        pod
-        for pod in (*snapshot.pods, *snapshot.old_pods)
-        if (revision := snapshot.revision_of(pod)) and revision.uid == binding.revision_uid
-        if pod.trouble or pod.restarts
-    ]
-    worst = sorted(own, key=lambda pod: (pod.restarts, pod.created), reverse=True)[:_CONTAINERS]
-    # By a list, which is the right that a snapshot needs too.
-    path = PODS.path(record.metadata.namespace)
-    found = await asyncio.gather(*(client.items(path, {"fieldSelector": f"metadata.name={pod.name}"}) for pod in worst))
-    uids = {pod.uid for pod in worst}
-    return [body for bodies in found for body in bodies if body["metadata"]["uid"] in uids]
-
-
-def _ails(status: Json) -> bool:
-    return bool(status.get("restartCount") or not status.get("ready"))
+def _failing(record: Record, snapshot: Snapshot) -> dict[str, Pod]:
+    """By container, its worst Pod. Only the record's own revision counts: a StatefulSet reuses its Pods' names."""
+    binding = record.status.binding
+    named = [each.name for each in words.telling_blockers(record) if each.kind in _OF_A_CONTAINER and each.name]
+    failing: dict[str, Pod] = {}
+    for pod in sorted((*snapshot.pods, *snapshot.old_pods), key=lambda pod: (pod.restarts, pod.created), reverse=True):
+        if binding and (revision := snapshot.revision_of(pod)) and revision.uid == binding.revision_uid:
+            troubled = pod.trouble.containers if pod.trouble else ()
+            ailing = [each.name for each in troubled if each.name in named or (each.exits and not each.ready)]
+            # Between two crashes, a Pod can look well.
+            for container in ailing or (named if pod.restarts else ()):
+                failing.setdefault(container, pod)
+    return failing
 
 
 async def _output_of(client: Client, pod: Json, status: Json) -> list[str]:

@@ -177,7 +177,7 @@ def test_helm_4_can_upgrade_after_a_rollback(operator, ns, relobs, tmp_path):
 
     (container,) = ns.live("web")["spec"]["template"]["spec"]["containers"]
     assert (container["image"], container["env"]) == (ns.image("amber"), [{"name": "KEPT", "value": "amber"}])
-    managers = [ns.status(name)["change"]["manager"] for name in ("blue", "green", "back", "amber")]
+    managers = [ns.status(name)["change"].get("manager") for name in ("blue", "green", "back", "amber")]
     assert managers == ["helm", "helm", "relobs-rollback", "helm"]
     assert ns.status("amber")["change"]["application"] == "shop"
 

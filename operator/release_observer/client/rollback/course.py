@@ -120,16 +120,17 @@ class Rollback:
                 return
             if dry_run:
                 return
+            # Before the record is bound, since it names the field manager that it finds then.
+            try:
+                await hand_back(client, each.plan, written)
+            except ApiError as error:
+                listener.notice(f"the next server-side apply may conflict with the restored fields: {error}")
             links = {f"{GROUP}/rollback-of": name, f"{GROUP}/rollback-reason": decision.reason or ""}
             if isinstance(each.target, Record):
                 links[f"{GROUP}/rollback-to"] = each.target.metadata.name
             snapshot = each.plan.snapshot
             subject = snapshot.bodies[snapshot.workload.uid] if snapshot.workload.template_source else written
             self.records.append(await maker.record_write(subject, source=written, annotations=links))
-            try:
-                await hand_back(client, each.plan, written)
-            except ApiError as error:
-                listener.notice(f"the next server-side apply may conflict with the restored fields: {error}")
         try:
             await record_decision(client, each.record, decision)
         except ExplainedError as error:

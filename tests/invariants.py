@@ -74,7 +74,8 @@ def _check_success(spec, status):
         assert spec["followRestarts"], status
     else:
         assert spec["intent"].get("revision") in (None, binding["revision"]), status
-        assert spec["intent"].get("templateDigest") in (None, binding["templateDigest"]), status
+        admitted = spec["target"].get("kind") == "Job" and binding["generation"] > 1
+        assert admitted or spec["intent"].get("templateDigest") in (None, binding["templateDigest"]), status
     assert spec["intent"].get("generation", 0) <= binding["generation"], status
     left_out = status["reason"] == "RolledOutExceptUnreachable"
     assert spec.get("maxUnreachable") or not left_out, status

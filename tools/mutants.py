@@ -225,6 +225,11 @@ _BY_TESTS = {
         ),
         Mutant("A proof that ends in silence is read live", "engine/confirmation:_proof_rests_on_silence", "False"),
     ),
+    "tests/unit/test_binding_rules.py -k five_seconds": (
+        Mutant(
+            "Images alone take no rollout that has just ended", "evaluation/identity/age:ended_just_before", "False"
+        ),
+    ),
     "tests/unit/test_follow_restarts.py": (
         Mutant("followRestarts follows no other edit", "evaluation/identity/restarts:_only_restarted", "True"),
     ),

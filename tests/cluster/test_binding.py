@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.verdicts import held, phases, wait_older_than, wait_pod, wait_revision
+from tests.harness.verdicts import every_kind, held, phases, wait_older_than, wait_pod, wait_revision
 from tests.harness.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("operator")
@@ -130,3 +130,10 @@ def test_each_change_of_phase_has_one_event(ns):
 
     eventually(lambda: len(events()) >= 3, "three Events")
     assert sorted(event["reason"] for event in events()) == phases(record) == ["Pending", "Progressing", "Succeeded"]
+
+
+@every_kind
+def test_images_alone_never_take_a_rollout_that_has_only_just_ended(ns, kind):
+    ns.workload(kind, wait=True)
+    ns.record("late", "web", image="blue")
+    ns.wait_phase("late", "Pending", "AmbiguousIntent")

@@ -97,3 +97,13 @@ def test_a_job_that_runs_no_pod_is_judged_by_its_spec_and_conditions(ns):
     ns.wait_phase("empty", "Succeeded")
     ns.wait_phase("stopped", "Paused", "Suspended")
     wait_blocker(ns, "foreign", "ControllerSilent")
+
+
+def test_a_job_whose_template_a_queue_edits_to_admit_it_is_the_same_job(ns):
+    job = start(ns, "queued", suspend=True)
+    ns.wait_phase("queued", "Paused", "Suspended")
+    admitted = {"spec": {"nodeSelector": {"kubernetes.io/os": "linux"}}, "metadata": {"labels": {"queue": "main"}}}
+    ns.patch(job, {"spec": {"suspend": False, "template": admitted}})
+    ns.record("seen-late", job)
+    for name in ("queued", "seen-late"):
+        ns.wait_phase(name, "Succeeded")

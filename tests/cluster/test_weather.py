@@ -30,7 +30,7 @@ def node_clocks(cluster, seconds):
 
 def test_a_slow_node_clock_neither_ages_a_new_rollout_nor_shortens_its_settle_time(ns, cluster):
     with node_clocks(cluster, -30):
-        ns.record("blue", ns.statefulset(wait=True), "blue", settleSeconds=2)
+        ns.record("blue", ns.statefulset(wait=True), "blue", settleSeconds=2, acceptExisting=True)
         status = ns.wait_phase("blue", "Succeeded", "RolledOut")["status"]
     assert "Settling" in [entry["reason"] for entry in status["timeline"]]
 

@@ -80,10 +80,12 @@ def test_a_rollback_is_bound_only_once_it_is_renumbered():
     ("finished", "pinned", "by_image"),
     [
         (-6, "Succeeded/AlreadyRolledOut", "Pending/AmbiguousIntent"),
-        (-5, "Succeeded/RolledOut", "Succeeded/RolledOut"),
+        (-5, "Succeeded/RolledOut", "Pending/AmbiguousIntent"),
+        (-1, "Succeeded/RolledOut", "Pending/AmbiguousIntent"),
+        (0, "Succeeded/RolledOut", "Succeeded/RolledOut"),
     ],
 )
-def test_five_seconds_make_a_rollout_old(finished, pinned, by_image):
+def test_five_seconds_make_a_rollout_old_and_for_images_alone_any_time_does(finished, pinned, by_image):
     story = Story(progressing=("NewReplicaSetAvailable", "green", finished)).begin("green", -20).finish(finished)
     assert story.look(story.pinned(), 0) == pinned
     assert story.look(story.by_image("green"), 0) == by_image

@@ -15,6 +15,7 @@ from tests.harness.scenes import Stage, at, condition, crashing, ended, running,
 CREATING = waiting("ContainerCreating")
 STARTUP = {"startupProbe": {"periodSeconds": 10, "failureThreshold": 90}, "readinessProbe": {"periodSeconds": 10}}
 NO_NETWORK = "failed to setup network for sandbox"
+BARELY = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 96Mi. "
 SHORTAGE = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 50Mi. "
 
 
@@ -172,6 +173,10 @@ def test_a_dead_node_s_hint_names_max_unreachable(kind):
     [
         (SHORTAGE, False),
         (SHORTAGE + "Container app was using 60Ki, request is 0, has larger consumption of memory. ", False),
+        (BARELY + "Container app was using 300Mi, request is 0, has larger consumption of memory. ", False),
+        (BARELY + "Container app was using 520Mi, request is 512Mi, has larger consumption of memory. ", False),
+        (BARELY + "Container app was using 40Mi, request is 10Mi, has larger consumption of memory. ", False),
+        (BARELY + "Pod a was using 3Gi, request is 1Gi, has larger consumption of memory. ", True),
         (SHORTAGE + "Container app was using 900Mi, request is 100Mi, has larger consumption of memory. ", True),
         (
             "The node was low on resource: memory. Container a was using 9Gi, request is 1Gi, has larger consumption",
@@ -190,6 +195,44 @@ def test_an_eviction_is_the_release_s_fault_only_for_the_pod_s_own_use(message, 
     assert (pod.evicted_for_own_use, pod.disruption is None) == (own, own)
     stage.look(1)
     assert (is_own_fault(stage.first), will_not_clear(stage.first)) == (own, False)
+
+
+def test_a_container_may_use_what_its_pod_has_requested():
+    message = BARELY + "Container app was using 900Mi, request is 100Mi, has larger consumption of memory. "
+    spec = {"resources": {"requests": {"memory": "1Gi"}}}
+    stage = Stage().pod("a", CREATING, spec=spec, phase="Failed", reason="Evicted", message=message)
+    stage.look(1)
+    assert (project_pod(stage.pods["a"]).evicted_for_own_use, is_own_fault(stage.first)) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("end", "crashed"),
+    [
+        (ended(143, time=205, ran=200), False),
+        (ended(0, time=230, ran=200), False),
+        (ended(137, reason="OOMKilled", time=205, ran=200), True),
+        (ended(1, time=205, ran=200), True),
+        (ended(137, time=199, ran=190), True),
+        (ended(137, time=230, ran=20), True),
+    ],
+    ids=["stopped", "stopped slowly", "too little memory", "crashed", "before it", "in its next run"],
+)
+def test_a_restart_for_a_resize_is_no_crash(end, crashed):
+    writes = [{"subresource": "resize", "time": stamp(200)}, {"subresource": "status", "time": stamp(231)}]
+    stage = Stage().pod("a", running(231, after=end), ready_since=205, metadata={"managedFields": writes})
+    assert (
+        stage.look(232) == ["CrashLoop app" if end["terminated"]["reason"] == "Error" else "OutOfMemory app"] * crashed
+    )
+    assert (project_pod(stage.pods["a"]).last_crash is not None) == crashed
+
+
+def test_a_parallel_statefulset_that_leaves_a_broken_pod_is_told_to_delete_it():
+    stage = Stage("StatefulSet", 2, spec={"podManagementPolicy": "Parallel"}).serving(2)
+    stage.pod("web-0", crashing(), of="old", created=-900)
+    assert (stage.look(9), stage.snapshot(9).changes_at) == ([], at(10))
+    assert stage.look(10) == ["StalePod web-0"]
+    # A controller that is at work on another Pod comes to this one in its turn.
+    assert stage.pod("web-1", running(11), created=11).look(12) == []
 
 
 def quota(needed, used, limit):

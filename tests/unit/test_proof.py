@@ -26,7 +26,7 @@ class Proof:
         intent = {"generation": 2, "templateDigest": template_digest(self.stage.workload()["spec"]["template"])}
         target = {"kind": "StatefulSet", "uid": "uid-web"}
         self.record = Observed(stamp(0), {"target": target, "intent": intent, "proof": True, **spec})
-        self.losses = ()
+        self.losses = self.gone = ()
         self.look(0)
 
     def set(self, index, container, time, **more):
@@ -44,7 +44,12 @@ class Proof:
         pods = list(map(project_pod, self.stage.pods.values()))
         available = sum(pod.ready_since is not None for pod in pods)
         self.stage.status = {"replicas": len(pods), "updatedReplicas": len(pods), "availableReplicas": available}
-        return Evidence(self.stage.snapshot(time), warnings=self.stage.warnings, readiness_losses=self.losses)
+        return Evidence(
+            self.stage.snapshot(time),
+            warnings=self.stage.warnings,
+            readiness_losses=self.losses,
+            evicted_pods=self.gone,
+        )
 
     def look(self, time):
         return self.record.look(self.evidence(time), at(time))
@@ -104,6 +109,18 @@ def test_the_longest_run_counts_and_not_the_last():
     proof = Proof(1).ready(0, 21, after=ended(1, time=20, ran=9))
     proof.look(21)
     proof.ready(0, 40, after=ended(1, time=23, ran=2)).succeeds_at(41 + 18)
+
+
+def test_the_replacement_of_a_pod_that_exited_is_on_probation():
+    proof = Proof().ready(0, 1).ready(1, 1)
+    proof.look(1)
+    exited = {"name": "app", "state": ended(3, time=9, ran=8)}
+    proof.set(1, exited, 9, phase="Failed", metadata={"uid": "gone"})
+    assert (proof.look(9), proof.active) == ("Progressing/RollingOut", ["CrashLoop"])
+    proof.gone = [project_pod(proof.stage.pods["web-1"])]
+    assert (proof.ready(1, 10, created=9).look(10), proof.active) == (SETTLING, ["CrashLoop"])
+    assert "which replaces one that exited" in proof.record.status["message"]
+    proof.succeeds_at(11 + 16)
 
 
 def test_a_restart_that_never_showed_as_unready_counts():

@@ -73,6 +73,7 @@ def found(manager, body, seconds_later=1, earlier=()):
         ("kustomize-controller", flux(f"latest@sha256:{'c' * 64}"), 1, None),
         ("helm-controller", flux(f"1.0.0+{COMMIT[:12]}"), 1, COMMIT[:12]),
         ("helm-controller", flux("1.0.0"), 1, None),
+        ("helm-controller", flux(f"1.0.0+{'c' * 12}") | {"spec": {"chartRef": {"kind": "OCIRepository"}}}, 1, None),
         ("helm-controller", flux(f"1.0.0+{COMMIT[:12]}", {"type": "Ready", "status": "False"}), 1, None),
     ],
 )
@@ -84,6 +85,15 @@ def test_argo_cd_says_who_synced_and_no_credential_is_kept():
     source = found("argocd-controller", application())
     assert (source.tool, source.actor) == ("argocd", "ops")
     assert source.repository == "https://[redacted]@git.example/shop"
+
+
+@pytest.mark.parametrize(("listed", "commit"), [("web", COMMIT), ("api", None)])
+def test_an_application_that_tracks_by_label_must_list_the_workload(listed, commit):
+    snapshot, body = snapshot_by("argocd-controller", tracking=""), application()
+    snapshot.bodies["1"]["metadata"]["labels"] = {"app.kubernetes.io/instance": "shop"}
+    body["status"]["resources"] = [{"namespace": "prod", "kind": "Deployment", "name": listed}]
+    deployer = deployer_of(snapshot, "argocd")
+    assert (deployer.name, source_of(deployer, body, snapshot, ()).commit) == ("shop", commit)
 
 
 def test_the_marks_count_only_if_their_tool_wrote_this_very_workload():

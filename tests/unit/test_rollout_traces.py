@@ -54,11 +54,12 @@ def image_of(pod_spec):
     return pod_spec["containers"][0]["image"]
 
 
-def replay(name):
+def replay(name, alter=lambda body: None):
     objects, frames, time, images = {}, [], "", []
     for line in lzma.decompress((TRACES / f"{name}.jsonl.xz").read_bytes()).decode().splitlines():
         event = json.loads(line)
         body = event["object"]
+        alter(body)
         time = max(time, *re.findall(r'(?:Time|creationTimestamp)":"([^"]+)"', line))
         objects[body["metadata"]["uid"]] = None if event["type"] == "DELETED" else body
         rollouts, deployments, replica_sets, pods = (
@@ -98,7 +99,7 @@ def replay(name):
 
 def record_for(frame):
     # The traces have no clock of their own, so only the controller's deadline is under test.
-    return Observed(frame.time, pinned_record(frame.snapshot.workload, RecordOptions(stall=3600))["spec"])
+    return Observed(frame.time, pinned_record(frame.snapshot.workload, RecordOptions(stall=3600, settle=0))["spec"])
 
 
 def judge(record, frame, attempt):
@@ -127,6 +128,29 @@ def test_no_prefix_yields_a_wrong_verdict(name):
             if "finishTime" not in watched.status:
                 seen[judge(watched, frame, attempt)] = True
         assert [phase for phase in seen if phase != "Progressing"] == truth.split(), attempt
+
+
+def with_an_image_volume(body):
+    if template := body["spec"].get("template"):
+        defaulted = {"pullPolicy": "IfNotPresent"} if body["kind"] == "ReplicaSet" else {}
+        template["spec"]["volumes"] = [{"name": "model", "image": {"reference": "model:1", **defaulted}}]
+
+
+def with_a_label_that_its_role_overwrites(body):
+    role = {"labels": {"role": "stable"}}
+    if body["kind"] == "Rollout":
+        body["spec"]["template"]["metadata"]["labels"]["role"] = "none"
+        body["spec"]["strategy"]["canary"]["stableMetadata"] = role
+    elif body["kind"] == "ReplicaSet":
+        body["spec"]["template"]["metadata"]["labels"] |= role["labels"]
+        body["metadata"]["annotations"]["rollout.argoproj.io/ephemeral-metadata"] = json.dumps(role)
+
+
+@pytest.mark.parametrize("alter", [with_an_image_volume, with_a_label_that_its_role_overwrites])
+def test_a_replica_set_that_differs_as_the_controller_makes_it_is_the_rollouts_own(alter):
+    frames = replay("first-deploy", alter)
+    record = record_for(frames[0])
+    assert [judge(record, frame, 0) for frame in frames if "finishTime" not in record.status][-1] == "Succeeded"
 
 
 def test_a_retry_ends_the_aborted_attempt_and_is_judged_anew():

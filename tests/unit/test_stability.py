@@ -162,6 +162,29 @@ def test_an_eviction_for_its_own_use_counts_although_the_pod_is_gone():
     assert (watch.look(500, evicted_pods=evicted), watch.active) == ("Regressed", [])
 
 
+def test_a_pod_that_its_kubelet_is_slow_to_evict_is_not_at_fault():
+    watch = Watch(1)
+    watch.set([0], running(90), 200)
+    watch.stage.warn("web-0", "Evicted", "The node was low on resource: memory. ", 195)
+    assert watch.look(260, warnings=watch.stage.warnings) == "Watching"
+    assert outage(watch.stage.snapshot(260), {}, watch.stage.warnings) is None
+    assert watch.look(260) == "Regressed"
+
+
+@pytest.mark.parametrize(("code", "phase"), [(3, "Failed"), (0, "Succeeded")])
+def test_pods_that_exit_and_are_replaced_count_as_restarts(code, phase):
+    watch, gone = Watch(1), []
+    for time in (120, 130, 140):
+        assert watch.look(time - 1, evicted_pods=gone) == "Watching"
+        exited = {"name": "app", "state": ended(code, time=time, ran=9)}
+        watch.set([0], exited, time, phase=phase, metadata={"uid": str(time)})
+        gone.append(project_pod(watch.stage.pods["web-0"]))
+        watch.set([0], running(time, ready=True), time, created=time)
+    assert (watch.look(141, evicted_pods=gone), watch.active) == ("Regressed", ["CrashLoop"])
+    assert watch.record.status["blockers"][0]["message"] == f"container app exited with code {code}"
+    assert (watch.look(170, evicted_pods=gone), watch.active) == ("Regressed", [])
+
+
 def test_a_fault_that_is_under_way_at_the_end_is_seen_out():
     for healed, expected in ((False, "Regressed"), (True, "Held")):
         watch = Watch()

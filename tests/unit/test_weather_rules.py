@@ -236,8 +236,8 @@ def test_time_in_which_pods_may_have_come_and_gone_is_a_stall_only_if_a_pod_show
     ],
 )
 def test_a_deployments_report_alone_does_not_make_a_rollout_new(reason, old_pods_left, created, ready, binds):
-    story = Story(progressing=(reason, "green", -1)).begin("green", -60).finish(ready)
-    snapshot = story.snapshot(0)
+    story = Story(progressing=(reason, "green", 1)).begin("green", -60).finish(ready)
+    snapshot = story.snapshot(1)
     bodies = {body["metadata"]["uid"]: body for body in (story.deployment(), *story.replica_sets())}
     bodies["blue-uid"]["metadata"]["managedFields"] = [{"time": stamp(old_pods_left)}]
     live = replace(
@@ -245,7 +245,7 @@ def test_a_deployments_report_alone_does_not_make_a_rollout_new(reason, old_pods
         pods=tuple(replace(pod, created=at(created)) for pod in snapshot.pods),
         bodies=bodies,
     )
-    verdict = story.by_image("green").look(Evidence(live), at(0))
+    verdict = story.by_image("green").look(Evidence(live), at(1))
     assert verdict == ("Succeeded/RolledOut" if binds else "Pending/AmbiguousIntent")
 
 

@@ -153,7 +153,8 @@ def _exited(context: Context, pod: Pod, trouble: Trouble, container: ContainerSt
             )
         message = f"{subject} was killed for lack of memory"
         return Finding(BlockerKind.OUT_OF_MEMORY, container.name, message, hint, exits=container.exits)
-    logs = context.log_command(container.name) + ("" if trouble.stage is Stage.EXITED else " --previous")
+    restarts = trouble.stage is not Stage.EXITED and not container.stays_down
+    logs = context.log_command(container.name) + (" --previous" if restarts else "")
     if last.reason == RESTARTING_ALL:
         message = f"{subject} exited, and its restartPolicyRules then restart all the Pod's containers"
         hint = f"The kubelet does not keep its exit code. Read its log: {context.log_command(container.name)}"

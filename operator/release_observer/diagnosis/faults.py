@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from release_observer.api.phases import BlockerKind
@@ -11,7 +12,9 @@ from release_observer.diagnosis.merging import deactivate
 from release_observer.diagnosis.quota.hints import may_free_itself
 from release_observer.workloads.containers import ContainerStatus
 from release_observer.workloads.disruptions import is_own_use
+from release_observer.workloads.objects import WarningEvent
 from release_observer.workloads.pods import Pod, Stage
+from release_observer.workloads.snapshot import Snapshot
 
 # The template, or what runs in it, must change, or someone must provide what it names.
 _OWN_KINDS = frozenset(
@@ -44,6 +47,17 @@ _WEATHER_KINDS = frozenset(
 _MISSING_SOURCE = re.compile(
     r'(?:secret|configmap|persistentvolumeclaim) "[^"]+" not found|non-existent|no runtime for'
 )
+
+
+def with_disruptions(snapshot: Snapshot, warnings: Sequence[WarningEvent]) -> Snapshot:
+    """Marks the Pods that their kubelet is ending. It says so in an Event at once, and in the Pod only afterwards."""
+    ending = {event.object_uid: event.reason for event in warnings if event.reason in ("Evicted", "Preempting")}
+    if not ending:
+        return snapshot
+    pods = (
+        replace(pod, disruption=ending[pod.uid]) if pod.active and pod.uid in ending else pod for pod in snapshot.pods
+    )
+    return replace(snapshot, pods=tuple(pods))
 
 
 def at_fault(pod: Pod, unready_nodes: Container[str]) -> bool:

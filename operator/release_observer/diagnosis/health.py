@@ -11,11 +11,11 @@ from release_observer.api.status import Blocker
 from release_observer.diagnosis.blockers import describe, diagnose
 from release_observer.diagnosis.containers import RECOVERY, container_findings
 from release_observer.diagnosis.context import Context
-from release_observer.diagnosis.faults import at_fault, is_own_fault, unready_containers
+from release_observer.diagnosis.faults import at_fault, is_own_fault, unready_containers, with_disruptions
 from release_observer.diagnosis.findings import Finding, unchanged
 from release_observer.diagnosis.merging import merge
-from release_observer.diagnosis.observations import Observations
-from release_observer.diagnosis.own_pods import between_crashes, eviction_finding
+from release_observer.diagnosis.observations import Observations, exited_pods
+from release_observer.diagnosis.own_pods import between_crashes, eviction_finding, exit_findings
 from release_observer.diagnosis.readiness_losses import ReadinessLoss
 from release_observer.workloads.objects import WarningEvent
 from release_observer.workloads.pods import Pod
@@ -48,12 +48,15 @@ def outage(
     workload, nodes = snapshot.workload, unready_nodes or {}
     if workload.desired == 0 or workload.kind.runs_to_completion:
         return None
+    snapshot = with_disruptions(snapshot, warnings)
     active = [pod for pod in snapshot.pods if pod.active]
     failing = [pod for pod in active if at_fault(pod, nodes) or _is_between_crashes(pod, snapshot.time)]
     widely = 2 * len(failing) >= workload.desired
     if not widely and any(pod.ready_since for pod in (*active, *snapshot.old_pods) if pod.active):
         return None
-    found, _ = diagnose(Observations(snapshot, snapshot.time, None, warnings, nodes), ())
+    found, _ = diagnose(
+        Observations(snapshot, snapshot.time, None, warnings, nodes, exited=exited_pods(snapshot, ())), ()
+    )
     if not (widely or found):
         return None
     state = f"{len(failing)} of {workload.desired} Pods are failing" if widely else "no Pod is available"
@@ -70,7 +73,7 @@ def diagnose_own_faults(
 ) -> tuple[tuple[Blocker, ...], datetime | None]:
     """As `diagnose`, but only what is wrong inside the release's Pods. `evicted` were evicted for their own use."""
     context = Context(observations, previous)
-    findings = [*_container_faults(context), *_between_losses(context, losses)]
+    findings = [*_container_faults(context), *_between_losses(context, losses), *exit_findings(context)]
     for pod in evicted:
         if pod.trouble and not context.clock.reached(pod.trouble.since + _EVICTION_LASTS):
             findings.append(eviction_finding(context, pod, pod.trouble))

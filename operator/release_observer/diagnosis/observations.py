@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from release_observer.workloads.objects import WarningEvent
+from release_observer.workloads.pods import Pod
 from release_observer.workloads.snapshot import Snapshot
 
 
@@ -23,3 +24,13 @@ class Observations:
     unready_nodes: Mapping[str, str]
     # When the rollout last made progress, if that is known.
     progress_time: datetime | None = None
+    # The result of `exited_pods`.
+    exited: Sequence[Pod] = ()
+
+
+def exited_pods(snapshot: Snapshot, gone: Sequence[Pod]) -> list[Pod]:
+    """The release's Pods that were meant to serve, and ended by themselves. Some controllers delete those at once."""
+    if snapshot.workload.kind.runs_to_completion:
+        return []
+    pods = {pod.uid: pod for pod in (*gone, *snapshot.pods) if pod.finished and pod.own_exit}
+    return [pod for pod in pods.values() if snapshot.is_own(pod)]

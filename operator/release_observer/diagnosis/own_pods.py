@@ -16,6 +16,7 @@ from release_observer.workloads.pods import Pod, Stage, Trouble
 
 # Load balancers take a while to admit a new Pod.
 _GATE_PATIENCE = timedelta(seconds=30)
+_EXIT_LASTS = timedelta(minutes=5)
 _NODE_SILENCE = timedelta(seconds=60)
 
 
@@ -29,6 +30,7 @@ def own_pod_findings(context: Context) -> Iterator[Finding]:
         elif pod.active and pod.restarts:
             yield from between_crashes(context, pod)
     yield from _evictions(context)
+    yield from exit_findings(context)
 
 
 def stale_pod_findings(context: Context) -> Iterator[Finding]:
@@ -57,7 +59,8 @@ def _diagnose(context: Context, pod: Pod, trouble: Trouble) -> Iterator[Finding]
     elif trouble.stage is Stage.UNSCHEDULED:
         yield from scheduling_findings(context, trouble)
     elif trouble.stage is Stage.STARTING:
-        yield from container_findings(context, pod, trouble)
+        # One that the cluster is ending fails its probes through no fault of its own.
+        yield from () if pod.disruption else container_findings(context, pod, trouble)
     elif trouble.stage is Stage.WITHHELD and trouble.awaited:
         yield from _readiness_gates(context, trouble)
     elif trouble.stage is Stage.PREPARING:
@@ -83,6 +86,17 @@ def between_crashes(context: Context, pod: Pod) -> Iterator[Finding]:
     crashes = [blocker for blocker in context.active if blocker.last_failure]
     if crashes and pod.ready_since and not context.clock.reached(pod.ready_since + RECOVERY):
         yield from map(unchanged, crashes)
+
+
+def exit_findings(context: Context) -> Iterator[Finding]:
+    """Pods that ended by themselves. Each is a crash until a Pod that came later has stayed up."""
+    for pod in context.observations.exited:
+        if pod.trouble and (ended := pod.own_exit):
+            later = (other for other in context.snapshot.pods if other.active and other.created >= ended.time)
+            up = min((other.up_since for other in later if other.up_since), default=ended.time + _EXIT_LASTS)
+            if not context.clock.reached(min(up, ended.time + _EXIT_LASTS) + RECOVERY):
+                found = container_findings(context, pod, pod.trouble)
+                yield from (replace(finding, object=f"Pod/{pod.name}") for finding in found if finding.exits)
 
 
 def _evictions(context: Context) -> Iterator[Finding]:

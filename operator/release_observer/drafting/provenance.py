@@ -8,15 +8,16 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import takewhile
 
 from release_observer.api.record import Record
 from release_observer.api.spec import Source
-from release_observer.documents import Json
+from release_observer.documents import Json, dig
 from release_observer.evaluation.status.change import argo_application, replacing_edit
 from release_observer.text import clean
 from release_observer.workloads.managed_fields import template_write_time
-from release_observer.workloads.objects import find_condition, parse_time
+from release_observer.workloads.objects import WorkloadKey, find_condition, parse_time
 from release_observer.workloads.resources import Resource
 from release_observer.workloads.snapshot import Snapshot
 
@@ -24,6 +25,8 @@ APPLICATIONS = Resource("argoproj.io", "v1alpha1", "applications", "Application"
 KUSTOMIZATIONS = Resource("kustomize.toolkit.fluxcd.io", "v1", "kustomizations", "Kustomization")
 HELM_RELEASES = Resource("helm.toolkit.fluxcd.io", "v2", "helmreleases", "HelmRelease")
 
+# The usual ones, where Argo CD tracks by label.
+_ARGO_LABELS = ("argocd.argoproj.io/instance", "app.kubernetes.io/instance")
 # Flux does not date its attempts, and may be at the next commit soon after.
 _FLUX_FRESHNESS = timedelta(seconds=5)
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -47,17 +50,20 @@ class Deployer:
 def deployer_of(snapshot: Snapshot, argo_namespace: str) -> Deployer | None:
     """None unless the tool itself made the edit: its marks also stay through a change by hand."""
     body, manager = snapshot.bodies[snapshot.workload.uid], replacing_edit(None, snapshot).manager
-    if manager == "argocd-controller" and (application := argo_application(body, snapshot.workload.key.kind)):
+    labels, key = body["metadata"].get("labels") or {}, snapshot.workload.key
+    tracked = argo_application(body, key.kind)
+    labelled = next(filter(None, map(labels.get, _ARGO_LABELS)), None)
+    if manager == "argocd-controller" and (application := tracked or labelled):
         home, _, application = application.rpartition("_")
-        return Deployer("argocd", APPLICATIONS, home or argo_namespace, application, _from_application)
-    labels = body["metadata"].get("labels") or {}
-    for controller, resource, read in (
+        read = _from_application if tracked else partial(_from_labelled_application, key)
+        return Deployer("argocd", APPLICATIONS, home or argo_namespace, application, read)
+    for controller, resource, reader in (
         ("kustomize-controller", KUSTOMIZATIONS, _from_kustomization),
         ("helm-controller", HELM_RELEASES, _from_helm_release),
     ):
         namespace, name = (labels.get(f"{resource.group}/{field}") for field in ("namespace", "name"))
         if manager == controller and namespace and name:
-            return Deployer("flux", resource, namespace, name, read)
+            return Deployer("flux", resource, namespace, name, reader)
     return None
 
 
@@ -104,6 +110,14 @@ def _from_application(body: Json, written: datetime, now: datetime) -> Source:
     )
 
 
+def _from_labelled_application(key: WorkloadKey, body: Json, written: datetime, now: datetime) -> Source:
+    """Charts set the same label to their own name, so the Application must list the workload."""
+    listed = (
+        (each.get("namespace"), each.get("kind"), each.get("name")) for each in dig(body, "status", "resources") or ()
+    )
+    return _from_application(body, written, now) if key in listed else Source()
+
+
 def _from_kustomization(body: Json, written: datetime, now: datetime) -> Source:
     match = _FLUX_COMMIT.search(body.get("status", {}).get("lastAttemptedRevision", ""))
     return Source(commit=match[1] if match and now - written <= _FLUX_FRESHNESS else None)
@@ -111,6 +125,11 @@ def _from_kustomization(body: Json, written: datetime, now: datetime) -> Source:
 
 def _from_helm_release(body: Json, written: datetime, now: datetime) -> Source:
     match = _CHART_COMMIT.search(body.get("status", {}).get("lastAttemptedRevision", ""))
+    # From an OCI repository or a bucket, the same digits are the start of a digest.
+    spec = body.get("spec", {})
+    origin = spec.get("chartRef") or dig(spec, "chart", "spec", "sourceRef") or {}
+    if origin.get("kind") in ("OCIRepository", "Bucket") or body.get("status", {}).get("lastAttemptedRevisionDigest"):
+        return Source()
     # While it rolls back, the last attempt is still the chart that failed.
     remedying = (find_condition(body, "Ready") or {}).get("status") == "False" or find_condition(body, "Remediated")
     return Source(commit=match[1] if match and not remedying and now - written <= _FLUX_FRESHNESS else None)

@@ -49,7 +49,7 @@ class AttemptTracker:
 
     # It outlives the records that saw the hold, since GitOps tools prune one before they create the next.
     hold_start: datetime | None = None
-    # Pods that were evicted for their own use and are gone. Some controllers delete them at once.
+    # Pods that were evicted for their own use, or exited, and are gone. Some controllers delete them at once.
     evicted_pods: tuple[Pod, ...] = ()
     readiness_losses: tuple[ReadinessLoss, ...] = ()
     # When a Pod last came or went.
@@ -96,8 +96,12 @@ class AttemptTracker:
     def ended(self) -> list[Attempt]:
         return [attempt for _, attempt in self._ended or ()]
 
-    def note_eviction(self, pod: Pod) -> None:
-        self.evicted_pods = (*self.evicted_pods, pod)[-_MOST_EVICTIONS:]
+    def note_turnover(self, old: Pod | None, new: Pod | None, now: datetime) -> None:
+        if not (old and new):
+            self.last_turnover = now
+        # Once a Pod is being deleted, its exit no longer shows whose doing it was.
+        if old and ((old.evicted_for_own_use and not new) or (old.own_exit and not (new and new.own_exit))):
+            self.evicted_pods = (*self.evicted_pods, old)[-_MOST_EVICTIONS:]
 
     def waive(self, uid: str, generation: int) -> None:
         self.waived[uid] = max(generation, self.waived.get(uid, 0))

@@ -119,10 +119,8 @@ class Cache:
             if not delta.watched:
                 continue
             self._track(subject, watched=False)
-            if subject.tracker and not (old and new):
-                subject.tracker.last_turnover = self._clock()
-                if old and old.evicted_for_own_use:
-                    subject.tracker.note_eviction(old)
+            if subject.tracker:
+                subject.tracker.note_turnover(old, new, self._clock())
             if subject.open_records or (subject.tracker and subject.tracker.hold_start):
                 self._changed(key, subject, step=True)
             elif subject.active_records:
@@ -258,7 +256,7 @@ class Cache:
         if present and subject.tracker is None and self.is_automatic(new):
             self._track(subject, watched=False, force=True)
         if present and new and same_attempt(present, new):
-            new = replace(new, template_version=present.template_version)
+            new = replace(new, template_version=present.template_version, template_time=present.template_time)
         subject.workload, subject.up_to_date = new, None
         self._track(subject, watched=watched)
         if present:

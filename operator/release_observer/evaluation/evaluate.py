@@ -9,6 +9,7 @@ Every verdict comes from a named rule. The lists are tried in this order, and in
 4. rules.RULES: the state of the rollout.
 """
 
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
 from release_observer.api.status import Clocks, Status
 from release_observer.diagnosis.blockers import describe, from_refusal
+from release_observer.diagnosis.faults import with_disruptions
 from release_observer.evaluation.after import endings
 from release_observer.evaluation.after.stability import watch_stability
 from release_observer.evaluation.identity.binding import Identity, identify, target_absent
@@ -42,6 +44,8 @@ class Evaluation(NamedTuple):
 
 def evaluate(record: Record, evidence: Evidence, now: datetime) -> Evaluation:
     """`now` is the snapshot's own time, if there is a snapshot."""
+    if evidence.snapshot and evidence.warnings:
+        evidence = replace(evidence, snapshot=with_disruptions(evidence.snapshot, evidence.warnings))
     if record.status.final:
         status, wake_at = _follow_up(record, evidence, now), None
     else:

@@ -29,7 +29,7 @@ class Evidence:
     watching_since: datetime | None = None
     # When it last saw one of the workload's Pods come or go.
     last_turnover: datetime | None = None
-    # The workload's other records, and its Pods that a kubelet has lately evicted and that may be gone by now.
+    # The workload's other records, and its Pods that have lately ended by their own fault and may be gone by now.
     other_records: Sequence[Record] = ()
     evicted_pods: Sequence[Pod] = ()
     readiness_losses: Sequence[ReadinessLoss] = ()

@@ -4,15 +4,16 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from release_observer.api.base import MAX_INT32
 from release_observer.documents import Json
 from release_observer.text import clean
 from release_observer.workloads.node_clock import NodeClock
-from release_observer.workloads.objects import find_condition
+from release_observer.workloads.objects import find_condition, parse_time
 
 _MAX_MESSAGE = 1024
+_RESIZE_TAKES = timedelta(minutes=2)
 _MIN_PATIENCE = 5
 _MAX_READINESS_WINDOW = 120
 _PULL_BACK_OFF = re.compile(r'Back-off pulling image "[^"]*"(?:: \w+: )?')
@@ -49,6 +50,8 @@ class ContainerStatus:
     reason: str = ""
     message: str = ""
     running_since: datetime | None = None
+    # Whether it has ended, and its own restartPolicy leaves it so.
+    stays_down: bool = False
     # Its last exit and, for the moment that the kubelet shows both, the one before. Oldest first.
     exits: tuple[Exit, ...] = ()
     # For how many seconds after its start its own probes expect it to be unready.
@@ -75,7 +78,7 @@ def reported_containers(body: Json, clock: NodeClock, since: datetime) -> Iterat
             if may_finish and ((entry.get("state") or {}).get("terminated") or {}).get("exitCode") == 0:
                 continue
             # After a node's restart it runs again, and its earlier success is no crash.
-            ends = (end for end in _own_exits(body, entry, container) if end.get("exitCode") or not may_finish)
+            ends = (end for end in _own_exits(body, entry, container, clock) if end.get("exitCode") or not may_finish)
             exits = tuple(_exit(end, clock, since) for end in ends)
             if exits or not entry.get("ready") or role == "init container":
                 yield _container(entry, container, role, exits, clock, since)
@@ -88,8 +91,8 @@ def _exit(end: Json, clock: NodeClock, since: datetime) -> Exit:
     return Exit(end.get("exitCode", 0), reason, message, time, max(int((time - started).total_seconds()), 0))
 
 
-def _own_exits(body: Json, entry: Json, container: Json) -> Iterator[Json]:
-    """A container's terminations, without those that its node or another container brought about."""
+def _own_exits(body: Json, entry: Json, container: Json, clock: NodeClock) -> Iterator[Json]:
+    """A container's terminations, without those that its node, a resize or another container brought about."""
     restarts_all = any(rule.get("action") == "RestartAllContainers" for rule in container.get("restartPolicyRules", ()))
     swept = (find_condition(body, "AllContainersRestarting") or {}).get("status") == "True"
     swept = swept or "deletionTimestamp" in body["metadata"]
@@ -99,8 +102,18 @@ def _own_exits(body: Json, entry: Json, container: Json) -> Iterator[Json]:
     for end in ends:
         reason = end.get("reason")
         bystander = reason == RESTARTING_ALL or (swept and reason != "OOMKilled" and end.get("exitCode") in (137, 143))
-        if reason not in _LOST and (restarts_all or not bystander):
+        if reason not in _LOST and (restarts_all or not bystander) and not _was_resized(body, end, clock):
             yield end
+
+
+def _was_resized(body: Json, end: Json, clock: NodeClock) -> bool:
+    """Whether the kubelet stopped the container to give it other resources."""
+    writes = (entry for entry in body["metadata"].get("managedFields") or () if entry.get("subresource") == "resize")
+    times = [parse_time(entry.get("time")) for entry in writes]
+    if not times or end.get("reason") == "OOMKilled" or end.get("exitCode") not in (0, 137, 143):
+        return False
+    started, finished = clock.read(end.get("startedAt")), clock.read(end.get("finishedAt"))
+    return any(time and started and finished and started <= time <= finished <= time + _RESIZE_TAKES for time in times)
 
 
 def _container(
@@ -132,6 +145,7 @@ def _container(
         reason=sys.intern(reason),
         message=message,
         running_since=running_since,
+        stays_down="terminated" in state and container.get("restartPolicy") == "Never",
         exits=exits,
         patience=max(
             granted + (min(_probe_window(readiness), _MAX_READINESS_WINDOW) if readiness else 0), _MIN_PATIENCE

@@ -32,6 +32,11 @@ _DEFAULTS: dict[str, Json] = {
     "fileKeyRef": {"optional": False},
     "serviceAccountToken": {"expirationSeconds": 3600},
 }
+# The fields of an image and of its pull policy. "image" is the kind of volume.
+_PULLED = {
+    **dict.fromkeys(("containers", "initContainers"), ("image", "imagePullPolicy")),
+    "image": ("reference", "pullPolicy"),
+}
 # Go leaves these out when they are false or 0. For the other fields, that is not the same as unset.
 _ZERO_IS_UNSET = frozenset(
     {"hostNetwork", "hostPID", "hostIPC", "stdin", "stdinOnce", "tty", "readOnly", "hostPort", "initialDelaySeconds"}
@@ -53,9 +58,10 @@ def without_defaults(template: Json) -> Json:
 
 def _object(fields: Json, name: str) -> Json:
     defaults = _DEFAULTS.get(name, {})
-    if name in ("containers", "initContainers"):
-        is_latest = parse_image(str(fields.get("image", ""))).tag == "latest"
-        defaults = defaults | {"imagePullPolicy": "Always" if is_latest else "IfNotPresent"}
+    if name in _PULLED:
+        reference, policy = _PULLED[name]
+        is_latest = parse_image(str(fields.get(reference, ""))).tag == "latest"
+        defaults = defaults | {policy: "Always" if is_latest else "IfNotPresent"}
     values = {key: _value(value, key) for key, value in fields.items()}
     return {key: value for key, value in values.items() if not _is_unset(key, value) and value != defaults.get(key)}
 

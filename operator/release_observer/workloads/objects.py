@@ -50,6 +50,8 @@ class Workload:
     template: Template
     # A resourceVersion at which this attempt had begun. The cache keeps the earliest that it has seen.
     template_version: int = field(compare=False)
+    # Likewise the time of a write, where the API server notes one.
+    template_time: datetime | None = field(default=None, compare=False)
     selector: str
     # Only the project's own labels and annotations.
     labels: Mapping[str, str]

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from release_observer.documents import Json
 from release_observer.workloads.containers import ContainerStatus, Exit, last_crash, message_of, reported_containers
-from release_observer.workloads.disruptions import disruption_of, is_own_use
+from release_observer.workloads.disruptions import disruption_of, eviction_message, is_own_use
 from release_observer.workloads.node_clock import NO_SKEW, NodeClock, container_statuses
 from release_observer.workloads.objects import controller_of, find_condition, parse_time, version_of
 from release_observer.workloads.templates import containers_of
@@ -31,7 +31,7 @@ class Stage(Enum):
     WITHHELD = auto()
     # Its node evicted or rejected it.
     FAILED = auto()
-    # A container failed and will not be restarted, as in a Job.
+    # A container failed and will not be restarted, as in a Job, or with a restartPolicy of its own.
     EXITED = auto()
     FINALIZING = auto()
 
@@ -105,6 +105,14 @@ class Pod:
         return self.deletion_deadline is not None and not self.finished
 
     @property
+    def own_exit(self) -> Exit | None:
+        """The exit with which the Pod ended by itself, to be replaced and not restarted."""
+        if self.trouble is None or self.trouble.stage is not Stage.EXITED or self.disruption:
+            return None
+        exits = (entry for container in self.trouble.containers for entry in container.exits)
+        return max(exits, key=lambda entry: entry.time, default=None)
+
+    @property
     def active(self) -> bool:
         return self.deletion_deadline is None and not self.finished
 
@@ -121,7 +129,7 @@ def project_pod(body: Json) -> Pod | None:
     label, generation = labels.get("controller-revision-hash"), labels.get("pod-template-generation", "")
     restarts = sum(container.get("restartCount", 0) for container in containers)
     deadline = parse_time(metadata.get("deletionTimestamp"))
-    own_use = status.get("reason") == "Evicted" and is_own_use(status.get("message", ""))
+    own_use = status.get("reason") == "Evicted" and is_own_use(eviction_message(body))
     started = _last_start(containers, clock) if is_ready else None
     return Pod(
         name=metadata["name"],
@@ -171,21 +179,23 @@ def _trouble(body: Json, clock: NodeClock, since: datetime) -> Trouble | None:
         return Trouble(stage=Stage.FINALIZING, since=since, awaited=tuple(metadata["finalizers"]))
     if status.get("phase") == "Failed" and status.get("reason"):
         since = clock.transition(find_condition(body, "DisruptionTarget")) or since
-        message = message_of(status)
+        message = message_of({"message": eviction_message(body)})
         return Trouble(
             stage=Stage.FAILED, since=since, reason=status["reason"], message=message, shared_resources=shared
         )
-    if leaving or status.get("phase") == "Succeeded":
+    # A Pod that is meant to serve ends by itself only if its containers have a restartPolicy of their own.
+    ended = status.get("phase") in (("Failed", "Succeeded") if restartable else ("Failed",))
+    if leaving or (status.get("phase") == "Succeeded" and not ended):
         return None
     if not spec.get("nodeName"):
         return _unscheduled(body, since)
-    if not container_statuses(status) and status.get("phase") != "Failed":
+    if not container_statuses(status) and not ended:
         scheduled = parse_time((find_condition(body, "PodScheduled") or {}).get("lastTransitionTime"))
         return Trouble(stage=Stage.UNCLAIMED, since=min(scheduled or since, clock.last_write))
     # Ready may have been False for longer, because of a readiness gate or a silent node.
     since = max(since, clock.transition(find_condition(body, "ContainersReady")) or since)
     containers = tuple(reported_containers(body, clock, since))
-    if status.get("phase") == "Failed":
+    if ended:
         return Trouble(stage=Stage.EXITED, since=since, containers=containers, shared_resources=shared)
     if all(container.ready for container in containers):
         # In a Job, a container that has done its work leaves the Pod unready.

@@ -101,8 +101,11 @@ class Snapshot:
         """
         if self.workload.kind.revisions is None:
             return True
-        begun = self.workload.template_version
-        return self.workload.desired == 0 or any(pod.version > begun for pod in (*self.pods, *self.old_pods))
+        workload = self.workload
+        # Versions of different kinds compare only while they share one etcd, so the timestamps must agree.
+        later = (pod for pod in (*self.pods, *self.old_pods) if pod.version > workload.template_version)
+        times = (time for pod in later for time in (pod.created, pod.ready_since, pod.deletion_deadline) if time)
+        return workload.desired == 0 or any(time >= (workload.template_time or time) for time in times)
 
     def revision_of(self, pod: Pod) -> Revision | None:
         return next((revision for revision in self.revisions if belongs_to(pod, revision)), None)

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from release_observer.diagnosis import readiness_losses
 from release_observer.diagnosis.faults import unready_containers
+from release_observer.diagnosis.observations import exited_pods
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.containers import ContainerStatus
 from release_observer.workloads.pods import Pod, Trouble
@@ -45,6 +46,11 @@ class Window:
             if revision and belongs_to(pod, revision) and pod.trouble and pod.trouble.since >= self.start
         ]
 
+    @property
+    def exited(self) -> list[Pod]:
+        pods = exited_pods(self.snapshot, self.evidence.evicted_pods)
+        return [pod for pod in pods if pod.own_exit and pod.own_exit.time >= self.start]
+
     def restarts_until(self, end: datetime) -> int:
         """At most how many restarts since the start were of Pods whose last crash was before `end`."""
         active = [pod for pod in self.snapshot.pods if pod.active]
@@ -58,8 +64,11 @@ def regression_time(window: Window) -> datetime | None:
     if desired == 0:
         return None
     moments = list(_budget_spent(window, desired))
-    if window.restarts_until(window.snapshot.time) >= max(desired + 1, _FEWEST_RESTARTS):
-        moments.append(max(pod.last_crash.time for pod in window.snapshot.pods if pod.last_crash))
+    # A Pod that exits and is replaced counts as a restart.
+    exits = [pod.own_exit.time for pod in window.exited if pod.own_exit]
+    restarts = max(window.restarts_until(window.snapshot.time), 0) + len(exits)
+    if restarts >= max(desired + 1, _FEWEST_RESTARTS) or len(exits) >= _MOST_EVICTIONS:
+        moments.append(max([*exits, *(pod.last_crash.time for pod in window.snapshot.pods if pod.last_crash)]))
     evictions = sorted(pod.trouble.since for pod in window.evicted if pod.trouble)
     needed = min(math.ceil(desired / 3), _MOST_EVICTIONS)
     return min([*moments, *evictions[needed - 1 : needed]], default=None)

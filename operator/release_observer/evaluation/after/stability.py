@@ -86,7 +86,9 @@ def _watch(record: Record, status: Status, snapshot: Snapshot, evidence: Evidenc
     wake_times = [due, end, end + _OVERTIME]
 
     if reason in _FAILED or (due and due <= now):
-        observations = Observations(snapshot, start, None, evidence.warnings, evidence.unready_nodes)
+        observations = Observations(
+            snapshot, start, None, evidence.warnings, evidence.unready_nodes, exited=window.exited
+        )
         blockers, next_change = diagnose_own_faults(
             observations, status.blockers, window.evicted, evidence.readiness_losses
         )

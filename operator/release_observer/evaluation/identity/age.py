@@ -46,6 +46,22 @@ def rolled_out_before(record: Record, snapshot: Snapshot, unready_nodes: Contain
     return reported is None or min(reported, written or reported) < horizon
 
 
+def ended_just_before(record: Record, snapshot: Snapshot) -> bool:
+    """Whether the rollout, however recent, is known at a record's first look to have been over before it."""
+    current, created = snapshot.current, record.metadata.creation_timestamp
+    if current is None or snapshot.awaits_number or record.status.phase is not None:
+        return False
+    if _began_since(created + timedelta(seconds=1), snapshot, current) or _is_unfinished(snapshot, current, ()):
+        return False
+    if (reported := snapshot.completion_reported) and reported != created:
+        return reported < created
+    # Within the record's own second, only the versions have an order.
+    made = (created, int(record.metadata.resource_version))
+    times = [time for pod in snapshot.pods if (time := snapshot.available_time(pod)) and (time, pod.version) < made]
+    # A rollback can find its Pods still there, and they say nothing of when it ended.
+    return 0 < snapshot.workload.desired <= len(times) and max(times) >= created - _CREATION_LAG
+
+
 def only_its_report_is_new(record: Record, snapshot: Snapshot) -> bool:
     """Whether nothing but a Deployment's Progressing condition says that the rollout lasted until the record.
 

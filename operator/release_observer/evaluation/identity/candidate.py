@@ -25,7 +25,11 @@ class Candidate:
 
     @property
     def mismatch(self) -> str | None:
-        return mismatch(self.intent, self.snapshot.workload.template)
+        intent, workload = self.intent, self.snapshot.workload
+        if workload.kind.revisions is None and intent.generation and workload.generation > intent.generation:
+            # A Job stays the same Job when a queue edits its template to admit it.
+            intent = intent.model_copy(update={"template_digest": None})
+        return mismatch(intent, workload.template)
 
     @property
     def wanted_number(self) -> int | None:

@@ -5,6 +5,7 @@ from release_observer.api.reasons import VerdictReason
 from release_observer.evaluation.identity.age import (
     baseline_of,
     created_after,
+    ended_just_before,
     only_its_report_is_new,
     rolled_out_before,
 )
@@ -100,7 +101,8 @@ def ambiguous_intent(candidate: Candidate) -> Verdict | None:
     record, snapshot = candidate.record, candidate.snapshot
     if not is_images_only(candidate.intent) or record.spec.accept_existing:
         return None
-    if not (rolled_out_before(record, snapshot, candidate.unready_nodes) or only_its_report_is_new(record, snapshot)):
+    is_old = rolled_out_before(record, snapshot, candidate.unready_nodes) or ended_just_before(record, snapshot)
+    if not (is_old or only_its_report_is_new(record, snapshot)):
         return None
     return Verdict(
         Phase.PENDING,

@@ -91,7 +91,7 @@ def is_edited(candidate: Candidate) -> bool:
     workload, binding = candidate.snapshot.workload, _binding(candidate)
     # A generation that is the sum of two can repeat, if the workload with the template is recreated.
     moved = workload.generation != binding.generation or workload.template_source is not None
-    return moved and not workload.template.has_digest(binding.template_digest)
+    return moved and workload.kind.revisions is not None and not workload.template.has_digest(binding.template_digest)
 
 
 def superseded(candidate: Candidate, reason: VerdictReason) -> Verdict:

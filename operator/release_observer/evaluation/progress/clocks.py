@@ -22,6 +22,7 @@ def is_upset(
         _restarts(snapshot) > settling.restarts
         or any(blocker.active and is_own_fault(blocker) for blocker in blockers)
         or any(pod.evicted_for_own_use and pod.trouble and pod.trouble.since > start for pod in evicted)
+        or any(pod.own_exit and start < pod.own_exit.time for pod in evicted if pod.finished)
         or any(at_fault(pod, nodes) for pod in active)
         or any(pod.created < whole_second(since) and unready_containers(pod, nodes) for pod in active)
         # A Pod that became ready since then was unready in between, whether or not anyone saw it.

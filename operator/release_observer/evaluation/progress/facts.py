@@ -21,7 +21,7 @@ from release_observer.api.status import (
 from release_observer.diagnosis.blockers import deactivate, diagnose
 from release_observer.diagnosis.faults import keep_container_faults, obstacles
 from release_observer.diagnosis.grace import GracePeriod
-from release_observer.diagnosis.observations import Observations
+from release_observer.diagnosis.observations import Observations, exited_pods
 from release_observer.evaluation.progress import clocks, pauses, proof, stall_clock
 from release_observer.evaluation.progress.acceptance import track_verification
 from release_observer.evaluation.progress.artifact import verify_artifact
@@ -99,13 +99,20 @@ def examine(
     needs_checks = spec.acceptance is not None and status.verification is None
     draining = [pod for pod in snapshot.old_pods if needs_checks and _may_still_serve(pod, now)]
 
+    exited = exited_pods(snapshot, evidence.evicted_pods)
     complete = snapshot.complete and binding.revision is not None
     if complete and not draining:
         blockers, diagnosis_time = deactivate(status.blockers, now), None
     else:
         progress_time = earlier.progress.time if earlier.progress else None
         observations = Observations(
-            snapshot, binding.time, earlier.unobserved_time, evidence.warnings, evidence.unready_nodes, progress_time
+            snapshot,
+            binding.time,
+            earlier.unobserved_time,
+            evidence.warnings,
+            evidence.unready_nodes,
+            progress_time,
+            exited,
         )
         blockers, diagnosis_time = diagnose(observations, status.blockers)
 

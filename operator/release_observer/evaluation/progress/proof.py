@@ -7,6 +7,7 @@ from typing import NamedTuple
 from release_observer.api.base import whole_second
 from release_observer.api.status import Clocks, Lapse
 from release_observer.diagnosis.containers import liveness_failures
+from release_observer.diagnosis.observations import exited_pods
 from release_observer.evaluation.verdict import Evidence
 from release_observer.workloads.liveness import LivenessProbe
 from release_observer.workloads.objects import WarningEvent
@@ -17,6 +18,7 @@ UP_SECONDS = 10
 LONGEST_PROBATION_SECONDS = 120
 # A liveness probe that takes longer to run for the first time is left to the watch after success.
 _LATEST_PROBE_SECONDS = 60
+_REPLACED_WITHIN = timedelta(minutes=5)
 # Timestamps are cut to whole seconds, so what they date may have happened this much later.
 ROUNDING = timedelta(seconds=1)
 
@@ -40,6 +42,10 @@ def track_lapses(earlier: Clocks, snapshot: Snapshot, evidence: Evidence) -> tup
         (loss.pod_uid, loss.start, int((loss.start - loss.ready_since).total_seconds()))
         for loss in evidence.readiness_losses
     ]
+    for ended in filter(None, (pod.own_exit for pod in exited_pods(snapshot, evidence.evicted_pods))):
+        # Its replacement answers for a Pod that is not restarted.
+        heirs = (pod for pod in active.values() if ended.time <= pod.created <= ended.time + _REPLACED_WITHIN)
+        falls += [(pod.uid, ended.time, ended.seconds) for pod in heirs]
     if earlier.settling:
         # A Pod that was ready at completion, and has become so since, was unready while nobody saw it.
         start, known = earlier.settling.start_time, {uid for uid, _, _ in falls}
@@ -66,6 +72,7 @@ def probation(lapses: Sequence[Lapse], snapshot: Snapshot) -> Wait | None:
             seconds = min(max(2 * lapse.up_seconds, UP_SECONDS), LONGEST_PROBATION_SECONDS)
             crash = pod.last_crash
             fault = f"exited with code {crash.code}" if crash and crash.time >= lapse.time else "lost readiness"
+            fault = "replaces one that exited" if lapse.time <= pod.created and not crash else fault
             until = max(pod.up_since, lapse.time) + ROUNDING + timedelta(seconds=seconds)
             waits.append(Wait(until, f"Pod {pod.name}, which {fault}, to have stayed up for {seconds} s", lapse.time))
     return max(waits, default=None)

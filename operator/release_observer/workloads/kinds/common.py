@@ -51,6 +51,7 @@ def common_fields(kind: Kind, body: Json, template: Template | None = None) -> d
         "deleting": "deletionTimestamp" in metadata,
         "template": template or project_template(spec["template"]),
         "template_version": version_of(metadata),
+        "template_time": _last_edit(metadata),
         "selector": selector_text(spec.get("selector") or {}),
         "labels": own_keys(metadata.get("labels")),
         "annotations": own_keys(metadata.get("annotations")),
@@ -120,6 +121,11 @@ def selector_text(selector: Json) -> str:
     for term in selector.get("matchExpressions") or ():
         terms.append(_SELECTOR_FORMS[term["operator"]].format(term["key"], ",".join(term.get("values") or ())))
     return ",".join(terms)
+
+
+def _last_edit(metadata: Json) -> datetime | None:
+    edits = (entry.get("time") or "" for entry in metadata.get("managedFields") or () if not entry.get("subresource"))
+    return parse_time(max(edits, default=None))
 
 
 def _flagger_target(kind: Kind, metadata: Json) -> WorkloadKey | None:

@@ -24,6 +24,7 @@ from release_observer.workloads.templates import Template, project_template, wit
 _HASH_LABEL = "rollouts-pod-template-hash"
 _REVISION = "rollout.argoproj.io/revision"
 _EPHEMERAL_METADATA = "rollout.argoproj.io/ephemeral-metadata"
+_ROLES = ("canaryMetadata", "stableMetadata", "previewMetadata", "activeMetadata")
 _DEFAULT_DEADLINE_SECONDS = 600
 _STEP_ANALYSES = ("currentStepAnalysisRunStatus", "prePromotionAnalysisRunStatus", "postPromotionAnalysisRunStatus")
 
@@ -44,6 +45,8 @@ class _Promotion:
     # spec.restartAt, until the controller has carried it out.
     restart_at: datetime | None
     objection: str | None
+    # See `_overwritten`.
+    overwritten: tuple[Template, ...]
 
 
 def project(body: Json) -> Workload:
@@ -79,6 +82,12 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
     assert isinstance(promotion, _Promotion)
     if workload.template_source is None:
         revisions = [replace(each, template=each.undefaulted_template or each.template) for each in revisions]
+        revisions = [
+            replace(each, template=workload.template)
+            if any(map(each.template.same_as, promotion.overwritten))
+            else each
+            for each in revisions
+        ]
 
     def is_named(revision: Revision) -> bool:
         return revision.name == f"{workload.key.name}-{promotion.pod_hash}"
@@ -133,6 +142,30 @@ def _template(written: Json) -> Template:
     return with_aliases(template, written, {**written, "spec": {**(written.get("spec") or {}), "containers": bare}})
 
 
+def _overwritten(spec: Json) -> tuple[Template, ...]:
+    """What the template can become in a ReplicaSet, where a role's metadata has the same keys as the template.
+
+    The controller overwrites such a key while the ReplicaSet has that role, and removes it afterwards.
+    """
+    template, strategy = spec.get("template") or {}, spec.get("strategy") or {}
+    settings, own = (strategy.get("canary") or {}) | (strategy.get("blueGreen") or {}), template.get("metadata") or {}
+    roles = [settings[name] for name in _ROLES if settings.get(name)]
+    spellings = []
+    for held in (*([role] for role in roles), roles):
+        left = {
+            field: {
+                key: value
+                for key, value in own[field].items()
+                if all(key not in (role.get(field) or ()) for role in held)
+            }
+            for field in ("labels", "annotations")
+            if own.get(field)
+        }
+        if any(kept != own[field] for field, kept in left.items()):
+            spellings.append(project_template(without_defaults({**template, "metadata": own | left})))
+    return tuple(spellings)
+
+
 def _promotion(body: Json) -> _Promotion:
     spec, status = body["spec"], body.get("status", {})
     strategy, pod_hash = spec.get("strategy") or {}, status.get("currentPodHash")
@@ -159,6 +192,7 @@ def _promotion(body: Json) -> _Promotion:
         keeps_old_pods="blueGreen" in strategy or "trafficRouting" in canary,
         restart_at=None if restart_at == parse_time(status.get("restartedAt")) else restart_at,
         objection=objection,
+        overwritten=_overwritten(spec),
     )
 
 

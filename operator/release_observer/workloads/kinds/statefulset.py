@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from release_observer.documents import Json
 from release_observer.workloads.kind import Kind, RevisionSource
@@ -19,7 +19,9 @@ from release_observer.workloads.objects import Revision, Workload
 from release_observer.workloads.pods import Pod
 from release_observer.workloads.resources import CONTROLLER_REVISIONS, Resource
 from release_observer.workloads.revisions import project_controller_revision
-from release_observer.workloads.snapshot import Snapshot, is_available
+from release_observer.workloads.snapshot import Snapshot, available_time, is_available
+
+_IDLE = timedelta(seconds=10)
 
 
 def project(body: Json) -> Workload:
@@ -65,6 +67,9 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
     leaving = sum(pod.terminating and not 0 <= position(pod) < workload.desired for pod in (*mine, *old))
     # In order, the controller waits for an unready Pod before it replaces any, even that one.
     broken = (pod for pod in old if pod.active and pod.ready_since is None and pod not in withheld)
+    idle_at = None if workload.ordered else _idle_time(workload, current, mine, old)
+    stuck = workload.ordered or (idle_at is not None and idle_at <= now)
+    moments = (next_change(workload, mine, now), None if stuck else idle_at)
     return Snapshot(
         time=now,
         workload=workload,
@@ -81,9 +86,22 @@ def snapshot(workload: Workload, revisions: Sequence[Revision], pods: Sequence[P
         # With OnDelete the controller never notes that a revision is complete.
         reports_unfinished=workload.strategy != "OnDelete"
         and workload.completed_revision not in (None, workload.revision_marker),
-        stale_pod=next(broken, None) if workload.ordered and workload.observed and current else None,
-        changes_at=next_change(workload, mine, now),
+        stale_pod=next(broken, None) if stuck and workload.observed and current else None,
+        changes_at=min(filter(None, moments), default=None),
     )
+
+
+def _idle_time(
+    workload: Workload, current: Revision | None, mine: Sequence[Pod], old: Sequence[Pod]
+) -> datetime | None:
+    """When it is plain that the controller of a Parallel StatefulSet leaves a broken Pod, as 1.35.0 to 1.35.3 do."""
+    available = [available_time(pod, workload) for pod in mine]
+    waits_for_others = (
+        None in available or not all(pod.active for pod in old) or len(mine) + len(old) < workload.desired
+    )
+    if current is None or waits_for_others or all(pod.ready_since for pod in old):
+        return None
+    return max(filter(None, (current.created, workload.template_time, *available))) + _IDLE
 
 
 def _counters_agree(workload: Workload, leaving: int) -> bool:

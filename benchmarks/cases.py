@@ -1,10 +1,12 @@
 """The cases of the comparison. Each starts from a healthy Deployment, `web`, whose image has the tag `blue`."""
 
 import functools
+import time
 from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.trial import TOOLS
+from release_observer.evaluation.progress.proof import UP_SECONDS
 from tests.harness.waiting import eventually
 
 SHORT_DEADLINE = {"progressDeadlineSeconds": 5}
@@ -130,6 +132,8 @@ def _(trial):
     trial.submit(trial.deployment("green"))
     trial.wait_until_served()
     trial.wait_for_answer("helm")
+    # A release that is replaced within seconds has not shown that it is healthy.
+    time.sleep(UP_SECONDS + 2)
     trial.ns.patch("web", {"spec": SHORT_DEADLINE})
     trial.ns.set_image("web", "amber-nopull")
     eventually(lambda: "ProgressDeadlineExceeded" in str(trial.ns.live("web")["status"]))
@@ -144,7 +148,13 @@ def _(trial):
     trial.wait_until_served()
 
 
-@rollout("Ready, then crashes moments later")
+@rollout("Ready, then crashes moments later", cause=CRASH)
+def _(trial):
+    trial.release(trial.deployment("green-crash-after3", SHORT_DEADLINE))
+    eventually(lambda: "CrashLoopBackOff" in str(trial.ns.pods(image="green-crash-after3")))
+
+
+@rollout("Up until the tool has answered, then crashes")
 def _(trial):
     trial.release(trial.deployment("green"))
     trial.wait_for_answer()

@@ -213,7 +213,7 @@ _BY_TESTS = {
     "tests/unit/test_proof.py": (
         Mutant("An unset settleSeconds asks for the proof", "evaluation/progress/facts:_needs_proof", "False"),
         Mutant("One Pod must stay ready for ten seconds", "evaluation/progress/proof:first_witness"),
-        Mutant("A Pod that has failed is on probation", "evaluation/progress/proof:probation"),
+        Mutant("A Pod that has failed is on probation", "evaluation/progress/proof:probation", "{}"),
         Mutant("The proof waits for the liveness probes", "evaluation/progress/proof:_probe_waits", "()"),
         Mutant("A failed liveness probe holds the proof", "diagnosis/containers:liveness_failures"),
         Mutant("A loss of readiness is remembered", "diagnosis/readiness_losses:note_change", "losses"),

@@ -66,7 +66,7 @@ def test_a_rollback_that_is_over_before_its_record_is_made_is_still_new(ns):
         ns.wait_rolled_out(ns.set_image(ns.wait_rolled_out(workload), "green"))
     wait_older_than(ns.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "now"}}), 7)
     for workload in workloads:
-        ns.record(name(workload), ns.wait_rolled_out(ns.set_image(workload, "blue")), "blue")
+        ns.record(name(workload), ns.wait_rolled_out(ns.set_image(workload, "blue")))
         assert ns.wait_phase(name(workload), "Succeeded", "RolledOut")["status"]["binding"]["revision"] == 3
 
 

@@ -126,7 +126,9 @@ def test_the_replacement_of_a_pod_that_exited_is_on_probation():
 def test_a_restart_that_never_showed_as_unready_counts():
     proof = Proof(1).ready(0, 5)
     proof.look(5)
-    proof.ready(0, 5, started=13, after=ended(1, time=13, ran=8)).succeeds_at(14 + 16)
+    proof.ready(0, 5, started=13, after=ended(1, time=13, ran=8)).look(13)
+    assert proof.active == ["CrashLoop"]
+    proof.succeeds_at(14 + 16)
 
 
 def test_losses_of_readiness_count_also_for_the_next_operator():

@@ -98,6 +98,11 @@ def container_findings(context: Context, pod: Pod, trouble: Trouble) -> Iterator
             yield from _not_started(context, trouble, container)
 
 
+def restart_finding(context: Context, pod: Pod, container: ContainerStatus) -> Finding:
+    """Why a container of a ready Pod was restarted. The kubelet can do that between two writes of its status."""
+    return _exited(context, pod, Trouble(stage=Stage.STARTING, since=container.exits[-1].time), container)
+
+
 def _has_recovered(context: Context, container: ContainerStatus) -> bool:
     wait = RECOVERY if container.ready else RECOVERY + timedelta(seconds=container.patience)
     return container.running_since is not None and context.clock.reached(container.running_since + wait)

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from release_observer.api.phases import BlockerKind
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.containers import is_passing_pull_error
-from release_observer.diagnosis.merging import deactivate
 from release_observer.diagnosis.quota.hints import may_free_itself
 from release_observer.workloads.containers import ContainerStatus
 from release_observer.workloads.disruptions import is_own_use
@@ -31,7 +29,6 @@ _OWN_KINDS = frozenset(
         BlockerKind.CRASH_LOOP,
     }
 )
-_CONTAINER_KINDS = (BlockerKind.CRASH_LOOP, BlockerKind.OUT_OF_MEMORY, BlockerKind.PROBE)
 _NEEDS_A_PERSON = frozenset({BlockerKind.RBAC, BlockerKind.STALE_POD, BlockerKind.CONTROLLER_IDLE})
 # What comes with evictions, scaling and dead nodes, and usually passes.
 _WEATHER_KINDS = frozenset(
@@ -87,12 +84,6 @@ def is_own_fault(blocker: Blocker) -> bool:
 def obstacles(blockers: Iterable[Blocker]) -> list[Blocker]:
     """The active ones. A Pod that its node evicted through no fault of its own is replaced, and so stops nothing."""
     return [entry for entry in blockers if entry.active and (entry.kind != BlockerKind.EVICTED or is_own_fault(entry))]
-
-
-def keep_container_faults(blockers: Sequence[Blocker], now: datetime) -> tuple[Blocker, ...]:
-    """End all but the crashes and failing probes, which a Pod's moment of readiness does not disprove."""
-    kept = [entry for entry in blockers if entry.active and entry.kind in _CONTAINER_KINDS and is_own_fault(entry)]
-    return (*kept, *deactivate([entry for entry in blockers if entry not in kept], now))
 
 
 def is_weather(blocker: Blocker) -> bool:

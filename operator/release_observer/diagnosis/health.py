@@ -9,7 +9,7 @@ from typing import NamedTuple
 from release_observer.api.phases import BlockerKind
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.blockers import describe, diagnose
-from release_observer.diagnosis.containers import RECOVERY, container_findings
+from release_observer.diagnosis.containers import RECOVERY, container_findings, restart_finding
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.faults import at_fault, is_own_fault, unready_containers, with_disruptions
 from release_observer.diagnosis.findings import Finding, unchanged
@@ -23,6 +23,7 @@ from release_observer.workloads.snapshot import Snapshot
 
 # An evicted Pod's replacement is ready until it has used as much, so its readiness does not end the fault.
 _EVICTION_LASTS = timedelta(minutes=5)
+_CONTAINER_KINDS = (BlockerKind.CRASH_LOOP, BlockerKind.OUT_OF_MEMORY, BlockerKind.PROBE)
 _BRIEFLY = timedelta(seconds=5)
 _LONGEST_BACK_OFF = timedelta(minutes=5) + _BRIEFLY
 
@@ -78,6 +79,20 @@ def diagnose_own_faults(
         if pod.trouble and not context.clock.reached(pod.trouble.since + _EVICTION_LASTS):
             findings.append(eviction_finding(context, pod, pod.trouble))
     return merge(findings, previous, context.clock.now), context.clock.next_change
+
+
+def diagnose_probation(
+    observations: Observations, previous: Sequence[Blocker], pods: Sequence[Pod]
+) -> tuple[Blocker, ...]:
+    """Why these Pods, which are ready again, have yet to show that they stay up."""
+    context = Context(observations, previous)
+    findings = [
+        replace(restart_finding(context, pod, pod.restarted), object=f"Pod/{pod.name}")
+        for pod in pods
+        if pod.restarted and pod.restarted.exits[-1].time >= observations.bound_time
+    ]
+    earlier = (blocker for blocker in context.active if blocker.kind in _CONTAINER_KINDS and is_own_fault(blocker))
+    return merge(findings or [*exit_findings(context), *map(unchanged, earlier)], previous, context.clock.now)
 
 
 def _container_faults(context: Context) -> Iterator[Finding]:

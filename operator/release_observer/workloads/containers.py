@@ -60,11 +60,6 @@ class ContainerStatus:
     startup_seconds: int = 0
 
 
-def last_crash(body: Json, clock: NodeClock, since: datetime) -> Exit | None:
-    exits = (entry for container in reported_containers(body, clock, since) for entry in container.exits)
-    return max(exits, key=lambda entry: entry.time, default=None)
-
-
 def reported_containers(body: Json, clock: NodeClock, since: datetime) -> Iterator[ContainerStatus]:
     """The containers that are unready or have crashed, without those that have run to a successful end."""
     spec = body["spec"]

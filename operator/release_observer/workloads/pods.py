@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from release_observer.documents import Json
-from release_observer.workloads.containers import ContainerStatus, Exit, last_crash, message_of, reported_containers
+from release_observer.workloads.containers import ContainerStatus, Exit, message_of, reported_containers
 from release_observer.workloads.disruptions import disruption_of, eviction_message, is_own_use
 from release_observer.workloads.node_clock import NO_SKEW, NodeClock, container_statuses
 from release_observer.workloads.objects import controller_of, find_condition, parse_time, version_of
@@ -91,8 +91,8 @@ class Pod:
     images: Pairs
     image_ids: Pairs
     trouble: Trouble | None = None
-    # The latest exit of a container that was then restarted, unless it was lost with its node.
-    last_crash: Exit | None = None
+    # The container that crashed last and was then restarted. One that was lost with its node has not crashed.
+    restarted: ContainerStatus | None = None
     # Why the cluster is ending it through no fault of the release: an eviction, a drain, preemption or its node.
     disruption: str | None = None
     # The kubelet evicted it for the memory or disk that it used itself.
@@ -103,6 +103,10 @@ class Pod:
     @property
     def terminating(self) -> bool:
         return self.deletion_deadline is not None and not self.finished
+
+    @property
+    def last_crash(self) -> Exit | None:
+        return self.restarted.exits[-1] if self.restarted else None
 
     @property
     def own_exit(self) -> Exit | None:
@@ -151,11 +155,16 @@ def project_pod(body: Json) -> Pod | None:
         images=_shared(tuple((container["name"], container.get("image", "")) for container in containers_of(spec))),
         image_ids=_shared(tuple((entry["name"], entry["imageID"]) for entry in containers if entry.get("imageID"))),
         trouble=None if is_ready and deadline is None else _trouble(body, clock, since),
-        last_crash=last_crash(body, clock, since) if restarts else None,
+        restarted=_last_restarted(body, clock, since) if restarts else None,
         disruption=None if own_use else disruption_of(body),
         evicted_for_own_use=own_use,
         clock_skew=clock.skew,
     )
+
+
+def _last_restarted(body: Json, clock: NodeClock, since: datetime) -> ContainerStatus | None:
+    crashed = (container for container in reported_containers(body, clock, since) if container.exits)
+    return max(crashed, key=lambda container: container.exits[-1].time, default=None)
 
 
 def _last_start(containers: list[Json], clock: NodeClock) -> datetime | None:

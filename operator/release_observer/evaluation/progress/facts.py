@@ -19,8 +19,9 @@ from release_observer.api.status import (
     Verification,
 )
 from release_observer.diagnosis.blockers import deactivate, diagnose
-from release_observer.diagnosis.faults import keep_container_faults, obstacles
+from release_observer.diagnosis.faults import obstacles
 from release_observer.diagnosis.grace import GracePeriod
+from release_observer.diagnosis.health import diagnose_probation
 from release_observer.diagnosis.observations import Observations, exited_pods
 from release_observer.evaluation.progress import clocks, pauses, proof, stall_clock
 from release_observer.evaluation.progress.acceptance import track_verification
@@ -99,21 +100,19 @@ def examine(
     needs_checks = spec.acceptance is not None and status.verification is None
     draining = [pod for pod in snapshot.old_pods if needs_checks and _may_still_serve(pod, now)]
 
-    exited = exited_pods(snapshot, evidence.evicted_pods)
+    observations = Observations(
+        snapshot,
+        binding.time,
+        earlier.unobserved_time,
+        evidence.warnings,
+        evidence.unready_nodes,
+        earlier.progress.time if earlier.progress else None,
+        exited_pods(snapshot, evidence.evicted_pods),
+    )
     complete = snapshot.complete and binding.revision is not None
     if complete and not draining:
         blockers, diagnosis_time = deactivate(status.blockers, now), None
     else:
-        progress_time = earlier.progress.time if earlier.progress else None
-        observations = Observations(
-            snapshot,
-            binding.time,
-            earlier.unobserved_time,
-            evidence.warnings,
-            evidence.unready_nodes,
-            progress_time,
-            exited,
-        )
         blockers, diagnosis_time = diagnose(observations, status.blockers)
 
     cohort = track_cohort(earlier.cohort, snapshot, evidence.unready_nodes)
@@ -127,13 +126,10 @@ def examine(
     lapses = proof.track_lapses(earlier, snapshot, evidence) if _needs_proof(record, snapshot) else ()
     wait = None
     if settling and _needs_proof(record, snapshot):
-        probation = proof.probation(lapses, snapshot)
-        witness = proof.first_witness(snapshot, evidence.warnings, settling.start_time)
-        wait = max(filter(None, (probation, witness)), key=lambda each: each.until, default=None)
+        wait, suspects = proof.prove(lapses, snapshot, evidence, settling.start_time)
         settling = settling.model_copy(update={"end_time": wait.until if wait else settling.start_time})
-        if wait and probation and now < probation.until:
-            wait = wait._replace(lapse=probation.lapse)
-            blockers = keep_container_faults(status.blockers, now) if complete and not draining else blockers
+        if suspects and complete and not draining:
+            blockers = diagnose_probation(observations, status.blockers, suspects)
     rolled_out = sound and ((done and enough) or settling is not None) and evidence.served_by is None
 
     hold = None if rolled_out else snapshot.hold

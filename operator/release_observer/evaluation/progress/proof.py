@@ -29,8 +29,24 @@ class Wait(NamedTuple):
     until: datetime
     # Such as "Pod web-1 to have been ready for 10 s".
     what: str
-    # When the Pod failed, if that is why.
+    # When a Pod that is on probation last failed.
     lapse: datetime | None = None
+
+
+class Proof(NamedTuple):
+    # What it waits for longest. None if there is no Pod.
+    wait: Wait | None
+    # The Pods that are still on probation.
+    suspects: tuple[Pod, ...]
+
+
+def prove(lapses: Sequence[Lapse], snapshot: Snapshot, evidence: Evidence, complete_since: datetime) -> Proof:
+    waits = probation(lapses, snapshot)
+    witness = first_witness(snapshot, evidence.warnings, complete_since)
+    wait = max(filter(None, (witness, *waits.values())), key=lambda each: each.until, default=None)
+    suspects = tuple(pod for pod in snapshot.pods if pod.uid in waits and waits[pod.uid].until > snapshot.time)
+    latest = max(filter(None, (waits[pod.uid].lapse for pod in suspects)), default=None)
+    return Proof(wait and wait._replace(lapse=latest), suspects)
 
 
 def track_lapses(earlier: Clocks, snapshot: Snapshot, evidence: Evidence) -> tuple[Lapse, ...]:
@@ -62,10 +78,10 @@ def track_lapses(earlier: Clocks, snapshot: Snapshot, evidence: Evidence) -> tup
     return tuple(Lapse(pod_uid=uid, time=time, up_seconds=seconds) for uid, (time, seconds) in ordered)
 
 
-def probation(lapses: Sequence[Lapse], snapshot: Snapshot) -> Wait | None:
-    """The last to end of the waits for Pods that have failed. Each must stay up twice as long as it ever did."""
+def probation(lapses: Sequence[Lapse], snapshot: Snapshot) -> dict[str, Wait]:
+    """By UID, the waits for the ready Pods that have failed. Each must stay up twice as long as it ever did."""
     pods = {pod.uid: pod for pod in snapshot.pods}
-    waits = []
+    waits = {}
     for lapse in lapses:
         pod = pods[lapse.pod_uid]
         if pod.up_since:
@@ -74,8 +90,10 @@ def probation(lapses: Sequence[Lapse], snapshot: Snapshot) -> Wait | None:
             fault = f"exited with code {crash.code}" if crash and crash.time >= lapse.time else "lost readiness"
             fault = "replaces one that exited" if lapse.time <= pod.created and not crash else fault
             until = max(pod.up_since, lapse.time) + ROUNDING + timedelta(seconds=seconds)
-            waits.append(Wait(until, f"Pod {pod.name}, which {fault}, to have stayed up for {seconds} s", lapse.time))
-    return max(waits, default=None)
+            waits[pod.uid] = Wait(
+                until, f"Pod {pod.name}, which {fault}, to have stayed up for {seconds} s", lapse.time
+            )
+    return waits
 
 
 def first_witness(snapshot: Snapshot, warnings: Sequence[WarningEvent], complete_since: datetime) -> Wait | None:

@@ -25,8 +25,6 @@ def autoscale(ns, name, metadata=None):
 
 def test_a_workload_without_pods_passes_only_if_its_release_meant_that(cluster, operator):
     with cluster.namespace(labels={OBSERVE_LABEL: "true"}) as ns:
-        ns.kubectl("create", "role", "hpa", "--verb=list", "--resource=horizontalpodautoscalers")
-        ns.kubectl("create", "rolebinding", "hpa", "--role=hpa", "--group=system:serviceaccounts")
 
         def apply(name, image, replicas, *flags, **more):
             ns.kubectl(

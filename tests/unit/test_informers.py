@@ -56,7 +56,7 @@ def cache():
 
 @pytest.fixture
 def informers(cache):
-    every = namespaced_informers(cache, pytest.fail, project_pod) | cluster_informers(cache, pytest.fail)
+    every = namespaced_informers(cache, pytest.fail) | cluster_informers(cache, pytest.fail)
     return {resource.plural: informer for resource, informer in every.items()}
 
 

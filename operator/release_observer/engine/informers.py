@@ -12,7 +12,7 @@ from release_observer.kube.resources import Resource
 from release_observer.text import clean
 from release_observer.workloads.kinds import project_revision, project_workload
 from release_observer.workloads.objects import Settings, find_condition, own_keys
-from release_observer.workloads.pods import Pod, project_pod
+from release_observer.workloads.pods import project_pod
 
 T = TypeVar("T")
 Informers = dict[Resource, Informer[Any]]
@@ -20,9 +20,7 @@ Informers = dict[Resource, Informer[Any]]
 OnInvalid = Callable[[str], None]
 
 
-def namespaced_informers(
-    cache: Cache, on_invalid: OnInvalid, project_pod: Callable[[Json], Pod | None] = project_pod
-) -> Informers:
+def namespaced_informers(cache: Cache, on_invalid: OnInvalid) -> Informers:
     """For the workloads, revisions and Pods of one namespace, or of all."""
     feeds: dict[Resource, tuple[Callable[[Json], Any], Callable[[Delta[Any]], None]]] = {
         **{

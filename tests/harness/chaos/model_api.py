@@ -83,6 +83,8 @@ class ModelApi:
         return self._store(body, deleted=True)
 
     def answer(self, method, path, params, body):
+        if path in ("/apis", "/api/v1"):
+            return {"groups": [], "resources": []}
         kind, name = _parse(path)
         if kind in ("Event", AUTOSCALERS.kind):
             return {"metadata": {"resourceVersion": str(self.version)}, "items": []}

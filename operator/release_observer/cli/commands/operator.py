@@ -94,6 +94,3 @@ def operator(**flags: Any) -> None:
         gitops_source=flags["argocd_namespace"] if flags["gitops_source"] else None,
     )
     asyncio.run(run_operator(credentials, options))
-
-
-_address = listen_address

@@ -28,7 +28,7 @@ retention:
   # Also the records and sets of apply, observe and rollback, which otherwise grow without bound.
   commands: false
 
-# Quote a crashed container's termination message, redacted, in its blocker. With false, none is ever stored.
+# It has no effect: a termination message is never stored.
 terminationMessages: true
 
 # Put the commit, and from Argo CD who synced, on automatic records. It grants get on Applications, Kustomizations and

@@ -56,9 +56,6 @@ spec:
             - --gitops-source
             - --argocd-namespace={{ .Values.gitopsSource.argocdNamespace }}
             {{- end }}
-            {{- if not .Values.terminationMessages }}
-            - --no-termination-messages
-            {{- end }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
           env:

@@ -125,6 +125,11 @@ def again(step, of):
     return release_set("gate", step, of, uid=step, carried_over=True)
 
 
+def of_service(name, step, **more):
+    service = {"apiVersion": "v1", "kind": "Service", "name": "web", "resource": "services", **more}
+    return release_set(name, step, objects=[service])
+
+
 # Each is a list of moments: what is seen, and then all that it adds to the messages.
 STORIES = {
     "a success, which its twin does not repeat": [
@@ -191,6 +196,12 @@ STORIES = {
     ],
     "a run that changes nothing": [
         ([20, member("web", "9 Succeeded/AlreadyRolledOut"), release_set("shop", "15 Succeeded", WEB)], [])
+    ],
+    "a release of one object, which fails, and a rerun that leaves it as it was": [
+        ([20, of_service("first", "15 Stalled/ObjectFailing")], ["first failed"]),
+        ([40, of_service("second", "35 Stalled/ObjectFailing", unchanged=True)], []),
+        ([60, of_service("third", "55 Succeeded")], ["third succeeded"]),
+        ([80, of_service("fourth", "75 Succeeded")], ["fourth succeeded"]),
     ],
     "Flux makes a good set again and again": [
         ([11, GATED, GATE], ["gate succeeded"]),

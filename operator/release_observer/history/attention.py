@@ -7,7 +7,7 @@ from enum import StrEnum
 from release_observer.api.phases import PAUSE_PHASES, ConditionType, Phase
 from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
-from release_observer.api.release_set import ReleaseSet, SetReason
+from release_observer.api.release_set import ReleaseSet
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.health import Outage
 from release_observer.history.failures import FailureCause, regression_in
@@ -149,8 +149,8 @@ def set_concern(release_set: ReleaseSet, now: datetime) -> Concern | None:
     if need is None or (status.phase, status.reason) in verdicts:
         return None
     since = set_phase_since(release_set)
-    # An open set can still be mended where it stands, unless it has nothing in it.
-    over = status.final or status.reason == SetReason.NO_MEMBERS
+    # A stalled set can be mended where it stands. An inconclusive one stays as it is, whatever is done.
+    over = status.final or status.phase == Phase.INCONCLUSIVE
     if over and (now - since >= FAILURE_LIFE or status.holds(ConditionType.CURRENT) is False):
         return None
     owner, cause = release_set.spec.owner, status.reason or ""

@@ -13,7 +13,7 @@ from release_observer.api.spec import Source
 from release_observer.history.attention import set_phase_since
 from release_observer.history.failures import FAILURE_PHASES
 from release_observer.notify.outcomes import Attempt, Event, Outcome
-from release_observer.sets.verdict import member_name, severity
+from release_observer.sets.verdict import member_name, open_objects, severity
 
 # A command makes its set when it ends. If it was killed, no set comes.
 SET_PATIENCE = timedelta(minutes=10)
@@ -35,7 +35,7 @@ class Message:
     namespace: str
     # ReleaseSet or ReleaseObservation.
     kind: str
-    # Its workloads and other objects, as Kind/name.
+    # Its workloads, or else its other objects, as Kind/name.
     subjects: tuple[str, ...]
     # The workloads' releases that it is about, the one with the cause first.
     attempts: tuple[Attempt, ...]
@@ -157,18 +157,23 @@ def _set_events(release_set: ReleaseSet, shipped: Sequence[Attempt]) -> Iterator
 
 
 def _cause(release_set: ReleaseSet) -> str | None:
-    worst = min(
-        (each for each in release_set.status.members if each.phase != Phase.SUCCEEDED), key=severity, default=None
-    )
-    return f"{member_name(worst)}: {worst.blocker or worst.reason}" if worst and worst.phase else None
+    members = (*release_set.status.members, *open_objects(release_set.status.objects))
+    worst = min((each for each in members if each.phase not in (None, Phase.SUCCEEDED)), key=severity, default=None)
+    if worst is None:
+        return None
+    # An object's blocker can quote its controller.
+    return f"{member_name(worst)}: {worst.blocker or worst.reason}" if worst.target else worst.name
 
 
 def _subjects(release_set: ReleaseSet) -> tuple[str, ...]:
-    return tuple(sorted(member_name(member) for member in release_set.status.members if member.target))
+    """Its workloads or, if it has none, its other objects."""
+    spec, status = release_set.spec, release_set.status
+    workloads = {member_name(member) for member in status.members if member.target}
+    return tuple(sorted(workloads or map(str, (*(spec.objects or status.objects), *spec.deleted))))
 
 
 def _changed_objects(release_set: ReleaseSet) -> bool:
-    return False
+    return bool(release_set.spec.deleted) or not all(each.unchanged for each in release_set.spec.objects)
 
 
 def _stage(outcome: Outcome) -> Sequence[Outcome]:

@@ -11,6 +11,7 @@ from release_observer.api.release_set import ReleaseSet
 from release_observer.client.fleet.workload_state import Place, WorkloadState
 from release_observer.documents import Json
 from release_observer.history.attention import Concern
+from release_observer.workloads.kinds import KINDS
 from release_observer.workloads.objects import WorkloadKey
 
 QUIET_SET_PHASES = (Phase.SUCCEEDED, Phase.SUPERSEDED, Phase.TARGET_LOST, *sorted(WAITING_PHASES))
@@ -31,10 +32,19 @@ class PackedSet(NamedTuple):
     @classmethod
     def of(cls, body: Json) -> "PackedSet":
         metadata, status = body["metadata"], body.get("status") or {}
-        parts = [member.get("target") for member in status.get("members", ())] + body["spec"].get("objects", [])
+        parts = [member.get("target") for member in status.get("members", ())] + [
+            *body["spec"].get("objects", ()),
+            *body["spec"].get("deleted", ()),
+        ]
         subjects = frozenset((part["kind"], part["name"]) for part in parts if part)
         age = metadata["creationTimestamp"], int(metadata["resourceVersion"])
         return cls(*age, metadata["namespace"], metadata["name"], status.get("phase"), subjects, orjson.dumps(body))
+
+    @property
+    def core(self) -> frozenset[tuple[str, str]]:
+        """What a release must touch to replace it. Jobs get new names, and other releases share its other objects."""
+        lasting = (each for each in self.subjects if each[0] in KINDS and not KINDS[each[0]].runs_to_completion)
+        return frozenset(lasting) or self.subjects
 
     @property
     def final(self) -> bool:
@@ -52,7 +62,7 @@ def standing_failures(sets: Iterable[PackedSet]) -> Iterable[PackedSet]:
     later: dict[str, set[tuple[str, str]]] = {}
     for each in sorted(sets, reverse=True):
         released = later.setdefault(each.namespace, set())
-        if each.phase not in (None, *QUIET_SET_PHASES) and released.isdisjoint(each.subjects):
+        if each.phase not in (None, *QUIET_SET_PHASES) and released.isdisjoint(each.core):
             yield each
         released |= each.subjects
 

@@ -43,6 +43,7 @@ def app(request, ns, git_server):
     """An application under the tool that the test's parameter names."""
     tool, application = _TOOLS[request.param]
     request.getfixturevalue(tool)
+    ns.use_default_proof()
     with closing(application(ns, git_server)) as opened:
         yield opened
 

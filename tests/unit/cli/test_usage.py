@@ -118,7 +118,7 @@ def test_wrong_usage_is_exit_2_with_the_remedy(line, message):
     ("line", "meant"),
     [
         ("wait a -n=x -o=json", {"namespace": "x", "output": "json"}),
-        ("-n x --context=c wait a", {"namespace": "x", "context": "c", "names": ("a",)}),
+        ("-n x --context=c wait a", {"namespace": "x", "contexts": ("c",), "names": ("a",)}),
         ("-nx -o json wait a", {"namespace": "x", "output": "json"}),
         ("wait --fail-fast a", {"fail_fast": 30, "names": ("a",)}),
         ("wait --fail-fast 1m a", {"fail_fast": 60, "names": ("a",)}),

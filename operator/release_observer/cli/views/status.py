@@ -9,6 +9,7 @@ from release_observer.api.base import format_time
 from release_observer.cli.views.terminal import Part, columns, fitted, folded, line, phase_style
 from release_observer.client.fleet.fleet import Fleet
 from release_observer.client.fleet.set_state import Row, SetState
+from release_observer.client.fleet.sought import Sought
 from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.client.session import words
 from release_observer.client.session.records import is_stored
@@ -34,7 +35,7 @@ def status_json(fleet: Fleet, states: Sequence[Row]) -> dict[str, Any]:
 
 
 def status_lines(
-    fleet: Fleet, states: Sequence[Row], *, owner: str | None = None, wide: bool = False
+    fleet: Fleet, states: Sequence[Row], *, owner: str | None = None, sought: Sought | None = None, wide: bool = False
 ) -> Iterator[Text]:
     several = len(fleet.clusters) > 1
     known = [cluster for cluster in fleet.clusters if not cluster.problem]
@@ -55,7 +56,8 @@ def status_lines(
         count = sum(cluster.workload_count for cluster in known)
         place = f"namespace {known[0].namespace}" if known[0].namespace else "all namespaces"
         place += " of " + ", ".join(cluster.name for cluster in known) if several else ""
-        yield from folded(line(f"No workload needs {owner or 'anyone'}. Checked {count} in {place}."))
+        nothing = f"No workload runs {sought}" if sought else f"No workload needs {owner or 'anyone'}"
+        yield from folded(line(f"{nothing}. Checked {count} in {place}."))
 
 
 def _row_json(state: Row) -> dict[str, Any]:

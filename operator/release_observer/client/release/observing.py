@@ -19,8 +19,10 @@ from release_observer.kube.client import Client
 from release_observer.kube.reads import Neighbours, select_workloads
 from release_observer.sets.members import is_selected, workload_members
 from release_observer.workloads.kinds import KINDS, join, project_workload
+from release_observer.workloads.mirrors import is_or_mirrors
 from release_observer.workloads.objects import Workload, template_edited
 from release_observer.workloads.snapshot import Snapshot
+from release_observer.workloads.templates import Template
 
 _HELM_SELECTOR = "app.kubernetes.io/managed-by=Helm"
 _HELM_RELEASE = "meta.helm.sh/release-name"
@@ -110,16 +112,23 @@ def _parts(meant: Intent) -> list[Intent]:
 
 
 def _require(meant: Intent, sightings: Sequence[Sighting]) -> None:
-    differences = {each.name: mismatch(meant, each.workload.template) for each in sightings}
+    differences = {each.name: _mismatch(meant, each.workload.template) for each in sightings}
     if not all(differences.values()):
         return
     for each in sightings:
-        if each.snapshot and any(not mismatch(meant, revision.template) for revision in each.snapshot.revisions):
+        if each.snapshot and any(not _mismatch(meant, revision.template) for revision in each.snapshot.revisions):
             problem = f"{each.name} has moved on from the release you mean: {differences[each.name]}"
             raise NotObservableError(problem, EXIT_CODES[Phase.SUPERSEDED])
     name, difference = next(iter(differences.items()))
     others = ", nor does any other workload" if len(sightings) > 1 else ""
     raise NotObservableError(f"{name} does not have the release you mean{others}: {difference}", EXIT_ERROR)
+
+
+def _mismatch(meant: Intent, template: Template) -> str | None:
+    """The user names an image as it was submitted, and admission may have given it a mirror's prefix since."""
+    found = dict(template.images)
+    others = tuple(each for each in meant.images if not is_or_mirrors(each.image, found.get(each.container, "")))
+    return mismatch(meant.model_copy(update={"images": others}), template)
 
 
 async def _record(maker: RecordMaker, sighting: Sighting) -> Record:

@@ -36,3 +36,12 @@ def migration(ns, image, *, annotations=None, **spec):
     metadata = {"name": "migrate", "annotations": annotations or {}}
     spec = {"backoffLimit": 0, "template": {"spec": pod}, **spec}
     return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
+
+
+def neighbour(ns, *arguments):
+    """Another pipeline's kubectl, as a step of a script. Its field manager is no tool's that the script runs."""
+    return kubectl("--kubeconfig", ns.cluster.kubeconfig, "-n", ns.name, "--field-manager=neighbour", *arguments)
+
+
+def verdicts(done):
+    return sorted((record["target"]["name"], record["phase"]) for record in done.json["records"])

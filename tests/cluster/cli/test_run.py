@@ -7,27 +7,15 @@ import yaml
 
 from tests.harness import gates
 from tests.harness.commands import core, image_of
-from tests.harness.deploy_tools import HELM_VERSIONS, TOOLS, deploy, kubectl, migration, script
+from tests.harness.deploy_tools import HELM_VERSIONS, TOOLS, deploy, kubectl, migration, neighbour, script, verdicts
 
 pytestmark = pytest.mark.usefixtures("operator")
 
 QUICK_STALL = {"annotations": {"relobs.dev/stall-seconds": "1"}}
 
 
-@pytest.fixture
-def run(relobs, cluster):
-    def run(command, *flags, code=0, output="json", user=relobs):
-        return user("run", "--owner", "shop", "-o", output, *flags, "--", *command, code=code, env=cluster.env)
-
-    return run
-
-
 def web(ns, image="blue", name="web", **more):
     return ns.manifest("Deployment", name, image, 1, **more)
-
-
-def verdicts(done):
-    return sorted((record["target"]["name"], record["phase"]) for record in done.json["records"])
 
 
 def only_set(ns, done, phase):
@@ -91,8 +79,7 @@ def test_a_release_that_helm_rolled_back_is_no_success(ns, run, tool, flag, tmp_
 
 @pytest.mark.parametrize("tool", TOOLS)
 def test_another_pipeline_replaces_a_member_before_the_command_ends(ns, run, tool, tmp_path):
-    other = kubectl("--kubeconfig", ns.cluster.kubeconfig, "-n", ns.name, "set", "image", "deploy/web")
-    other.append("--field-manager=neighbour")
+    other = neighbour(ns, "set", "image", "deploy/web")
     ours = deploy(tool, tmp_path, [web(ns, "nopull")])
     done = run(script(ours, [*other, f"app={ns.image('amber')}"], kubectl("rollout", "status", "deploy/web")), code=4)
     assert verdicts(done) == [("web", "Superseded")]

@@ -117,7 +117,8 @@ def test_an_upgraded_connection_carries_any_bytes(cluster, tmp_path, protocol):
     async def echo(reader, writer):
         head = await reader.readuntil(b"\r\n\r\n")
         if not head.startswith(b"POST"):
-            return writer.close()
+            writer.close()
+            return
         heads.append(head)
         switching = b"Upgrade: " in heads[-1] and protocol != "refused"
         writer.write(b"HTTP/1.1 %d X\r\nContent-Length: 0\r\n\r\n" % (101 if switching else 403) + b"hello" * switching)

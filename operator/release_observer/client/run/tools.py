@@ -14,6 +14,9 @@ import psutil
 _SAMPLE_SECONDS = 0.015
 _OWN_CLUSTER = re.compile(r"--(kubeconfig|server|kube-apiserver)(=.*)?|-s")
 _DRY_RUN = re.compile(r"--dry-run(=(?!none|false).*)?")
+_ONLY_TRIES = re.compile(
+    r"(tofu|terraform)( -\S+)* plan\b|helm diff\b|helmfile( -\S+( \S+)?)* diff\b|ansible\S*( .*)? (--check|-C)\b"
+)
 
 
 class Tool(NamedTuple):
@@ -77,7 +80,7 @@ class Tools:
         self.kubeconfig: str | None = None
         self.kubeconfig_rewritten = False
         self._lock, self._sampled = threading.Lock(), 0.0
-        self._started = False
+        self._started = self._only_tries = False
         self._examined = set(psutil.pids())
         self._ours: dict[int, _Process | None] = {}
         self._ran: set[Tool] = set()
@@ -90,6 +93,7 @@ class Tools:
             while not stop.wait(_SAMPLE_SECONDS):
                 self._running()
 
+        self._only_tries = _ONLY_TRIES.match(" ".join([Path(command[0]).name, *command[1:]])) is not None
         with self._lock:
             self._ours[pid], self._started = self._note(command, self.kubeconfig), True
         thread = threading.Thread(target=sample, daemon=True)
@@ -107,6 +111,8 @@ class Tools:
 
     def is_dry_run(self, agent: str) -> bool:
         """Whether the sender of a request only tries a release. A dry run in the client reads as a real one does."""
+        if self._only_tries:
+            return True
         senders = [each for each in self._running() if re.match(each.tool.agent, agent) and each.writes]
         return bool(senders) and all(each.dry_run for each in senders)
 

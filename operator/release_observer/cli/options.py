@@ -134,7 +134,7 @@ def output(*formats: str) -> Decorator:
     return click.option("-o", "--output", type=choices, default="text", help="The form of the result.")
 
 
-def terms(*, owner_required: bool = False, named: str = "record") -> Decorator:
+def terms(*, named: str = "record") -> Decorator:
     return _stacked(
         click.option("--owner", type=OWNER, help="Who chooses repair, hold or rollback.  [default: the annotation's]"),
         click.option("--name", "record_name", type=ObjectName(), help=f"The new {named}'s name.  [default: generated]"),

@@ -44,9 +44,21 @@ async def report_release(
         remarks=extras.get("remarks", ()),
         other_failures=await extras["failures"]() if "failures" in extras else (),
     )
+    return await conclude(parts, summary, cluster, waiting, output, extras.get("more"))
+
+
+async def conclude(
+    parts: Sequence[Part],
+    summary: ReleaseSummary,
+    cluster: Cluster,
+    waiting: Waiting,
+    output: str,
+    more: Mapping[str, object] | None = None,
+) -> int:
+    """Print the summary, with the failing containers' last lines where they may be shown."""
     if waiting.wait and (waiting.logs or (output == "text" and sys.stdout.isatty())):
         summary = replace(summary, logs=await _logs(parts, summary))
-    return report_summary(summary, cluster, output, extras.get("more"))
+    return report_summary(summary, cluster, output, more)
 
 
 async def _logs(parts: Sequence[Part], summary: ReleaseSummary) -> dict[str | None, Sequence[str]]:

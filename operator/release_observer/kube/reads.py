@@ -13,7 +13,7 @@ from release_observer.kube.resources import NODES, OPTIONAL, PODS, REVISIONS, WO
 from release_observer.kube.shapes import WHOLE, projected_shape
 from release_observer.workloads.kinds import KINDS, join, project_revision, project_workload, take_snapshot
 from release_observer.workloads.objects import Workload, WorkloadKey
-from release_observer.workloads.pods import Pod, project_pod
+from release_observer.workloads.pods import project_pod
 from release_observer.workloads.snapshot import Snapshot
 
 _TRIES = 10
@@ -115,7 +115,6 @@ class LiveReader:
     client: Client
     clock: Callable[[], datetime]
     timeout: float | None = None
-    project_pod: Callable[[Json], Pod | None] = project_pod
 
     async def read(self, key: WorkloadKey) -> Snapshot | None:
         """A snapshot whose revisions and Pods were all read while the workload had one generation."""
@@ -134,7 +133,7 @@ class LiveReader:
                 snapshot = take_snapshot(
                     workload,
                     filter(None, map(project_revision, revisions)),
-                    filter(None, map(self.project_pod, pods)),
+                    filter(None, map(project_pod, pods)),
                     self.clock(),
                 )
                 return _with_bodies(snapshot, [body, *revisions])

@@ -149,7 +149,8 @@ def test_the_command_of_the_last_release_works_beside_this_operator(operator, ns
     archive = subprocess.run(["git", "archive", "125e6a4", "operator"], cwd=ROOT, capture_output=True)
     if archive.returncode and not os.environ.get("CI"):
         pytest.skip("it needs the git history")
-    tarfile.open(fileobj=BytesIO(archive.stdout)).extractall(tmp_path, filter="data")
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as source:
+        source.extractall(tmp_path, filter="data")
 
     def earlier(command, *words, code=0):
         line = [sys.executable, "-m", "release_observer", command, "-n", ns.name, *words]

@@ -45,7 +45,7 @@ CASES = {
     "restarted": Case(4, "Superseded", "unready", meanwhile=restart_and_heal, says="--follow-restarts"),
     "restart followed": Case(0, "Succeeded", "unready", "--follow-restarts", meanwhile=restart_and_heal),
     "deleted": Case(6, "TargetLost", "unready", meanwhile=lambda ns: ns.delete("web")),
-    "no replicas": Case(7, "Inconclusive", manifest={"replicas": 0}, says="min-available"),
+    "no replicas": Case(7, "Inconclusive", flags="--min-available 1", manifest={"replicas": 0}, says="min-available"),
     "none needed": Case(
         0, "Succeeded", manifest={"replicas": 0, "metadata": {"annotations": {"relobs.dev/min-available": "0"}}}
     ),

@@ -26,7 +26,7 @@ def test_every_verdict_has_its_exit_code(operator, ns, relobs):
     submit("timedout", "unready", "--record-timeout", "1s")
     ns.record("notobserved", "absent", image="blue", timeoutSeconds=1)
     submit("succeeded", "blue")
-    submit("inconclusive", "blue", replicas=0)
+    submit("inconclusive", "blue", "--min-available", "1", replicas=0)
     submit("rejected", "blue", "--check", "smoke")
     submit("refused", "blue", replicas=-1, code=10)
     for name in ("superseded", "targetlost", "abandoned"):

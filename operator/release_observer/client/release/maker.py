@@ -5,7 +5,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 from pydantic import ValidationError
 
@@ -62,10 +62,6 @@ class RecordMaker:
         if set_name and len(set_name) <= _MAX_LABEL_CHARS:
             labels[SET_LABEL] = set_name
         return cls(connection, replace(flags, source=source, labels=labels), command, set_name)
-
-    @classmethod
-    async def start(cls, *arguments: Any, **details: Any) -> Self:
-        return cls.of(*arguments, **details)
 
     async def check(self, workload: Json) -> None:
         """Fail now if the release could not be recorded once it is under way."""

@@ -164,7 +164,8 @@ class Recorder:
         for ref, handling in self.objects.items():
             refusal = handling.final_refusal(command_failed=command_failed)
             # Scripts try to create a namespace that is already there, with rights that end at its border.
-            if refusal is None or (ref.plural == "namespaces" and ref.name in used):
+            # kubectl sends that in protobuf, and so its name is not known.
+            if refusal is None or (ref.plural == "namespaces" and used and ref.name in (*used, "")):
                 continue
             if ref.kind and ref.name:
                 refused.add(ref)

@@ -127,16 +127,17 @@ class Traffic:
             handling.would_change |= whole and _content(handling.fetched) != _content(_without_values(body))
         else:
             if kind:
-                body = body if whole else await self._as_written(kind, metadata, handling.fetched)
+                body = body if whole else await self._as_written(kind, body, handling.fetched)
                 self._written.add((metadata["uid"], body["metadata"]["generation"]))
             self.namespaces.update(filter(None, [ref.namespace]))
             handling.created |= call.method == "POST" and not handling.deleted
             await self._recorder.wrote(ref, _without_values(body))
 
-    async def _as_written(self, kind: Kind, metadata: Json, before: Json | None) -> Json:
+    async def _as_written(self, kind: Kind, part: Json, before: Json | None) -> Json:
         """The workload of which a response, such as a Scale, is a part. Only a list can ask for one version."""
-        # A write that changed nothing keeps its version, which etcd may have compacted long ago.
-        if before and before["metadata"]["resourceVersion"] == metadata["resourceVersion"]:
+        # A scale that changed nothing keeps its version, which etcd may have compacted long ago.
+        metadata = part["metadata"]
+        if before and part["kind"] == "Scale" and part["spec"].get("replicas", 0) == before["spec"].get("replicas"):
             return before
         exact = {
             "fieldSelector": f"metadata.name={metadata['name']}",

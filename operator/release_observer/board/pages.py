@@ -18,6 +18,7 @@ from release_observer.client.oncall.explanation import Explanation
 from release_observer.client.oncall.set_explanation import SetExplanation
 from release_observer.client.session.live_workload import workload_key
 from release_observer.client.session.records import is_stored
+from release_observer.configuration.stored import StoredChange
 from release_observer.history.attention import Need
 from release_observer.history.figures import Tally, figures_of
 from release_observer.history.releases import last_good, release_of
@@ -95,7 +96,7 @@ def workload(fleet: Fleet, query: Query) -> Values:
     return {
         "cluster": cluster,
         "state": state,
-        "explanation": state.record and _explanation(cluster, state.record),
+        "explanation": state.record and _explanation(cluster, state.record, cluster.configuration(key.namespace)),
         "present": state.record and release_of(state.record, state.releases),
         "last_good": last_good(state.releases),
         "timeline": sliced(state.releases[::-1], query),
@@ -108,7 +109,7 @@ def release(fleet: Fleet, query: Query) -> Values:
     record = cluster.record(namespace, name)
     if record is None:
         raise NotOnBoardError(f"{cluster.name} has no record {name} in namespace {namespace}. It may have been pruned.")
-    explanation = _explanation(cluster, record)
+    explanation = _explanation(cluster, record, cluster.configuration(namespace))
     release = release_of(record, explanation.releases)
     # The first is the set that shipped it. A later one only found it there.
     sets = [found for each in (record, *release.records) for found in cluster.sets_of(each)]
@@ -188,7 +189,7 @@ def _cluster(fleet: Fleet, query: Query) -> ClusterModel:
     return cluster
 
 
-def _explanation(cluster: ClusterModel, record: Record) -> Explanation:
+def _explanation(cluster: ClusterModel, record: Record, configuration: Sequence[StoredChange] = ()) -> Explanation:
     state = cluster.workload(workload_key(record))
     return Explanation(
         record=record,
@@ -197,4 +198,5 @@ def _explanation(cluster: ClusterModel, record: Record) -> Explanation:
         releases=state.releases,
         live=not cluster.problem,
         snapshot=None if cluster.problem else state.snapshot,
+        configuration=configuration,
     )

@@ -13,6 +13,7 @@ from release_observer.client.fleet.set_state import PackedSet, SetState, standin
 from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.client.session.connection import Cluster, Connection, connect
 from release_observer.client.session.listener import Listener
+from release_observer.configuration.stored import StoredChange, changes_in
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord, store
 from release_observer.engine.informers import cluster_informers, namespaced_informers, project_settings
@@ -164,6 +165,11 @@ class ClusterModel(ABC):
         """The sets of which the record is a member."""
         uid = record.metadata.uid.encode()
         return list(filter(None, (each.load() for each in sorted(each for each in self._sets if uid in each.text))))
+
+    def configuration(self, namespace: str) -> list[StoredChange]:
+        """The changes of configuration that the namespace's sets hold, newest first."""
+        holding = (each for each in self._sets if each.namespace == namespace and b'"configuration"' in each.text)
+        return changes_in(filter(None, (each.load() for each in holding)))
 
     def failed_sets(self) -> list[SetState]:
         """Those that need someone, for a reason that no workload's row shows."""

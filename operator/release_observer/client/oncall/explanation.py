@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from release_observer.api.base import whole_second
+from release_observer.api.configuration import Reach
 from release_observer.api.phases import PAUSE_PHASES, WAITING_PHASES, BlockerKind, ConditionType, Phase
 from release_observer.api.reasons import VerdictReason
 from release_observer.api.record import Record
@@ -143,9 +144,16 @@ class Explanation:
         blocked = any(each.kind in _FROM_CONFIGURATION for each in words.telling_blockers(self.record))
         if not (crashing or blocked or self.down) or not (changes := self.changes):
             return None
-        start = self.record.metadata.creation_timestamp
+        last, start, target = changes[0], self.record.metadata.creation_timestamp, self.record.spec.target
+        loaded = last.result_for((target.kind, target.name)) in (Reach.LOADED, Reach.RESTARTED)
+        if (
+            loaded
+            and last.release_set.status.phase == Phase.SUCCEEDED
+            and start > last.release_set.metadata.creation_timestamp
+        ):
+            return None
         proofs = (each for each in self.releases if each.good and not all(map(is_adoption, each.successes)))
-        return None if any(whole_second(changes[0].time) < each.start <= start for each in proofs) else changes[0]
+        return None if any(whole_second(last.time) < each.start <= start for each in proofs) else last
 
     @property
     def cautions(self) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from release_observer.api.configuration import ConfigurationChange
 from release_observer.api.names import READ_ONLY_LABEL, STEP_LABEL, UNCHANGED_ANNOTATION, UNPROVEN_LABEL
 from release_observer.api.record import Record
 from release_observer.api.release_set import Witnessed
@@ -39,6 +40,8 @@ class Recording:
     # A refusal that no record holds.
     refusal: str | None = None
     remarks: list[str] = field(default_factory=list)
+    # What came of each changed ConfigMap and Secret.
+    configuration: dict[ObjectRef, ConfigurationChange] = field(default_factory=dict)
 
 
 class Recorder:
@@ -50,7 +53,7 @@ class Recorder:
         self.objects: dict[ObjectRef, Handling] = defaultdict(Handling)
         self.recording = Recording()
         self._skipped = {(target.kind, target.name) for target in skipped}
-        self._configuration = ConfigurationChanges(maker.connection.client)
+        self._configuration = ConfigurationChanges(maker.connection, maker.options.stall)
         self._neighbours = Neighbours(maker.connection.client)
         # For each workload, the records of the attempts that the command began, oldest first.
         self._made: dict[WorkloadKey, list[Record]] = defaultdict(list)
@@ -86,6 +89,7 @@ class Recorder:
     async def finish(self, *, command_failed: bool) -> Recording:
         """Make the records that had to wait for the command's end."""
         recording, turns, found = self.recording, asyncio.Semaphore(_CONCURRENT_RECORDS), []
+        await self._follow_configuration()
         refused = await self._record_refusals(command_failed)
         for ref, handling in self.objects.items():
             if handling.doubt and ref.kind:
@@ -108,8 +112,6 @@ class Recorder:
         recording.witnessed = await witness(self.connection, members) | recording.witnessed
         keys = {member.key for member, _ in members}
         await self._mark_steps(record for key, made in self._made.items() if key not in keys for record in made)
-        restarted = {ref for ref, handling in self.objects.items() if handling.attempts}
-        recording.remarks += await self._configuration.warnings(restarted)
         recording.remarks += [
             f"{ref} was only tried in a dry run, and not released"
             for ref, handling in self.objects.items()
@@ -125,6 +127,17 @@ class Recorder:
         if (ref.kind.name, ref.name) not in self._skipped:
             key = WorkloadKey(ref.namespace, ref.kind.name, ref.name or "NAME")
             self.recording.unrecorded[str(ref)] = self.maker.missing_record(key, cause)
+
+    async def _follow_configuration(self) -> None:
+        """A restart that the command's change brought about counts as its own last write."""
+        results = await self._configuration.finish(self.objects, self._skipped)
+        self.recording.configuration = results.changes
+        for body, before in results.restarted:
+            ref = ObjectRef.of(project_workload(body["kind"], body).key)
+            self.objects[ref].fetched = before
+            await self.wrote(ref, body)
+        for body in results.retried:
+            self.found(body)
 
     async def _members(self, found: Collection[Workload]) -> list[Workload]:
         """A borrower counts as the command has left it, or else as it first stood."""

@@ -20,7 +20,6 @@ from release_observer.workloads.kind import Kind
 # Tools write these on the side, and carry on if they may not.
 _INCIDENTAL = ("events", "leases", "reviews")
 _NOT_CONTENT = ("metadata", "status")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Traffic:
@@ -122,16 +121,16 @@ class Traffic:
         handling, whole = self._objects[ref], kind is None or body["kind"] == kind.name
         if not call.writes:
             if whole:
-                handling.read(_without_values(body), counts=not self._tools.is_dry_run(call.agent))
+                handling.read(body, counts=not self._tools.is_dry_run(call.agent))
         elif call.dry_run:
-            handling.would_change |= whole and _content(handling.fetched) != _content(_without_values(body))
+            handling.would_change |= whole and _content(handling.fetched) != _content(body)
         else:
             if kind:
                 body = body if whole else await self._as_written(kind, body, handling.fetched)
                 self._written.add((metadata["uid"], body["metadata"]["generation"]))
             self.namespaces.update(filter(None, [ref.namespace]))
             handling.created |= call.method == "POST" and not handling.deleted
-            await self._recorder.wrote(ref, _without_values(body))
+            await self._recorder.wrote(ref, body)
 
     async def _as_written(self, kind: Kind, part: Json, before: Json | None) -> Json:
         """The workload of which a response, such as a Scale, is a part. Only a list can ask for one version."""
@@ -154,16 +153,6 @@ def _readable(call: ApiCall, sent: bytes) -> Json | None:
         if call.ref.plural != "secrets" and isinstance(body := orjson.loads(sent), dict):
             return body
     return None
-
-
-def _without_values(body: Json) -> Json:
-    """Nothing here needs a Secret's or a ConfigMap's data, of which kubectl keeps a copy in an annotation."""
-    if body.get("kind") not in ("Secret", "ConfigMap"):
-        return body
-    annotations = {
-        key: text for key, text in (dig(body, "metadata", "annotations") or {}).items() if key != _LAST_APPLIED
-    }
-    return {"apiVersion": "v1", "kind": body["kind"], "metadata": body["metadata"] | {"annotations": annotations}}
 
 
 def _content(body: Json | None) -> Json | None:

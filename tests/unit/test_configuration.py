@@ -141,6 +141,16 @@ def test_which_containers_are_older_than_the_write():
     assert reach(uses, content(immutable=True, A="1"), pods=[pod(uses, started=5)]) == "Unknown"
 
 
+@pytest.mark.parametrize(
+    ("optional", "started", "expected"), [(False, 0, "Loaded"), (True, 0, "NotLoaded"), (False, -30, "NotLoaded")]
+)
+def test_a_container_that_requires_a_new_object_has_waited_for_it(optional, started, expected):
+    uses = spec(variable("A", optional=optional))
+    running = pod(uses, started)
+    change = Change(SOURCE, NEW, [write(ABSENT, running, at=1)], began=NOW)
+    assert reach_of(change, user(uses), [running], {}).reach == expected
+
+
 def test_a_change_that_the_command_takes_back_is_missed_only_by_what_started_meanwhile():
     uses, writes = spec(variable("A")), [write(OLD), write(NEW, at=60)]
     assert reach(uses, after=OLD, writes=writes) == "Loaded"

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
+from release_observer.api.base import whole_second
 from release_observer.api.configuration import ConfigurationChange, Reach
 from release_observer.configuration.contents import Content, Source
 from release_observer.configuration.users import User
@@ -63,6 +64,8 @@ class Change:
     writes: Sequence[Write] = ()
     # What earlier releases stored about the object.
     earlier: Sequence[ConfigurationChange] = ()
+    # When the command began.
+    began: datetime | None = None
 
     @property
     def unreadable(self) -> bool:
@@ -105,6 +108,10 @@ class Change:
         """The keys that this command has changed since the container started."""
         first = next((write for write in self.writes if write.came_after(run, started)), None)
         return self._keys_since(first) if first else frozenset()
+
+    def had_to_await(self, started: datetime) -> bool:
+        """Whether a container that requires the object has waited for this command to create it."""
+        return self.created and len(self.writes) == 1 and self.began is not None and started >= whole_second(self.began)
 
     def missed_earlier(self, user: tuple[str, str], started: datetime) -> frozenset[str]:
         later = (each for each in self.unfinished_for(user) if started <= each.time)

@@ -72,6 +72,8 @@ def _missed(change: Change, user: User, pod: Json, contents: Contents) -> Iterat
     frozen = change.was_immutable or bool(content and content.immutable and not change.effective)
     for run, started in runs_of(pod):
         for use in (use for use in uses if use.container == run.container):
+            if not use.optional and change.had_to_await(started):
+                continue
             at_start = use.at_start or frozen
             keys = change.missed_now(run, started)
             keys |= change.missed_earlier(user.key, started) if at_start else frozenset()

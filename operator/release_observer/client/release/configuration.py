@@ -44,6 +44,7 @@ class ConfigurationChanges:
 
     def __init__(self, connection: Connection, patience: int | None = None) -> None:
         self._connection, self._patience = connection, patience
+        self._began = connection.now()
         self._namespaces: dict[str, _Namespace] = {}
 
     @staticmethod
@@ -69,12 +70,12 @@ class ConfigurationChanges:
         return results
 
     def _in(self, namespace: str) -> "_Namespace":
-        return self._namespaces.setdefault(namespace, _Namespace(self._connection, namespace))
+        return self._namespaces.setdefault(namespace, _Namespace(self._connection, namespace, self._began))
 
 
 class _Namespace:
-    def __init__(self, connection: Connection, name: str) -> None:
-        self._connection, self._name = connection, name
+    def __init__(self, connection: Connection, name: str, began: datetime) -> None:
+        self._connection, self._name, self._began = connection, name, began
         self._around = Surroundings(connection.client, name)
         self._writes: dict[Source, list[Write]] = defaultdict(list)
         self._looking = asyncio.Lock()
@@ -146,9 +147,8 @@ class _Namespace:
             return None
         # What others wrote afterwards, as a controller that fills a Secret does, is not this command's change.
         is_whole = answer is not None and answer.get("kind") == source.kind and not handling.doubt
-        change = Change(
-            source, content_of(answer) if is_whole else await self._around.content(source), writes, unfinished
-        )
+        content = content_of(answer) if is_whole else await self._around.content(source)
+        change = Change(source, content, writes, unfinished, self._began)
         return change if change.effective or unfinished else None
 
     def _creation(self, answer: Json) -> list[Write]:

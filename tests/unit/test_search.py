@@ -10,6 +10,8 @@ from release_observer.client.fleet.set_state import PackedSet, standing_failures
 from release_observer.client.fleet.sought import Sought
 from release_observer.client.fleet.survey import Survey
 from release_observer.workloads.objects import WorkloadKey
+from tests.harness.metrics_source import record
+from tests.harness.namespace import merged
 
 OLD, OURS, NEXT = "0a" * 20, "1b" * 20, "2c" * 20
 WEB = {"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "web"}
@@ -212,3 +214,13 @@ def test_a_rerun_answers_for_a_failed_run_and_another_release_that_shares_an_obj
         finding = Search(Sought(commit=OURS)).look(survey_of([], sets[:count]))
         assert [each.metadata.name for each in finding.sets] == answering
         assert [each.name for each in standing_failures(sets[:count])] == failing
+
+
+def test_the_first_release_of_a_commit_that_is_deployed_again_is_no_answer():
+    first = record("first", "1 Succeeded", current=False, source={"commit": OURS, "tool": "argocd"})
+    survey = survey_of([application(OURS, "OutOfSync", op=(OURS, "Running", API), past=[OURS, NEXT])])
+    survey.record_bodies[WorkloadKey("shop", "Deployment", "web")] = [
+        merged(first, {"metadata": {"resourceVersion": "1"}})
+    ]
+    finding = Search(Sought(commit=OURS)).look(survey)
+    assert ([key.name for key in finding.members], finding.overtaken, finding.whole) == (["api"], [], False)

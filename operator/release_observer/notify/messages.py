@@ -145,7 +145,7 @@ def _set_events(release_set: ReleaseSet, shipped: Sequence[Attempt]) -> Iterator
     elif status.phase in _FAILING and status.reason not in _NO_FAILURE:
         yield Outcome.FAILED, replace(own, time=max(own.time, first.get(Outcome.FAILED, own).time))
     elif status.final and (failure := first.get(Outcome.FAILED)):
-        yield Outcome.FAILED, replace(own, cause=own.cause or failure.cause)
+        yield Outcome.FAILED, replace(own, time=failure.time, cause=own.cause or failure.cause)
     if status.final:
         if regression := first.get(Outcome.REGRESSED):
             yield Outcome.REGRESSED, replace(own, time=max(own.time, regression.time), cause=regression.cause)

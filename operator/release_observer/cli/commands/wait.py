@@ -1,9 +1,7 @@
 """`relobs wait`."""
 
 import asyncio
-import sys
 from collections.abc import Sequence
-from dataclasses import replace
 
 import click
 
@@ -13,9 +11,8 @@ from release_observer.cli.connection import run
 from release_observer.cli.parameters import SELECTOR, ReleaseName
 from release_observer.cli.sought import sought_by, sought_flags
 from release_observer.cli.views.progress import TerminalListener
-from release_observer.cli.views.results import report_summary
 from release_observer.cli.views.terminal import line, show
-from release_observer.cli.waiting import _logs, report_release
+from release_observer.cli.waiting import conclude, report_release
 from release_observer.client.fleet.sought import Sought
 from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.session.lookup import SetName
@@ -85,9 +82,7 @@ async def _await_arrival(
         arrival = Arrival(scopes, waiting)
         summary = await arrival.run()
         if summary.outcomes or summary.sets or output == "json":
-            if waiting.logs or (output == "text" and sys.stdout.isatty()):
-                summary = replace(summary, logs=await _logs(arrival.parts, summary))
-            return report_summary(summary, clusters[0], output, {"notes": summary.notes})
+            return await conclude(arrival.parts, summary, clusters[0], waiting, output, {"notes": summary.notes})
     state = summary.state if summary.exit_code else "Succeeded"
     show(
         [

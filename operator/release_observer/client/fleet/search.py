@@ -158,6 +158,9 @@ class Search:
         applied = keys if sync.applied is None else keys & sync.applied
         for key in applied | claims.keys() | (keys & survey.marked(self._sought)):
             claim = claims.get(key)
+            # A commit can be deployed again, and what it released the first time is no answer.
+            if claim and claim.replaced and key not in applied and sync.stage == Stage.UNDER_WAY:
+                continue
             # What has been edited since its success is judged as it stands.
             lost = claim and key in survey.workloads and _was_replaced_unproven(claim, survey.workloads[key])
             if claim and (lost or key not in applied):

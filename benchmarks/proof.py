@@ -35,11 +35,14 @@ NODES = 4
 # A bad release's is short, so that its failure comes within the run.
 STALL_SECONDS = {"healthy": 60, "bad": 15}
 GOALS = {"Rolling update whose first Pod has proved itself": 0.05, "First install without probes": 10.5}
+# For each Pod, each second.
+_EVICTION_CHANCE = 0.02
+_PATIENCE_SECONDS = 120
 _UNDER_WAY = (None, "Pending", "Progressing")
 
 
 def release(ns, index, tag, stall):
-    """Every other release is a first install. Returns the record's status once it has a verdict."""
+    """Every other release is a first install. Returns the record's status once it has a verdict, or in the end."""
     kind, name = KINDS[index % len(KINDS)], f"web-{index}"
     spec = {"podManagementPolicy": "Parallel"} if kind == "StatefulSet" else None
     options = {"spec": spec, "pod": {"terminationGracePeriodSeconds": 30}}
@@ -53,15 +56,24 @@ def release(ns, index, tag, stall):
     def verdict():
         time.sleep(2)
         status = ns.status(name)
-        return status.get("phase") not in _UNDER_WAY and status
+        return (status.get("phase") not in _UNDER_WAY or time.monotonic() > patience) and status
 
-    status = eventually(verdict, f"a verdict on {ns}/{name}", timeout=300)
+    patience = time.monotonic() + _PATIENCE_SECONDS
+    status = eventually(verdict, f"a verdict on {ns}/{name}", timeout=2 * _PATIENCE_SECONDS)
     ns.api.delete(kind, name, ns.name)
     return status
 
 
+def evict(cluster, ns, name, *, by_kubelet):
+    if by_kubelet:
+        ns.behave(name, "evicted")
+        return "evictions for a node's memory"
+    cluster.sandbox.evict(ns.name, name)
+    return "evictions"
+
+
 def weather(cluster, namespaces, rng, over):
-    """Two evictions a second, and a drain every 20 s."""
+    """Evictions at random, and a drain every 20 s."""
     done, drained = Counter(), None
     for turn in itertools.count():
         if over.wait(0.5):
@@ -72,18 +84,11 @@ def weather(cluster, namespaces, rng, over):
             cluster.sandbox.drain(drained := rng.choice(cluster.nodes()))
             done["drains"] += 1
             continue
-        ns = rng.choice(namespaces)
-        if pods := ns.items("Pod", fields="status.phase=Running"):
-            action, name = (
-                rng.choice(["evictions", "evictions for a node's memory"]),
-                rng.choice(pods)["metadata"]["name"],
-            )
-            with suppress(ApiError):
-                if action == "evictions":
-                    cluster.sandbox.evict(ns.name, name)
-                else:
-                    ns.behave(name, "evicted")
-                done[action] += 1
+        ns = namespaces[turn % len(namespaces)]
+        for pod in ns.items("Pod", fields="status.phase=Running"):
+            if rng.random() < _EVICTION_CHANCE:
+                with suppress(ApiError):
+                    done[evict(cluster, ns, pod["metadata"]["name"], by_kubelet=rng.random() < 0.5)] += 1
     if drained:
         cluster.sandbox.uncordon(drained)
     return done
@@ -94,7 +99,7 @@ def play(cluster, count, rate, seed):
     with cluster.namespace() as good, cluster.namespace() as bad, ThreadPoolExecutor(2 * count + 1) as pool:
         good.use_default_proof()
         bad.use_default_proof()
-        storm = pool.submit(weather, cluster, [good, good, bad], random.Random(seed), over)
+        storm = pool.submit(weather, cluster, [good, bad], random.Random(seed), over)
         healthy, doomed = [], []
         try:
             for index in range(count):
@@ -141,7 +146,11 @@ def delays(cluster, samples):
 
 def is_sound(status):
     phases = {entry["phase"] for entry in status["timeline"]}
-    return phases <= {*_UNDER_WAY, "Succeeded"} and stable(status).get("status") != "False"
+    return (
+        status["phase"] == "Succeeded"
+        and phases <= {*_UNDER_WAY, "Succeeded"}
+        and stable(status).get("status") != "False"
+    )
 
 
 def report(struck, healthy, doomed, measured):
@@ -158,10 +167,13 @@ def report(struck, healthy, doomed, measured):
     for fault in FAULTS:
         played = [status for kind, status in doomed if kind == fault]
         rolled_out = sum(any(entry["reason"] == "Settling" for entry in status["timeline"]) for status in played)
-        stopped = [status for status in played if status["phase"] != "Succeeded"]
+        stopped = [status for status in played if status["phase"] not in (*_UNDER_WAY, "Succeeded")]
         caught += len(stopped)
         named = sum(any(each["active"] for each in status.get("blockers", ())) for status in stopped)
         print(f"| {fault} | {rolled_out} | {len(stopped)} of {len(played)} | {named} |")
+    for _, status in doomed:
+        if status["phase"] in (*_UNDER_WAY, "Succeeded"):
+            print(f"Not caught: {status['phase']}: {status['message']}")
     print("\n| Verdict after kubectl's | Median | Worst | Goal |\n|---|---|---|---|")
     for title, seconds in measured.items():
         print(f"| {title} | {statistics.median(seconds):.3f} s | {max(seconds):.3f} s | {GOALS[title]} s |")

@@ -61,7 +61,8 @@ def test_a_release_that_does_not_stay_up_fails_with_its_cause(released, case):
     output = done.stdout + done.stderr
     assert (done.returncode, blocker in output, text in output) == (3, True, True), output
     # It had rolled out, which is all that kubectl and Helm ask.
-    (record,) = ns.records(fields=f"spec.target.name={case}")
+    record, *others = ns.records(fields=f"spec.target.name={case}")
+    assert not others, "a neighbour's command took it for its own"
     assert "Settling" in [entry["reason"] for entry in record["status"]["timeline"]]
 
 

@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
 .PHONY: help demo sandbox test test-unit test-node test-kind test-gitops lint format generate verify lock soak hunt mutate
-.PHONY: bench bench-replay bench-failover bench-gates bench-run bench-proof bench-stability bench-fleet compare clean
+.PHONY: bench bench-replay bench-failover bench-gates bench-run bench-proof bench-objects bench-notify bench-stability bench-fleet compare clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -79,12 +79,14 @@ bench: $(VENV)/.dev ## Measure speed and size
 bench-replay: $(VENV)/.dev ## Measure start-up and memory with replayed fleets
 	$(BIN)/python -m benchmarks.bench.replay $(ARGS)
 
-bench-failover bench-gates bench-run bench-proof bench-stability bench-fleet: bench-%: $(VENV)/.dev
+bench-failover bench-gates bench-run bench-proof bench-objects bench-notify bench-stability bench-fleet: bench-%: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 bench-failover: ## Measure how soon a standby takes over
 bench-run: ## Measure what relobs run costs
 bench-proof: ## Measure how often the proof errs, and how long it takes
+bench-objects: ## Measure how soon a release of many objects gets its verdict
+bench-notify: ## Check that relobs notify loses and repeats nothing, and how soon it sends
 bench-stability: ## Measure how often Stable blames falsely, and how soon it catches a bad release
 bench-fleet: ## Measure status, report and the board on a large fleet
 bench-gates: ## Measure how soon a gate is named

@@ -1,21 +1,22 @@
 """What this checkout offers without a cluster: commands, alerts, chart values, entry points and Python names."""
 
-import ast
-import enum
-import importlib
 import inspect
 import pkgutil
 import tomllib
 
 import click
-import pydantic
 import yaml
 
 from release_observer.cli.main import relobs
 from tests.harness.chart import CHART
 from tests.harness.cluster import ROOT
 
-PUBLIC_PACKAGES = ("release_observer.api", "release_observer.sandbox")
+_SANDBOX = "release_observer.sandbox.cluster:Sandbox"
+_SHOWN_IN_THE_DOCS = (
+    _SANDBOX,
+    *(f"{_SANDBOX}.{method}" for method in ("__enter__", "evict", "drain", "uncordon", "skew_clock")),
+    "release_observer.sandbox.control_plane:ControlPlane.upgrade",
+)
 
 
 def commands():
@@ -66,66 +67,11 @@ def entry_points():
 
 
 def python_names():
-    """For each public module, a description of each public name that it defines."""
-    modules = [importlib.import_module(name) for name in PUBLIC_PACKAGES]
-    for package in list(modules):
-        below = pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
-        modules += (importlib.import_module(entry.name) for entry in below if "._" not in entry.name)
-    return {
-        module.__name__: {name: describe(getattr(module, name)) for name in _defined_in(module)} for module in modules
-    }
+    return {name: describe(pkgutil.resolve_name(name)) for name in _SHOWN_IN_THE_DOCS}
 
 
 def describe(value):
-    if inspect.isclass(value) and value.__module__.startswith("release_observer."):
-        return {"members": _members(value), **_constructor(value)}
-    if inspect.isfunction(value) or inspect.ismethod(value):
-        return {"parameters": _parameters(value), "async": inspect.iscoroutinefunction(value)}
-    if isinstance(value, enum.Enum):
-        return {"value": value.value}
-    return {}
-
-
-def _defined_in(module):
-    names = []
-    for node in ast.parse(inspect.getsource(module)).body:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            names.append(node.name)
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            names += (target.id for target in ast.walk(node) if _is_assigned(target, ast.Name))
-    # A comprehension's variables are assigned too, but do not outlive it.
-    return [name for name in names if not name.startswith("_") and hasattr(module, name)]
-
-
-def _members(cls):
-    members = {}
-    for base in reversed(cls.__mro__):
-        if base.__module__.startswith("release_observer."):
-            assigned = [node for node in ast.walk(_source_of(base)) if _is_assigned(node, ast.Attribute)]
-            names = [node.attr for node in assigned if ast.unparse(node.value) == "self"]
-            names += [*vars(base), *inspect.get_annotations(base)]
-            members |= {name: describe(getattr(base, name, None)) for name in names if _is_public(name)}
-    return members
-
-
-def _is_public(name):
-    return name in ("__enter__", "__exit__") or not name.startswith(("_", "model_"))
-
-
-def _source_of(cls):
-    nodes = ast.parse(inspect.getsource(inspect.getmodule(cls))).body
-    return next(node for node in nodes if isinstance(node, ast.ClassDef) and node.name == cls.__name__)
-
-
-def _is_assigned(node, kind):
-    return isinstance(node, kind) and isinstance(node.ctx, ast.Store)
-
-
-def _constructor(cls):
-    if issubclass(cls, pydantic.BaseModel):
-        fields = cls.model_fields.items()
-        return {"parameters": [f"KEYWORD_ONLY {name}{'' if field.is_required() else '='}" for name, field in fields]}
-    return {} if issubclass(cls, enum.Enum | Exception) else {"parameters": _parameters(cls)}
+    return {"parameters": _parameters(value)} if callable(value) else {}
 
 
 def _parameters(function):

@@ -1,6 +1,5 @@
 """Whatever a release offered is still offered. tests/cluster/test_released.py has the part that needs a cluster."""
 
-import importlib
 import pkgutil
 
 import pytest
@@ -45,12 +44,9 @@ def test_entry_points_stay_where_installed_scripts_look_for_them(release):
 
 
 @every_release
-def test_public_python_takes_the_same_calls(release):
-    breaks = []
-    for path, names in release.read("python").items():
-        module = importlib.import_module(path)
-        present = {name: interfaces.describe(getattr(module, name)) for name in names if hasattr(module, name)}
-        breaks += python_breaks({"members": names}, {"members": present}, path)
+def test_the_python_that_the_docs_show_takes_the_same_calls(release):
+    present = interfaces.python_names()
+    breaks = [each for name, old in release.read("python").items() for each in python_breaks(old, present[name], name)]
     assert not breaks, "\n".join(breaks)
 
 

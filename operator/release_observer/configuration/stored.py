@@ -1,15 +1,19 @@
 """The changes of configuration that release sets hold, for reruns and for a workload's history."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from release_observer.api.configuration import ConfigurationChange, Reach
+from release_observer.api.objects import State
 from release_observer.api.phases import Phase
-from release_observer.api.release_set import ReleaseSet
+from release_observer.api.release_set import ReleaseSet, SetReason
 from release_observer.configuration.changes import UNFINISHED
 from release_observer.configuration.contents import Source
 from release_observer.configuration.result import listed
+from release_observer.workloads.kinds import KINDS
+from release_observer.workloads.objects import WorkloadKey
+from release_observer.workloads.snapshot import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,3 +67,28 @@ def changes_in(sets: Iterable[ReleaseSet]) -> list[StoredChange]:
 
 def changes_for(workload: tuple[str, str], changes: Sequence[StoredChange]) -> list[StoredChange]:
     return [each for each in changes if each.result_for(workload)]
+
+
+def is_mended(release_set: ReleaseSet, snapshot_of: Callable[[WorkloadKey], Snapshot | None]) -> bool:
+    """Whether a set that failed over its configuration needs nobody any more, as after a plain `rollout restart`.
+
+    Its verdict stays: only a command can read what the object now holds.
+    """
+    spec, status, namespace = release_set.spec, release_set.status, release_set.metadata.namespace
+    changes = {entry.key: entry.configuration for entry in (*spec.objects, *spec.deleted) if entry.configuration}
+    failing = [each.key for each in status.objects if each.state == State.FAILING]
+    if status.reason not in (SetReason.CONFIGURATION_NOT_LOADED, SetReason.OBJECT_FAILING):
+        return False
+    if not changes or not changes.keys() >= set(failing):
+        return False
+    for change in changes.values():
+        for user in (each for each in change.users if each.result in (Reach.MISSING, Reach.NOT_LOADED)):
+            if user.kind not in KINDS:
+                return False
+            snapshot = snapshot_of(WorkloadKey(namespace, user.kind, user.name))
+            pods = [pod for pod in (*snapshot.pods, *snapshot.old_pods) if pod.active] if snapshot else []
+            newer = [pod for pod in pods if pod.created > change.time]
+            started = snapshot is None or any(pod.ready_since for pod in newer)
+            if not (started if user.result == Reach.MISSING else len(newer) == len(pods)):
+                return False
+    return True

@@ -218,7 +218,7 @@ class Case:
             return True
         # A rollback can find its Pods, or the lack of them, unchanged. To images alone that is an old rollout.
         returned = any(other.release == meant.release and other.start < meant.start for other in workload.attempts)
-        return self._images_only and returned
+        return self._images_only and (returned or meant.ran < self.record.created)
 
     def _is_invented_stall(self, own, moment, status):
         if status["reason"] == "ProgressDeadlineExceeded":

@@ -117,12 +117,12 @@ WEB, API = member("web", "1 Progressing", "10 Succeeded"), member("api", "1 Prog
 STUCK = member("api", "1 Progressing", "30 Stalled")
 SHOP = release_set("shop", "15 Succeeded", WEB, API)
 GATED, GATED_STUCK = record("gated", "1 Progressing", "10 Succeeded"), record("gated", "1 Progressing", "30 Stalled")
-GATE, STUCK_GATE = release_set("gate", "11 Succeeded", GATED), release_set("gate", "30 Stalled", GATED_STUCK)
+GATE, STUCK_GATE = release_set("gate", "11 Succeeded", GATED), release_set("gate", "30 Stalled", GATED_STUCK, API)
 
 
-def again(step, of):
+def again(step, *of):
     """The set that Flux makes at its next reconciliation."""
-    return release_set("gate", step, of, uid=step, carried_over=True)
+    return release_set("gate", step, *of, uid=step, carried_over=True)
 
 
 def of_service(name, step, **more):
@@ -209,9 +209,9 @@ STORIES = {
     ],
     "Flux makes a failing set again and again": [
         ([30, GATED_STUCK, STUCK_GATE], ["gate failed"]),
-        ([700, (STUCK_GATE,), again("600 Stalled", GATED_STUCK)], []),
+        ([700, (STUCK_GATE,), again("600 Stalled", GATED_STUCK, API)], []),
         ([800, record("gated", "1 Progressing", "30 Stalled", "800 Succeeded")], ["gated succeeded"]),
-        ([900, again("801 Succeeded", GATED)], []),
+        ([900, again("801 Succeeded", GATED, API)], []),
     ],
 }
 

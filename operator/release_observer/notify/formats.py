@@ -16,6 +16,7 @@ from release_observer.history.wording import short_image, source_in_brief
 from release_observer.notify.messages import Message
 from release_observer.notify.outcomes import Outcome
 from release_observer.notify.targets import Target, TargetError
+from release_observer.suggestions import Flags, Suggestion
 from release_observer.text import cap, clean
 
 _JSON = {"Content-Type": "application/json"}
@@ -95,7 +96,7 @@ def _slack(target: Target, message: Message, cluster: str) -> Request:
         "Owner": message.event.owner,
         "Changed": first and (first.change or ", ".join(map(short_image, first.images[:_MOST_NAMED]))),
         "Shipped": source_in_brief(message.source),
-        "Next": "" if message.outcome.good else _next_command(message),
+        "Next": "" if message.outcome.good else _next_command(message, cluster),
     }
     lines = [f":{_ICONS.get(message.outcome, 'x')}: {_sentence(message, cluster, _code)}"]
     lines += (f"{label}: {_code(text)}" for label, text in facts.items() if text)
@@ -163,8 +164,9 @@ def _why(message: Message) -> str:
     return event.cause or ""
 
 
-def _next_command(message: Message) -> str:
-    return f"relobs explain {'releaseset/' * (message.kind == 'ReleaseSet')}{message.event.name} -n {message.namespace}"
+def _next_command(message: Message, cluster: str) -> str:
+    name = "releaseset/" * (message.kind == "ReleaseSet") + message.event.name
+    return Suggestion.EXPLAIN.command(Flags(context=cluster or None), message.namespace, name=name)
 
 
 def _context(message: Message, cluster: str) -> str:

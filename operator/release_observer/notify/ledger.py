@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
 import msgspec
@@ -57,7 +57,7 @@ class Ledger(msgspec.Struct):
         """Notes it as the last word on its subjects, too."""
         self.cover(message)
         time = int(message.event.time.timestamp())
-        for key in _subject_keys(message):
+        for key in _subject_keys(message, () if message.outcome.good else message.blamed):
             if not message.outcome.good or key in self.trouble:
                 self.trouble[key] = -time if message.outcome.good else time
 
@@ -69,8 +69,8 @@ class Ledger(msgspec.Struct):
         self.trouble = {key: time for key, time in self.trouble.items() if abs(time) >= self.since}
 
 
-def _subject_keys(message: Message) -> list[str]:
-    return [key_of(message.namespace, subject) for subject in message.subjects or (message.event.name,)]
+def _subject_keys(message: Message, only: Sequence[str] = ()) -> list[str]:
+    return [key_of(message.namespace, subject) for subject in only or message.subjects or (message.event.name,)]
 
 
 class LedgerStore:

@@ -13,7 +13,7 @@ from release_observer.api.spec import Source
 from release_observer.history.attention import set_phase_since
 from release_observer.history.failures import FAILURE_PHASES
 from release_observer.notify.outcomes import Attempt, Event, Outcome
-from release_observer.sets.verdict import member_name, open_objects, severity
+from release_observer.sets.verdict import has_failed, member_name, open_objects, severity
 
 # A command makes its set when it ends. If it was killed, no set comes.
 SET_PATIENCE = timedelta(minutes=10)
@@ -37,6 +37,8 @@ class Message:
     kind: str
     # Its workloads, or else its other objects, as Kind/name.
     subjects: tuple[str, ...]
+    # Those of them that are in trouble, if it is not all.
+    blamed: tuple[str, ...] = ()
     # The workloads' releases that it is about, the one with the cause first.
     attempts: tuple[Attempt, ...]
     source: Source
@@ -107,6 +109,7 @@ def _of_set(release_set: ReleaseSet, shipped: Sequence[Attempt]) -> Iterator[Mes
     verdicts = {(member.phase, member.reason) for member in status.members}
     # Its members have not told all if it failed by itself.
     adds_nothing = status.phase == Phase.SUCCEEDED or (status.phase, status.reason) in verdicts
+    blamed = tuple(member_name(member) for member in status.members if has_failed(member))
     sources = {each.source.commit: each.source for each in shipped if each.source.commit}
     source = release_set.spec.source or (sources.popitem()[1] if len(sources) == 1 else Source())
     for outcome, event in _set_events(release_set, shipped):
@@ -123,6 +126,7 @@ def _of_set(release_set: ReleaseSet, shipped: Sequence[Attempt]) -> Iterator[Mes
             namespace=metadata.namespace,
             kind="ReleaseSet",
             subjects=_subjects(release_set),
+            blamed=blamed if outcome == Outcome.FAILED else tuple(each.workload for each in concerned),
             attempts=tuple(concerned),
             source=source,
             due=event.time + _HEAD_START if unchanged else event.time,

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from release_observer.sandbox.operator_process import RELOBS
-from tests.harness.cluster import ROOT
+from tests.harness.cluster import ROOT, simulated_cluster
 from tests.harness.commands import Commands, invoke
 from tests.harness.deploy_tools import deploy, script
 from tests.harness.namespace import merged
@@ -95,21 +95,29 @@ def test_observe_takes_an_image_without_its_mirrors_prefix(operator, ns, relobs)
     relobs("observe", "deployment/web", "--image", "app=ghcr.io/other/shop:v1", code=1)
 
 
+@pytest.fixture(scope="module")
+def second_cluster():
+    with simulated_cluster() as cluster:
+        yield cluster
+
+
 @pytest.mark.parametrize(("image", "code"), [("green", 0), ("green-crash-after2", 15)])
-def test_the_recipe_promotes_only_what_has_held(operator, cluster, ns, tmp_path, image, code):
+def test_the_recipe_promotes_only_what_has_held(operator, cluster, second_cluster, ns, tmp_path, image, code):
     page = (ROOT / "docs/commits.md").read_text()
     recipe = re.search(r"## Promotion.*?```sh\n(.*?)```", page, re.S)[1]
-    config = yaml.safe_load(cluster.kubeconfig.read_text())
     marks = {
         "labels": {"relobs.dev/observe": "true"},
         "annotations": {"relobs.dev/commit": FIRST, "relobs.dev/watch-seconds": "6"},
     }
-    with cluster.namespace() as production:
-        places = {"staging": ns, "production": production}
-        base = config["contexts"][0]["context"]
-        config["contexts"] += [
-            {"name": name, "context": base | {"namespace": each.name}} for name, each in places.items()
-        ]
+    with second_cluster.namespace() as production:
+        config = {"apiVersion": "v1", "kind": "Config", "clusters": [], "users": [], "contexts": []}
+        for name, place in {"staging": ns, "production": production}.items():
+            own = yaml.safe_load(place.cluster.kubeconfig.read_text())
+            for part in ("clusters", "users"):
+                config[part].append(own[part][0] | {"name": name})
+            config["contexts"].append(
+                {"name": name, "context": {"cluster": name, "user": name, "namespace": place.name}}
+            )
         (tmp_path / "config").write_text(json.dumps(config))
         body = merged(ns.manifest(image=image, replicas=1), {"metadata": marks})
         ns.create(body)

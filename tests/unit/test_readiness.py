@@ -85,6 +85,7 @@ class Listed(Cluster):
         ("status: {phase: ProvisioningSucceeded}", "Working"),
         ("status: {state: CREATE_FAILED}", "Failing"),
         ("status: {state: not-ready}", "Waiting"),
+        ("status: {phase: Created}", "Working?"),
         ("status: {phase: Mauve}", "Waiting?"),
         ("status: {phase: Running, desiredState: Stopped, lastPhase: Failed}", "Working"),
         ("status: {ready: false}", "Waiting"),

@@ -9,7 +9,7 @@ from release_observer.documents import Json, dig
 from release_observer.readiness.conditions import condition_signals, paused, summary_of
 from release_observer.readiness.fields import annotations_of, is_behind, mapping, mappings, number
 from release_observer.readiness.judgement import Judgement, failing, missing, waiting, working, worst
-from release_observer.readiness.vocabulary import Tone, names_an_absence, tone_of, words
+from release_observer.readiness.vocabulary import Tone, names_an_absence, names_an_end, tone_of, words
 
 _SEEN = re.compile(r"(?:.* )?(?:observed|evaluated|reconciled|synced|processed|applied) generation")
 _MAIN_PHASE = re.compile(r"(?:(?:current|overall|cluster) )?(?:phase|state|status|health)|compliant")
@@ -154,7 +154,8 @@ class _Reader:
     def _phase(self, value: str, text: str, status: Json) -> Judgement | None:
         tone = tone_of(value)
         if tone == Tone.GOOD and not (self._is_task and words(value) in ("running", "active", "created", "accepted")):
-            return working("Ready", text)
+            # Created or Initialized is the end for some kinds, and for others only the first step.
+            return working("Ready", text)._replace(provisional=not names_an_end(value))
         if cause := next((status[key] for key in ("message", "reason") if _is_text(status.get(key))), None):
             text += f": {cause}"
         if tone == Tone.BAD:

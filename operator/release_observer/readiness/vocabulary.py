@@ -20,25 +20,24 @@ _BAD = (
     r"|forbidden|unauthorized|unhealthy|broken|crash\w*|fatal|terminal|aborted|timeout|timed out|exceeded|back ?off"
     r"|red|lost|abnormal|non ?compliant|conflict\w*|unrecoverable|stalled|unsupported|misconfig\w+|faulted|critical"
     r"|unable|cannot|could not|violat\w+|unsuccessful|limit reached|not (?:allowed|supported|permitted|valid)|bad"
+    r"|unreachable|dead|orphaned|timedout|mismatch(?:ed)?|evicted"
 )
 _ABSENT = r"not ?found|missing"
 _PAUSED = r"paused?|suspend(?:ed)?|hibernat\w+|stopped|halted|cancell?ed|ignored|unmanaged"
 # Ends of the road, as opposed to steps on it such as Created and Scheduled.
 _DONE = (
     r"ready|running|healthy|available|succe(?:ss\w*|ed\w*)|completed?|active|bound|deployed|installed|provisioned"
-    r"|sync(?:ed|hronized)|in ?sync|reconciled|applied|established|accepted|valid|ok|green|operational|online|exists"
+    r"|sync(?:ed|hroni[sz]ed)|in ?sync|reconciled|applied|established|accepted|valid|ok|green|operational|online|exists"
     r"|compliant|done|finished|stable|issued|connected|configured|programmed|normal|published|up ?to ?date|serving"
-    r"|working|passed|enforced|promoted|latest"
+    r"|working|passed|enforced|promoted|latest|admitted|upgraded|restored|live|alive|good"
 )
-_STEP = (
-    r"created|initiali[sz]ed|enabled|approved|admitted|resolved|current|registered|attached|processed|updated|up|true"
-)
+_STEP = r"created|initiali[sz]ed|enabled|approved|loaded|allocated|resolved|current|registered|attached|processed|updated|up|true"
 _BUSY = (
     rf"(?!(?:{_DONE}|existing|matching|nothing|binding|setting|monitoring|logging|networking|routing|streaming"
     r"|replicating|listening|watching|passing|mapping|string|ping|ring)\b)\w+ing"
     rf"|(?:not|non|no) (?:\w+ ){{0,2}}?(?:{_DONE}|{_STEP})|(?:not|un|in)(?:{_DONE}|{_STEP})"
     r"|(?:in)?progress|unknown|^new$|init|queued|submitted|yellow|warn|partial(?:ly)?|inconclusive|terminated|deleted"
-    r"|down|offline|out ?of ?sync|outdated|disconnected|blocked|expired|wait|required|needed|needs|false"
+    r"|down|offline|out ?of ?sync|outdated|stale|disconnected|blocked|expired|wait|required|needed|needs|false"
 )
 _PATTERNS = [
     (tone, re.compile(rf"\b(?:{pattern})\b"))

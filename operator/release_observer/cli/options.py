@@ -20,6 +20,7 @@ from release_observer.cli.parameters import (
     COUNT_OR_PERCENTAGE,
     OWNER,
     TEXT,
+    AnyName,
     Duration,
     FutureTime,
     HttpUrl,
@@ -88,7 +89,7 @@ def _waiting(**values: Any) -> Waiting:
     if waiting.timeout is not None and not waiting.wait:
         raise click.UsageError("--timeout limits --wait. The record's own budget is --record-timeout.")
     if not waiting.wait and waiting != Waiting(wait=False):
-        raise click.UsageError("--fail-fast, --until-pause, --stable, --logs and --local need --wait.")
+        raise click.UsageError("--fail-fast, --until-pause, --strict, --stable, --logs and --local need --wait.")
     given = click.get_current_context().params
     if waiting.stable and given.get("watch_for") == 0:
         raise click.UsageError("--stable waits out the window that --watch-for 0 turns off.")
@@ -109,6 +110,7 @@ def _wait_options(*more: Decorator) -> Decorator:
         ),
         click.option("--until-pause", is_flag=True, help="Exit 17 once the rollout has reached its deliberate hold."),
         click.option("--stable", is_flag=True, help="Also wait out the watch after success."),
+        click.option("--strict", is_flag=True, help="Exit 7 if a member could not be verified."),
         click.option("--logs", is_flag=True, help="Show a failing container's last lines.  [default: on a terminal]"),
         _gathered("waiting", _waiting, [field.name for field in fields(Waiting)]),
     )
@@ -203,5 +205,6 @@ expiry = _stacked(
 record = click.argument("name", type=ObjectName(), shell_complete=complete_records)
 check = click.option("--check", type=CHECK, required=True, help="The check's name in the record.")
 by = click.option("--by", type=OWNER, help="Whom to name.  [default: your user in the cluster]")
+skip = click.option("--skip", "skipped", type=AnyName(), multiple=True, help="Leave this object out of the verdict.")
 timeout = click.option("--timeout", type=Duration(0), help="Stop waiting after this long, with exit code 8.")
 wait_limits = _wait_options()

@@ -12,6 +12,7 @@ from yarl import URL
 
 from release_observer.api.base import Name, Text
 from release_observer.api.spec import CheckName, Owner, Target
+from release_observer.client.objects.selecting import KindAndName
 from release_observer.client.session.lookup import SetName
 from release_observer.drafting.durations import parse_duration
 from release_observer.drafting.options import parse_count_or_percentage
@@ -95,6 +96,18 @@ class WorkloadName(click.ParamType[Target]):
             return Target.model_validate({"kind": kind and kind.name, "name": name})
         except ValidationError:
             self.fail(f"{value!r} is not one of {', '.join(f'{each.lower()}/NAME' for each in KINDS)}", param, ctx)
+
+
+class AnyName(click.ParamType[KindAndName]):
+    """Only a cluster knows how its other kinds are spelled, so those stay as they were typed."""
+
+    name = "kind/name"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> KindAndName:
+        spelling, _, name = str(value).partition("/")
+        if not spelling or not 0 < len(name) <= 253:
+            self.fail(f"{value!r} is not of the form KIND/NAME, such as service/web", param, ctx)
+        return KindAndName(kind.name if (kind := kind_spelled(spelling)) else spelling, name)
 
 
 class ObjectName(click.ParamType[str]):

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from release_observer.api.names import CREATED_BY_LABEL
 from release_observer.api.objects import MAX_OBJECTS, ObjectReference
@@ -18,7 +17,7 @@ from release_observer.drafting.builder import pinned_record, target_of
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
 from release_observer.engine.feeds import Feeds
-from release_observer.engine.set_objects import SetObjects
+from release_observer.engine.set_objects import SetObjects, select_objects
 from release_observer.engine.tracked_members import TrackedMembers
 from release_observer.evaluation.identity.intent import exact_intent
 from release_observer.evaluation.verdict import Verdict
@@ -79,7 +78,7 @@ class SetMembers:
             # Live: the tool wrote the workloads a moment ago, and the cache may still have their previous releases.
             text = selector_text(selector.to_json())
             listed = await select_workloads(self._client, release_set.metadata.namespace, text)
-            labelled: list[Any] = []
+            labelled = await select_objects(self._client, release_set.metadata.namespace, text)
         except ApiError as error:
             if error.code != 400:
                 raise

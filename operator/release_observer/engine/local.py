@@ -10,12 +10,14 @@ from release_observer.api.record import Record
 from release_observer.engine.engine import Engine
 from release_observer.engine.informers import cluster_informers
 from release_observer.engine.store import MemoryStore
+from release_observer.engine.tracked_members import TrackedMembers
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.resources import NODES, OPTIONAL
 from release_observer.kube.shapes import projected_shape
 from release_observer.kube.tasks import cancel, race
+from release_observer.workloads.objects import Settings
 
 T = TypeVar("T")
 
@@ -82,6 +84,11 @@ class LocalEngine:
             if watch.resource.kind == record.spec.target.kind and watch.unavailable and watch.unavailable.code == 403:
                 raise watch.unavailable
         self._engine.store.add(record, self._on_change)
+
+    def tracked(self, namespace: str, settings: Settings | None, on_change: Callable[[], None]) -> TrackedMembers:
+        """For one set, in a namespace that is being watched and has those settings."""
+        self._engine.cache.set_namespace(namespace, settings)
+        return TrackedMembers(self._engine.cache, self._engine.store, on_change)
 
     async def run_until(self, work: Coroutine[Any, Any, T]) -> T:
         """The result of `work`. Raises instead if the engine stops first, as when a watch is refused."""

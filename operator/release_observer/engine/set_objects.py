@@ -23,6 +23,7 @@ from release_observer.readiness.scene import Scene, UnreadableError
 from release_observer.readiness.slim import slim
 from release_observer.sets.members import is_pruned_object, is_selectable, owned_members
 from release_observer.sets.objects import NOT_READ, Look, look_at, resource_of, results_of
+from release_observer.workloads.objects import Settings
 from release_observer.workloads.resources import Resource
 
 _READ_SECONDS = 5
@@ -40,7 +41,15 @@ class Judged(NamedTuple):
 class SetObjects:
     """`on_change` is called when `judge` may have another answer. Without `tracked`, no workload is added."""
 
-    def __init__(self, feeds: Feeds, tracked: TrackedMembers | None, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        feeds: Feeds,
+        tracked: TrackedMembers | None,
+        on_change: Callable[[], None],
+        namespace: Settings | None = None,
+    ) -> None:
+        """`namespace` has the settings of the set's namespace, for when there is no `tracked` to know them."""
+        self._namespace = namespace
         self._feeds = feeds
         self._tracked = tracked
         self._on_change = on_change
@@ -83,7 +92,7 @@ class SetObjects:
         self, release_set: ReleaseSet, members: Sequence[Member], looks: list[Look], workloads: list[Json] | None
     ) -> Judged:
         now, tracked = self._feeds.client.now(), self._tracked
-        namespace = tracked.namespace(release_set) if tracked else None
+        namespace = tracked.namespace(release_set) if tracked else self._namespace
         looks = [look for look in looks if not is_pruned_object(look, release_set, now)]
         if workloads is None:
             looks = [each if is_built_in(each.entry.key.group) else each._replace(judgement=NOT_READ) for each in looks]

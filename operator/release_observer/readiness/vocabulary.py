@@ -29,7 +29,8 @@ _DONE = (
     r"ready|running|healthy|available|succe(?:ss\w*|ed\w*)|completed?|active|bound|deployed|installed|provisioned"
     r"|sync(?:ed|hroni[sz]ed)|in ?sync|reconciled|applied|established|accepted|valid|ok|green|operational|online|exists"
     r"|compliant|done|finished|stable|issued|connected|configured|programmed|normal|published|up ?to ?date|serving"
-    r"|working|passed|enforced|promoted|latest|admitted|upgraded|restored|live|alive|good"
+    r"|working|passed|enforced|promoted|latest|admitted"
+    r"|upgraded|restored|live|alive|good"
 )
 _STEP = r"created|initiali[sz]ed|enabled|approved|loaded|allocated|resolved|current|registered|attached|processed|updated|up|true"
 _BUSY = (

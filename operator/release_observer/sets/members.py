@@ -87,6 +87,12 @@ def is_incidental(resource: Resource, body: Json) -> bool:
     )
 
 
+def is_read_in_passing(body: Json) -> bool:
+    """Whether a tool that read it, and did not write it, was only finding its way or watching its release."""
+    applied = "kubectl.kubernetes.io/last-applied-configuration" in annotations_of(body)
+    return not applied and (body["kind"] in ("Namespace", "Node") or controller_reference(body["metadata"]) is not None)
+
+
 def is_selectable(resource: Resource) -> bool:
     """Whether a selector takes objects of this kind. Those that deliver a release may be waiting for its set."""
     kind = resource.group, resource.kind

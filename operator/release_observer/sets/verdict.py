@@ -47,7 +47,6 @@ _SEVERITY = (
 )
 _SUBMISSION_REASONS = (SetReason.WRITE_REFUSED, SetReason.COMMAND_FAILED, SetReason.WRITE_NOT_RECORDED)
 _MOST_TOLD = 100
-_MOST_NAMED = 5
 _STABLE_ORDER = (StableReason.REGRESSED, StableReason.WATCHING)
 
 
@@ -159,10 +158,15 @@ def severity(member: Member) -> tuple[int, bool]:
     return _SEVERITY.index(member.phase), member.blocker is None
 
 
+def is_object(member: Member) -> bool:
+    """Whether it comes from `open_objects`. No record's name has a slash."""
+    return "/" in (member.name or "")
+
+
 def member_name(member: Member) -> str:
     if member.target:
         return f"{member.target.kind}/{member.target.name}"
-    return str(member.name) if "/" in str(member.name) else f"record {member.name}"
+    return str(member.name) if is_object(member) else f"record {member.name}"
 
 
 def members_unjudged(membership: Membership) -> Verdict | None:
@@ -214,7 +218,7 @@ def no_members(membership: Membership) -> Verdict | None:
         return Verdict(
             Phase.INCONCLUSIVE, SetReason.NO_MEMBERS, "the set has no member, so nothing shows that it works"
         )
-    names = _listed([str(each) for each in membership.deleted])
+    names = listed([str(each) for each in membership.deleted])
     if membership.submission.meant_to_delete:
         return passes_unverified(membership) or Verdict(Phase.SUCCEEDED, SetReason.REMOVED, f"deleted {names}")
     return Verdict(Phase.INCONCLUSIVE, SetReason.ONLY_DELETIONS, f"the command released nothing, and deleted {names}")
@@ -365,10 +369,8 @@ def _as_member(result: Result) -> Member:
     )
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + (
-        f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    )
+def listed(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def _as_worst(membership: Membership) -> Verdict:

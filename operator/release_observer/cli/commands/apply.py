@@ -11,6 +11,7 @@ from release_observer.cli.views.terminal import warn
 from release_observer.cli.waiting import wait_and_report
 from release_observer.client.apply.course import Submission
 from release_observer.client.apply.manifests.reading import read_manifests
+from release_observer.client.objects.selecting import KindAndName
 from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.waiting.outcomes import Waiting
 from release_observer.drafting.options import RecordOptions
@@ -19,6 +20,7 @@ from release_observer.errors import ExplainedError
 
 @click.command()
 @options.files
+@options.skip
 @options.terms()
 @options.wait_flags(jobs=True)
 @options.output("name")
@@ -27,6 +29,7 @@ def apply(
     filenames: tuple[str, ...],
     recursive: bool,
     force_conflicts: bool,
+    skipped: tuple[KindAndName, ...],
     terms: RecordOptions,
     waiting: Waiting,
     output: str,
@@ -46,16 +49,13 @@ def apply(
     kubectl += ["-n", cluster.namespace] if cluster.namespace else []
 
     async def work(connection: Connection) -> int:
-        submission = await Submission.prepare(connection, manifests, terms, jobs=waiting.jobs)
+        submission = await Submission.prepare(connection, manifests, terms, jobs=waiting.jobs, skipped=skipped)
         workloads = len(submission.workloads)
         if terms.record_name and workloads > 1:
             raise click.UsageError(f"--name names one record, but the input has {workloads} workloads.")
-        if waiting.wait and not workloads and all(item.resource for item in submission.items):
-            jobs = " (--wait-for-jobs waits for Jobs)" if any(item.kind for item in submission.items) else ""
-            raise ExplainedError(
-                f"the input has no Deployment, StatefulSet or DaemonSet to wait for{jobs}; nothing was applied"
-            )
-        await submission.run(force=force_conflicts)
+        if waiting.wait and not workloads and all(item.kind for item in submission.items):
+            raise ExplainedError("the input has only Jobs, which --wait-for-jobs waits for; nothing was applied")
+        await submission.run(force=force_conflicts, strict=waiting.strict, waits=waiting.wait)
         if submission.stop_code:
             relobs = cluster.command(connection.namespace, "run", *(("--owner", terms.owner) if terms.owner else ()))
             return report_stop(submission, output, instead=f"{relobs} -- {shlex.join(kubectl)}")

@@ -7,11 +7,11 @@ from dataclasses import replace
 import click
 
 from release_observer.api.names import READ_ONLY_LABEL, UNPROVEN_LABEL
-from release_observer.api.spec import Target
 from release_observer.cli import options
-from release_observer.cli.parameters import SELECTOR, WorkloadName
+from release_observer.cli.parameters import SELECTOR
 from release_observer.cli.views.progress import TerminalListener
 from release_observer.cli.waiting import report_release
+from release_observer.client.objects.selecting import KindAndName
 from release_observer.client.run.course import Run, RunFlags
 from release_observer.client.run.lookout import Scope
 from release_observer.client.session.connection import Cluster
@@ -21,7 +21,7 @@ from release_observer.drafting.options import RecordOptions
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND [ARGUMENT]...")
-@click.option("--skip", "skipped", type=WorkloadName(), multiple=True, help="Leave this workload or Job out.")
+@options.skip
 @click.option("--no-proxy", is_flag=True, help="Leave the command's environment alone, and only watch the cluster.")
 @click.option("-A", "--all-namespaces", is_flag=True, help="Watch every namespace for what goes around the proxy.")
 @click.option("-l", "--selector", type=SELECTOR, help="Watch only the workloads with these labels.")
@@ -31,7 +31,7 @@ from release_observer.drafting.options import RecordOptions
 @options.cluster
 def run(
     command: tuple[str, ...],
-    skipped: tuple[Target, ...],
+    skipped: tuple[KindAndName, ...],
     no_proxy: bool,
     all_namespaces: bool,
     selector: str | None,

@@ -19,7 +19,7 @@ from release_observer.client.session import words
 from release_observer.client.session.listener import Listener
 from release_observer.client.session.records import Subject
 from release_observer.client.waiting.outcomes import members_of
-from release_observer.sets.verdict import member_name, severity
+from release_observer.sets.verdict import is_object, member_name, severity
 
 _MAX_LINES_PER_MEMBER = 6
 
@@ -152,7 +152,7 @@ def _progress_of(member: Member, subject: Subject) -> MemberProgress:
     if member.phase is None:
         return MemberProgress(member.name or member_name(member), member, "", [line("waiting for the operator")])
     name, pods, message = member_name(member), "", member.message
-    blockers = [line((f"blocked by {member.blocker}", "yellow"))] if member.blocker else []
+    blockers = [line((f"blocked by {member.blocker}", "yellow"))] if member.blocker and not is_object(member) else []
     if isinstance(subject, Record):
         status = subject.status
         name, message = subject.metadata.name, status.message

@@ -14,6 +14,9 @@ from release_observer.client.session.connection import Cluster
 from release_observer.client.session.records import is_answered, is_stored
 from release_observer.client.waiting.outcomes import Outcome, SetOutcome, is_failure
 from release_observer.client.waiting.summary import MemberResult, ReleaseSummary
+from release_observer.sets.verdict import is_object
+
+_OBJECT_FIELDS = ("apiVersion", "kind", "name", "state", "reason", "message")
 
 
 def report(
@@ -41,7 +44,12 @@ def report_summary(
         report_to_github(summary)
     if output == "json":
         records, sets = map(outcome_json, summary.outcomes), map(set_json, summary.stored_sets)
-        result = {"exitCode": summary.exit_code, "records": [*records], "sets": [*sets]}
+        result: dict[str, Any] = {"exitCode": summary.exit_code, "records": [*records], "sets": [*sets]}
+        for field in ("objects", "deleted"):
+            # A set that is not stored has them too.
+            result[field] = [
+                {**item, "namespace": each["namespace"]} for each in map(set_json, summary.sets) for item in each[field]
+            ]
         logs = {
             each.member.name: summary.logs[each.member.uid]
             for each in summary.members
@@ -95,6 +103,10 @@ def set_json(outcome: SetOutcome) -> dict[str, Any]:
         "message": status.get("message"),
         "final": release_set.status.final,
         "members": [{key: value for key, value in member.items() if key != "tracking"} for member in members],
+        "objects": [{key: each.get(key) for key in _OBJECT_FIELDS} for each in status.get("objects", ())],
+        "deleted": [
+            {"apiVersion": each.api_version, "kind": each.kind, "name": each.name} for each in release_set.spec.deleted
+        ],
         "stable": words.stable_reason(release_set),
         "source": release_set.spec.source and release_set.spec.source.to_json(),
         "exitCode": outcome.exit_code,
@@ -117,7 +129,9 @@ def summary_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
             yield line(("next:", "dim"), _set_command(each, "wait", cluster), indent=2)
     else:
         for result in members:
-            if not is_failure(result.exit_code):
+            if not is_failure(result.exit_code) and (
+                result.exit_code == 0 or not is_object(result.member) or result.member.blocker
+            ):
                 yield _member_line(summary, result) + line(result.change and f"; changed: {result.change}")
         for outcome, result in of_records:
             if is_failure(outcome.exit_code):

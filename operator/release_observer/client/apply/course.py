@@ -1,7 +1,7 @@
 """The course of `apply`: dry-run everything, then write, and record each workload at once."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -14,6 +14,7 @@ from release_observer.client.apply.manifests.reading import Manifest
 from release_observer.client.apply.refusals import RefusedObject
 from release_observer.client.apply.resolving import Item, resolve
 from release_observer.client.apply.surprises import surprises
+from release_observer.client.objects.selecting import KindAndName
 from release_observer.client.release.handling import ObjectRef
 from release_observer.client.release.maker import RecordMaker
 from release_observer.client.release.recorder import Recorder
@@ -52,7 +53,13 @@ class Submission:
 
     @classmethod
     async def prepare(
-        cls, connection: Connection, manifests: Sequence[Manifest], flags: RecordOptions, *, jobs: bool
+        cls,
+        connection: Connection,
+        manifests: Sequence[Manifest],
+        flags: RecordOptions,
+        *,
+        jobs: bool,
+        skipped: Collection[KindAndName] = (),
     ) -> "Submission":
         items = await resolve(connection, manifests)
         workloads = [item for item in items if item.kind and (jobs or not item.kind.runs_to_completion)]
@@ -64,7 +71,7 @@ class Submission:
         stem = workloads[0].manifest.name if len(workloads) == 1 else "apply"
         name = fresh_name(flags.record_name or stem)
         maker = RecordMaker.of(connection, flags, "apply", set_name=name)
-        return cls(Recorder(maker), items, workloads, sources)
+        return cls(Recorder(maker, skipped), items, workloads, sources)
 
     @property
     def maker(self) -> RecordMaker:
@@ -84,7 +91,7 @@ class Submission:
         code = self.stop_code or (EXIT_CODES[Phase.FAILED] if failed else 0)
         return submission_result(code, list(self.recorder.recording.unrecorded), None if self.refusal_records else gate)
 
-    async def run(self, *, force: bool) -> None:
+    async def run(self, *, force: bool, strict: bool = False, waits: bool = False) -> None:
         connection = self.maker.connection
         try:
             await self._submit(Applier(connection.client, self.items, force=force))
@@ -94,7 +101,8 @@ class Submission:
         self.records, self.error = recording.records, self.error or next(iter(recording.unrecorded.values()), None)
         await self._record_refusals()
         members = [*self.records, *self.refusal_records]
-        self.sets = await self.maker.make_sets(members, self.outcome, witnessed=recording.witnessed)
+        contents = replace(recording.contents, strict=strict, reporting=waits and not self.stop_code)
+        self.sets = await self.maker.make_sets(members, self.outcome, witnessed=recording.witnessed, contents=contents)
         for result in self._unrecorded_jobs:
             if _judged(result.after).workload.ending is None:
                 connection.listener.notice(f"{result.item.manifest} is not waited for; --wait-for-jobs does that")
@@ -179,6 +187,7 @@ class Submission:
             return
         handling = self.recorder.objects[ref]
         handling.fetched, handling.created = result.before, result.before is None
+        handling.made = handling.created
         await self.recorder.wrote(ref, written, record_now=not lends)
         for error in self.recorder.recording.unrecorded.values():
             raise error

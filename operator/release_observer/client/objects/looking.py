@@ -3,8 +3,9 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
-from typing import NamedTuple
 
+from release_observer.client.objects.selecting import KindAndName as KindAndName
+from release_observer.client.objects.selecting import resource_spelled
 from release_observer.documents import Json
 from release_observer.engine.feeds import Feeds, LiveCluster, Reader
 from release_observer.errors import ExplainedError
@@ -20,14 +21,6 @@ from release_observer.sets.objects import PATIENCE, after_patience
 from release_observer.workloads.resources import Resource
 
 _READ_SECONDS = 20
-_AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
-
-
-class KindAndName(NamedTuple):
-    """`kind` is spelled in any way that kubectl takes."""
-
-    kind: str
-    name: str
 
 
 async def look_at_object(client: Client, namespace: str, named: KindAndName) -> tuple[Json, Judgement]:
@@ -67,23 +60,6 @@ async def check_manifests(client: Client, objects: Sequence[tuple[Resource, Json
 
     async with _reading(client) as reader:
         return await reader.settled(ask, {}, _READ_SECONDS)
-
-
-async def resource_spelled(client: Client, word: str) -> Resource:
-    """The resource that kubectl takes the word for, such as svc or certificates.cert-manager.io."""
-    for root in ("/api", "/apis"):
-        for group in (await client.request("GET", root, accept=_AGGREGATED)).get("items") or ():
-            name = group["metadata"].get("name", "")
-            for version in group["versions"]:
-                suffixes = ("", f".{name}", f".{version['version']}.{name}")
-                for entry in version.get("resources") or ():
-                    kind = str(mapping(entry, "responseKind").get("kind"))
-                    spellings = (kind.lower(), entry["resource"], *(entry.get("shortNames") or ()))
-                    if any(word.lower() == spelling + suffix for spelling in spellings for suffix in suffixes):
-                        return Resource(
-                            name, version["version"], entry["resource"], kind, entry["scope"] == "Namespaced"
-                        )
-    raise ExplainedError(f"the cluster has no kind {word!r}; `kubectl api-resources` lists its kinds")
 
 
 @contextlib.asynccontextmanager

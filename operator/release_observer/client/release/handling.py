@@ -57,6 +57,13 @@ class Handling:
     written: Json | None = None
     created: bool = False
     deleted: bool = False
+    # The object before the command's first write or deletion, if that is known.
+    before: Json | None = None
+    # Whether the object that it last wrote is one that it made, be it in place of another.
+    made: bool = False
+    # Of a deletion: its API version, and the object if that was the answer.
+    version: str | None = None
+    remains: Json | None = None
     # Whether a dry run showed that a write would change it.
     would_change: bool = False
     # False if only a watch showed it, so that it may be another pipeline's.
@@ -90,6 +97,11 @@ class Handling:
         before, last = (each.template.unstamped == self.original.template.unstamped for each in self.attempts[-2:])
         return last and not before and self.attempts[-1].uid == self.original.uid
 
+    @property
+    def met(self) -> bool:
+        """Whether the command has asked for it or changed it."""
+        return bool(self.just_fetched or self.before or self.written or self.deleted)
+
     def read(self, body: Json | None, *, counts: bool) -> None:
         """Without `counts`, the command only looked."""
         self.fetched, self.just_fetched = body, True
@@ -100,6 +112,7 @@ class Handling:
     def write(self, body: Json, *, is_workload: bool) -> bool:
         """Take note of a write's response, and return whether it began a workload's attempt."""
         fetched, doubt = self.fetched, self.doubt
+        self._keep_before()
         self.fetched, self.just_fetched = None, False
         if self._is_leaving(body):
             return False
@@ -122,7 +135,9 @@ class Handling:
         self.refusal = None
         return True
 
-    def delete(self) -> None:
+    def delete(self, version: str | None = None, remains: Json | None = None) -> None:
+        self._keep_before()
+        self.version, self.remains = version, remains
         self.fetched = self.standing = self.written = None
         self.just_fetched, self.deleted, self.written_since_refusal = False, True, True
 
@@ -132,6 +147,10 @@ class Handling:
     def final_refusal(self, *, command_failed: bool) -> RefusedWrite | None:
         """The refusal that the command did not get past. Helm's rollback to the old template is no way past."""
         return None if self.written_since_refusal and not command_failed else self.refusal
+
+    def _keep_before(self) -> None:
+        if not (self.written or self.deleted):
+            self.before = self.before or self.fetched
 
     def _is_leaving(self, body: Json) -> bool:
         return self.deleted and "deletionTimestamp" in body["metadata"]

@@ -9,10 +9,13 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from release_observer.api.names import CREATED_BY_LABEL, SET_LABEL
+from release_observer.api.configuration import CONFIGURATION_LABEL
+from release_observer.api.names import CREATED_BY_LABEL, SET_LABEL, UNASSIGNED_OWNER
+from release_observer.api.objects import MAX_OBJECTS
 from release_observer.api.record import Record
 from release_observer.api.release_set import MAX_MEMBERS, ReleaseSet, SetSpec, SubmissionResult, Witnessed
 from release_observer.api.spec import MAX_IMAGES, ContainerImage, Intent, Refusal, Target
+from release_observer.client.objects.contents import Contents
 from release_observer.client.release.source import source_of
 from release_observer.client.session.connection import Connection
 from release_observer.client.session.records import is_stored
@@ -133,31 +136,51 @@ class RecordMaker:
         submission: SubmissionResult,
         annotations: Mapping[str, str] | None = None,
         witnessed: Mapping[str, Witnessed] | None = None,
+        contents: Contents | None = None,
     ) -> list[ReleaseSet]:
-        """One for each namespace of the records. `witnessed` is by their UIDs."""
-        if self.set_name is None or not records:
+        """One for each namespace of the release. `witnessed` is by the records' UIDs."""
+        if self.set_name is None:
             return []
         by_namespace: dict[str, list[Record]] = {}
         for record in records:
             by_namespace.setdefault(record.metadata.namespace, []).append(record)
-        owner = self.options.owner or records[0].spec.owner
-        terms = SetSpec(
-            owner=owner, submission=submission, source=self.options.source, ttl_seconds_after_finished=self.options.ttl
-        )
-        metadata = {"labels": {CREATED_BY_LABEL: self.command}, "annotations": dict(annotations or {})}
-        sets = []
-        for namespace, members in by_namespace.items():
-            storable = len(members) <= MAX_MEMBERS and all(map(is_stored, members))
-            if len(members) > MAX_MEMBERS:
-                self.connection.listener.notice(
-                    f"no ReleaseSet is made in {namespace}: one takes {MAX_MEMBERS} members"
-                )
-            references = tuple(reference_to(each, (witnessed or {}).get(each.metadata.uid)) for each in members)
-            spec, name = terms.model_copy(update={"members": references}), self.set_name
-            sets.append(
-                await create_set(self.connection, spec, storable=storable, name=name, namespace=namespace, **metadata)
+        connection, options, sets = self.connection, self.options, []
+        for namespace, fields in (
+            (contents or Contents()).specs(list(by_namespace), connection.namespace, connection.now()).items()
+        ):
+            members = by_namespace.get(namespace, [])
+            owner = options.owner or (records[0].spec.owner if records else await self._owner_of(namespace))
+            terms = SetSpec(
+                owner=owner,
+                submission=submission,
+                source=options.source,
+                stall_seconds=options.stall,
+                settle_seconds=options.settle,
+                ttl_seconds_after_finished=options.ttl,
             )
+            references = tuple(reference_to(each, (witnessed or {}).get(each.metadata.uid)) for each in members)
+            spec = terms.model_copy(update={"members": references, **fields})
+            fits = len(members) <= MAX_MEMBERS and len(spec.objects) + len(spec.deleted) <= MAX_OBJECTS
+            if not fits:
+                connection.listener.notice(f"no ReleaseSet is made in {namespace}: one takes {MAX_MEMBERS} members")
+            storable = fits and (
+                all(map(is_stored, members)) if members else await connection.records.stores(namespace)
+            )
+            labels = {CREATED_BY_LABEL: self.command}
+            if any(each.configuration for each in (*spec.objects, *spec.deleted)):
+                labels[CONFIGURATION_LABEL] = "true"
+            metadata = {
+                "name": self.set_name,
+                "namespace": namespace,
+                "labels": labels,
+                "annotations": dict(annotations or {}),
+            }
+            sets.append(await create_set(connection, spec, storable=storable, **metadata))
         return sets
+
+    async def _owner_of(self, namespace: str) -> str:
+        await self._name_actor()
+        return fill_options(self.options, {"namespace": await self._namespace(namespace)}).owner or UNASSIGNED_OWNER
 
     async def _options_for(self, workload: Workload) -> RecordOptions:
         return resolve_options(self.options, workload, await self._namespace(workload.key.namespace))

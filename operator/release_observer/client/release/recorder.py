@@ -8,10 +8,13 @@ from dataclasses import dataclass, field
 
 from release_observer.api.configuration import ConfigurationChange
 from release_observer.api.names import READ_ONLY_LABEL, STEP_LABEL, UNCHANGED_ANNOTATION, UNPROVEN_LABEL
+from release_observer.api.objects import ObjectReference
 from release_observer.api.record import Record
 from release_observer.api.release_set import Witnessed
-from release_observer.api.spec import Target
+from release_observer.client.objects.contents import Contents
+from release_observer.client.objects.selecting import KindAndName
 from release_observer.client.release.configuration import ConfigurationChanges
+from release_observer.client.release.entries import Entries
 from release_observer.client.release.handling import Handling, ObjectRef, RefusedWrite
 from release_observer.client.release.maker import RecordMaker
 from release_observer.client.release.witnessing import undoing, witness
@@ -20,6 +23,7 @@ from release_observer.documents import Json, dig
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError
 from release_observer.kube.reads import Neighbours
+from release_observer.readiness.fields import asks_to_be_skipped
 from release_observer.sets.members import is_selected, workload_members
 from release_observer.workloads.kinds import project_workload
 from release_observer.workloads.objects import Workload, WorkloadKey
@@ -40,6 +44,7 @@ class Recording:
     # A refusal that no record holds.
     refusal: str | None = None
     remarks: list[str] = field(default_factory=list)
+    contents: Contents = field(default_factory=Contents)
     # What came of each changed ConfigMap and Secret.
     configuration: dict[ObjectRef, ConfigurationChange] = field(default_factory=dict)
 
@@ -47,13 +52,14 @@ class Recording:
 class Recorder:
     """Call `prepare` before a write or a deletion, and `wrote` after a write. The rest is noted in `objects`."""
 
-    def __init__(self, maker: RecordMaker, skipped: Collection[Target] = ()) -> None:
+    def __init__(self, maker: RecordMaker, skipped: Collection[KindAndName] = ()) -> None:
         self.maker = maker
         self.connection = maker.connection
         self.objects: dict[ObjectRef, Handling] = defaultdict(Handling)
         self.recording = Recording()
         self._skipped = {(target.kind, target.name) for target in skipped}
         self._configuration = ConfigurationChanges(maker.connection, maker.options.stall)
+        self._entries = Entries(maker.connection.client, self.objects)
         self._neighbours = Neighbours(maker.connection.client)
         # For each workload, the records of the attempts that the command began, oldest first.
         self._made: dict[WorkloadKey, list[Record]] = defaultdict(list)
@@ -62,6 +68,7 @@ class Recorder:
         self._steps: set[str] = set()
 
     async def prepare(self, ref: ObjectRef) -> None:
+        await self._entries.prepare(ref)
         if self._configuration.concerns(ref):
             await self._configuration.remember(ref)
 
@@ -70,6 +77,10 @@ class Recorder:
         handling = self.objects[ObjectRef.of(project_workload(body["kind"], body).key)]
         if is_selected(body) and not (handling.standing or handling.written or handling.deleted):
             handling.standing, handling.proven = body, proven
+
+    def also_found(self, namespace: str, entries: Iterable[ObjectReference]) -> None:
+        """The same for objects that are not workloads."""
+        self._entries.found += [(namespace, entry) for entry in entries]
 
     async def wrote(self, ref: ObjectRef, body: Json, *, record_now: bool = True) -> None:
         """`body` is the server's response. For a workload, the handling's `fetched` must have the state before it."""
@@ -112,6 +123,7 @@ class Recorder:
         recording.witnessed = await witness(self.connection, members) | recording.witnessed
         keys = {member.key for member, _ in members}
         await self._mark_steps(record for key, made in self._made.items() if key not in keys for record in made)
+        recording.contents = await self._entries.finish(self._skipped, recording.configuration)
         recording.remarks += [
             f"{ref} was only tried in a dry run, and not released"
             for ref, handling in self.objects.items()
@@ -147,7 +159,8 @@ class Recorder:
         untouched = [each for each in neighbours if not self._handling(each.key).deleted]
         own = filter(None, (self.objects[ref].workload for ref in self._borrowers))
         members = workload_members(found, [*untouched, *own])
-        return [member for member in members if (member.key.kind, member.key.name) not in self._skipped]
+        kept = (member for member in members if (member.key.kind, member.key.name) not in self._skipped)
+        return [member for member in kept if not asks_to_be_skipped({"metadata": {"annotations": member.annotations}})]
 
     async def _record_of(self, member: Workload) -> Record | None:
         made, holder = self._made[member.key], self._handling(member.template_source or member.key)

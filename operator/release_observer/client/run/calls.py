@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from release_observer.client.release.handling import ObjectRef
 
 _PATH = re.compile(
-    r"/(?:api|apis/(?P<group>[^/]+))/[^/]+(?:/namespaces/(?P<namespace>[^/]+))?"
+    r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)(?:/namespaces/(?P<namespace>[^/]+))?"
     r"/(?P<plural>[^/]+)(?:/(?P<name>[^/]+))?(?:/(?P<subresource>.+?))?/?"
 )
 # The subcommands that write what they have read, if it differs.
@@ -27,6 +27,9 @@ class ApiCall:
     releasing: bool
     # The Helm release that it looks up.
     helm_lookup: str | None
+    api_version: str = ""
+    # Whether it comes from `kubectl delete`.
+    deleting: bool = False
 
     @property
     def writes(self) -> bool:
@@ -39,7 +42,7 @@ def parse_call(method: str, path: str, query: Mapping[str, str], headers: Mappin
     if not match or match["plural"] == "watch" or query.get("watch", "false") not in ("false", "0"):
         return None
     parts, command = match.groupdict(""), headers.get("Kubectl-Command")
-    subresource = parts.pop("subresource")
+    subresource, version = parts.pop("subresource"), parts.pop("version")
     labels = dict(term.partition("=")[::2] for term in query.get("labelSelector", "").split(","))
     return ApiCall(
         method,
@@ -49,6 +52,8 @@ def parse_call(method: str, path: str, query: Mapping[str, str], headers: Mappin
         agent=headers.get("User-Agent", ""),
         releasing=command is None or _RELEASING.search(command) is not None,
         helm_lookup=labels.get("name") if method == "GET" and labels.get("owner") == "helm" else None,
+        api_version=f"{parts['group']}/{version}".lstrip("/"),
+        deleting=" delete" in (command or ""),
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from release_observer.api.release_set import SubmissionResult
-from release_observer.api.spec import Target
+from release_observer.client.objects.selecting import KindAndName
 from release_observer.client.release.maker import RecordMaker
 from release_observer.client.release.recorder import Recorder, Recording
 from release_observer.client.run.environment import TemporaryKubeconfig, harm, proxied
@@ -33,7 +33,8 @@ from release_observer.kube.credentials import Credentials
 from release_observer.kube.kubeconfig import CredentialsError, Kubeconfig
 
 _UNUSED = "the command sent nothing through the recording proxy"
-_NO_MEMBER = "the command released no workload or Job, apart from any that --skip names"
+_NO_MEMBER = "the command released nothing, apart from what --skip names"
+_DELETING = frozenset({"delete", "destroy", "uninstall"})
 _REWRITTEN = (
     "the command put a cluster into its kubeconfig, and what it wrote there was seen only if that cluster was"
     " being watched: log in before `relobs run`"
@@ -47,7 +48,7 @@ class RunFlags:
     options: RecordOptions
     waiting: Waiting
     scope: Scope
-    skipped: Collection[Target] = ()
+    skipped: Collection[KindAndName] = ()
     proxy: bool = True
     stdout_to_stderr: bool = False
 
@@ -93,8 +94,15 @@ class Run:
             )
             unrecorded = {name: error for each in recordings for name, error in each.unrecorded.items()}
             submission, parts = submission_result(end.exit_code, list(unrecorded), next(iter(refusals), None)), []
+            if _DELETING.intersection(self._command) or any(site.traffic.meant_to_delete for site in sites):
+                submission = submission.model_copy(update={"meant_to_delete": True})
+            waiting = self._flags.waiting
             for site, each in zip(sites, recordings, strict=True):
-                if sets := await site.recorder.maker.make_sets(each.records, submission, witnessed=each.witnessed):
+                contents = replace(
+                    each.contents, strict=waiting.strict, reporting=waiting.wait and not end.interruption
+                )
+                maker = site.recorder.maker
+                if sets := await maker.make_sets(each.records, submission, witnessed=each.witnessed, contents=contents):
                     parts.append(Part(site.recorder.connection, each.records, sets))
         for error in unrecorded.values():
             self._listener.notice(str(error))
@@ -188,7 +196,10 @@ class Run:
             for tool in self._tools.around_proxy()
             if is_deploy_tool(tool) and tool not in seen
         ]
-        met = {str(ref) for site in self._sites.opened for ref in site.recorder.objects}
-        skipped = (f"{target.kind}/{target.name}" for target in self._flags.skipped)
-        remarks += [f"--skip {name} matched nothing" for name in skipped if name not in met]
+        met = {named for site in self._sites.opened for named in site.recorder.recording.contents.matched}
+        remarks += [
+            f"--skip {'/'.join(named)} matched nothing that the command touched"
+            for named in self._flags.skipped
+            if named not in met
+        ]
         return remarks + [_REWRITTEN] * self._tools.kubeconfig_rewritten

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import orjson
 
+from release_observer.client.objects.selecting import select_entries
 from release_observer.client.release.handling import RefusedWrite
 from release_observer.client.release.observing import read_helm_release
 from release_observer.client.release.recorder import Recorder
@@ -32,8 +33,17 @@ class Traffic:
         # By namespace and name, each Helm release that was looked up, with its workloads as they stood then.
         self._helm_lookups: dict[tuple[str, str], asyncio.Task[list[Json]]] = {}
         self._helm_writes: set[tuple[str, str]] = set()
+        # Those of which the command stored a new revision, and those whose storage it changed in any way.
+        self._helm_revisions: set[tuple[str, str]] = set()
+        self._helm_changes: set[tuple[str, str]] = set()
+        self._told_to_delete = False
         # Those in which the command wrote, or in which a tool that manages Helm releases looked one up.
         self.namespaces: set[str] = set()
+
+    @property
+    def meant_to_delete(self) -> bool:
+        """Helm stores a new revision for everything but an uninstall."""
+        return self._told_to_delete or bool(self._helm_changes - self._helm_revisions)
 
     def wants(self, call: ApiCall) -> bool:
         ref = call.ref
@@ -41,6 +51,7 @@ class Traffic:
             self._note_helm_lookup(call, (ref.namespace, call.helm_lookup))
         if release := helm_release_of(ref):
             self._helm_writes.update([(ref.namespace, release)] if call.writes else ())
+            self._helm_changes.update([(ref.namespace, release)] if call.method != "GET" else ())
             return False
         named = ref.name or call.method == "POST"
         whole = not call.subresource or (call.subresource == "scale" and call.writes and ref.kind is not None)
@@ -55,7 +66,9 @@ class Traffic:
             return
         handling = self._objects[ref]
         # Without the state just before a write, it would be taken for a new attempt, or hide someone else's.
-        if ref.kind and call.writes and (handling.attempts or not handling.just_fetched):
+        # A Service may have selected the workload that is about to be deleted.
+        unknown = (handling.attempts or not handling.just_fetched) if call.writes else not handling.met
+        if ref.kind and unknown:
             with suppress(ApiError):
                 handling.fetched = await self._client.find(ref.kind.resource.path(ref.namespace, ref.name))
 
@@ -65,10 +78,11 @@ class Traffic:
         elif call.method == "DELETE":
             # A deletion's options are in its body.
             if not (call.dry_run or dig(_readable(call, sent), "dryRun")):
-                self._objects[call.ref].delete()
+                self._objects[call.ref].delete(call.api_version, _remains(content))
+                self._told_to_delete |= call.deleting
         elif status < 300:
             try:
-                await self._answered(call, orjson.loads(content))
+                await self._answered(call, orjson.loads(content), made=status == 201)
             except Exception as error:  # The tool must get its answer, and the release must not pass.
                 if call.ref.kind and call.writes and not call.dry_run:
                     self._recorder.not_recorded(call.ref, error)
@@ -94,7 +108,7 @@ class Traffic:
             self._objects[ref].doubt = f"its write may have taken effect, but {outcome}"
 
     async def finish(self, *, everywhere: bool) -> None:
-        """Adds the workloads of each Helm release in scope that the command looked up and left alone."""
+        """Adds the members of each Helm release in scope that the command looked up and left alone."""
         scope = {self._recorder.connection.namespace, *self.namespaces}
         for (namespace, name), lookup in self._helm_lookups.items():
             if (namespace, name) in self._helm_writes or not (everywhere or namespace in scope):
@@ -103,6 +117,7 @@ class Traffic:
             try:
                 for body in await lookup:
                     self._recorder.found(body)
+                self._recorder.also_found(namespace, await select_entries(self._client, namespace, None, name))
             except ApiError as error:
                 self._recorder.recording.remarks.append(f"the Helm release {name} was not checked: {error}")
 
@@ -112,11 +127,12 @@ class Traffic:
         if self._tools.manages_helm_releases():
             self.namespaces.add(release[0])
 
-    async def _answered(self, call: ApiCall, body: Json) -> None:
+    async def _answered(self, call: ApiCall, body: Json, *, made: bool) -> None:
         kind, metadata = call.ref.kind, body["metadata"]
         ref = replace(call.ref, name=metadata["name"])
         if release := helm_release_of(ref):
             self._helm_writes.add((ref.namespace, release))
+            self._helm_revisions.add((ref.namespace, release))
             return
         handling, whole = self._objects[ref], kind is None or body["kind"] == kind.name
         if not call.writes:
@@ -129,6 +145,7 @@ class Traffic:
                 body = body if whole else await self._as_written(kind, body, handling.fetched)
                 self._written.add((metadata["uid"], body["metadata"]["generation"]))
             self.namespaces.update(filter(None, [ref.namespace]))
+            handling.made |= made
             handling.created |= call.method == "POST" and not handling.deleted
             await self._recorder.wrote(ref, body)
 
@@ -145,6 +162,14 @@ class Traffic:
         }
         listed = await self._client.request("GET", kind.resource.path(metadata["namespace"]), params=exact)
         return {**listed["items"][0], "kind": kind.name}
+
+
+def _remains(content: bytes) -> Json | None:
+    """The object in the answer to a deletion, which may be only a Status."""
+    with suppress(ValueError):
+        if isinstance(body := orjson.loads(content), dict) and dig(body, "metadata", "uid"):
+            return body
+    return None
 
 
 def _readable(call: ApiCall, sent: bytes) -> Json | None:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import functools
 from collections.abc import Callable, Hashable, Sequence, Set
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from release_observer.api.names import SET_LABEL
 from release_observer.api.record import Record
@@ -27,6 +27,10 @@ from release_observer.kube.discovery import installation_problem
 from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.resources import RECORDS, SETS, Resource
 from release_observer.kube.tasks import race
+from release_observer.workloads.objects import Settings
+
+if TYPE_CHECKING:
+    from release_observer.engine.tracked_members import TrackedMembers
 
 
 class Updates(Protocol):
@@ -43,6 +47,9 @@ class Updates(Protocol):
 
 class ClusterBackend:
     """Records that the API server stores and the operator judges."""
+
+    # Whether it can give verdicts without an operator.
+    judges = False
 
     def __init__(self, client: Client, listener: Listener) -> None:
         self._client, self._listener = client, listener
@@ -68,6 +75,12 @@ class ClusterBackend:
     async def amend(self, record: Record, spec: Json) -> Record:
         """Merge those fields into the spec of a record that is still open."""
         return await amend_record(self._client, record, lambda latest: None if latest.status.final else spec)
+
+    async def tracked(
+        self, namespace: str, settings: Settings | None, on_change: Callable[[], None]
+    ) -> "TrackedMembers | None":
+        """What judges the workloads that a set's objects own; None if this command cannot."""
+        return None
 
     async def _require_installation(self) -> None:
         if problem := await self._installation_problem():

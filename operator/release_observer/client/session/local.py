@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import replace
 
 from release_observer.api.record import Record
@@ -13,8 +13,10 @@ from release_observer.client.session.records import Subject, as_local, is_stored
 from release_observer.documents import Json
 from release_observer.engine.local import LocalEngine
 from release_observer.engine.store import as_created
+from release_observer.engine.tracked_members import TrackedMembers
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError
+from release_observer.workloads.objects import Settings
 
 # The deploy tool waits meanwhile for the answer to its write.
 _LISTING_SECONDS = 10
@@ -22,6 +24,8 @@ _LISTING_SECONDS = 10
 
 class JudgingBackend(ClusterBackend):
     """Gives every record a verdict. It stores those that it can, and judges them too, in case no operator answers."""
+
+    judges = True
 
     def __init__(self, connection: Connection, *, local: bool) -> None:
         super().__init__(connection.client, connection.listener)
@@ -70,6 +74,16 @@ class JudgingBackend(ClusterBackend):
         if (own := self.own.get(record.metadata.uid)) and not own.status.final:
             self._judge(own.model_copy(update={"spec": Spec.model_validate(own.spec.to_json() | spec)}))
         return await super().amend(record, spec) if is_stored(record) else self.own[record.metadata.uid]
+
+    async def tracked(
+        self, namespace: str, settings: Settings | None, on_change: Callable[[], None]
+    ) -> TrackedMembers | None:
+        try:
+            await self.engine.watch(namespace)
+        except ExplainedError as error:
+            self._listener.notice(f"workloads that the release's custom resources own are not checked: {error}")
+            return None
+        return self.engine.tracked(namespace, settings, on_change)
 
     async def _judge_too(self, record: Record) -> None:
         """A user who may not watch the workloads depends on the operator, and so does a record with checks."""

@@ -25,16 +25,25 @@ from release_observer.client.session.records import Subject, is_answered, is_sto
 from release_observer.client.session.sets import member_records, read_set, set_in_memory
 from release_observer.client.waiting.following import has_verdict, until
 from release_observer.client.waiting.last_look import Look, last_look
-from release_observer.client.waiting.outcomes import ExitCodes, Outcome, SetOutcome, Waiting, first_failure, is_failure
+from release_observer.client.waiting.outcomes import (
+    ExitCodes,
+    Outcome,
+    SetOutcome,
+    Waiting,
+    first_failure,
+    is_failure,
+    unverified_in,
+)
 from release_observer.client.waiting.part import Part
 from release_observer.kube.tasks import cancel
-from release_observer.sets.verdict import set_status
+from release_observer.sets.verdict import is_object, open_objects, set_status
 from release_observer.text import cap
 from release_observer.workloads.kinds import kind_spelled
 
 # Once the verdict is final, how long the members that are under way get to finish, for a summary that is whole.
 _COURTESY_SECONDS = 5
 _RECHECK_SECONDS = 0.25
+_WITHOUT_MEMBERS = (SetReason.NO_MEMBERS, SetReason.ONLY_DELETIONS)
 
 Outcomes = tuple[list[Outcome], list[SetOutcome]]
 
@@ -74,8 +83,8 @@ def _unwaited(part: Part) -> Outcomes:
             elif reference.witnessed and reference.witnessed.phase != Phase.SUCCEEDED:
                 known[reference.uid] = Member(**dict(reference.witnessed))
         failed = [known[reference.uid] for reference in each.spec.members if reference.uid in known]
-        status = set_status(each, failed, part.connection.now() + timedelta(days=1))
-        under_way = each.spec.members and status.reason == SetReason.NO_MEMBERS
+        status = set_status(each, failed, part.connection.now() + timedelta(days=1), objects=())
+        under_way = (each.spec.members or each.spec.objects) and status.reason in _WITHOUT_MEMBERS
         code = None if under_way or status.phase is None else EXIT_CODES.get(status.phase) or None
         sets.append(SetOutcome(each, code, status.message if code else None, cluster=cluster))
     outcomes = []
@@ -90,6 +99,7 @@ class _Wait:
     def __init__(self, parts: Sequence[Part], waiting: Waiting) -> None:
         self._parts, self._waiting, self._codes = parts, waiting, ExitCodes(waiting)
         self._timed_out = False
+        self._judging: list[asyncio.Task[None]] = []
         self._final_since: float | None = None
         # Each set as it stood at the last look at it, with its part.
         self._sets: list[tuple[Part, ReleaseSet]] = []
@@ -98,6 +108,10 @@ class _Wait:
         news, timeout = asyncio.Event(), self._waiting.timeout
         followers = [part.follow(news) for part in self._parts]
         tasks = [asyncio.create_task(each.run(patient=timeout is not None)) for each in followers]
+        judging = [asyncio.create_task(part.judge_objects()) for part in self._parts]
+        for task in judging:
+            task.add_done_callback(lambda _: news.set())
+        self._judging = judging
         try:
             with self._parts[0].connection.listener.waiting():
                 for follower in followers:
@@ -114,11 +128,14 @@ class _Wait:
                     async with asyncio.timeout(0 if self._timed_out else _COURTESY_SECONDS):
                         await until(self._records_have_caught_up, news)
         finally:
-            await cancel(*tasks)
+            await cancel(*tasks, *judging)
         passed = all(self._code_of(part, each) == 0 for part, each in self._sets)
         return await asyncio.gather(*(self._outcomes(part, passed) for part in self._parts))
 
     def _is_over(self) -> bool:
+        for task in self._judging:
+            if task.done():
+                task.result()
         self._sets = [(part, part.current(each)) for part in self._parts for each in part.sets]
         codes = [self._code_of(part, each) for part, each in self._sets]
         if not any(map(is_failure, codes)):
@@ -131,7 +148,8 @@ class _Wait:
             for part, each in self._sets
             if not part.error(each)
             for member, code in self._codes.of_members(each, part.connection.now())
-            if code is None and member.phase in (None, *WAITING_PHASES)
+            # An object may be waiting for the very member that has failed.
+            if code is None and member.phase in (None, *WAITING_PHASES) and not is_object(member)
         ]
         judged = all(code is not None or has_verdict(each) for code, (_, each) in zip(codes, self._sets, strict=True))
         if not any(each.status.final and each.status.phase != Phase.SUCCEEDED for _, each in self._sets):
@@ -144,9 +162,11 @@ class _Wait:
         """They come by another watch than their sets."""
         pairs = ((part, member, part.record_of(member)) for part, each in self._sets for member in each.status.members)
         return all(
-            record.status.final or record.status.phase == member.phase or part.follower.error(record)
+            record.status.final
+            or (record.status.phase == member.phase and (record.status.blockers or not member.stuck_time))
+            or part.follower.error(record)
             for part, member, record in pairs
-            if record and member.phase not in (None, *WAITING_PHASES)
+            if record and (member.stuck_time or member.phase not in (None, *WAITING_PHASES - {Phase.PAUSED}))
         )
 
     def _code_of(self, part: Part, release_set: ReleaseSet) -> int | None:
@@ -181,7 +201,10 @@ class _Wait:
         if passed:
             subjects = [(release_set.metadata.namespace, member, part.record_of(member)) for member, _ in members]
             looks: list[Look] = await last_look(part.connection.client, subjects, current=self._waiting.current)
-            return [(member, *look) for (member, _), look in zip(members, looks, strict=True)]
+            again = open_objects(await part.failing_objects(release_set))
+            return [(member, *look) for (member, _), look in zip(members, looks, strict=True)] + [
+                _regression(each) for each in again
+            ]
         results: list[tuple[Member, int | None, str | None]] = []
         for member, own in members:
             record = part.record_of(member)
@@ -191,6 +214,14 @@ class _Wait:
                 own = EXIT_WAIT_TIMEOUT if own is None and self._timed_out else own
                 results.append((member, own, _note(record, own, self._waiting) if record else None))
         return results
+
+
+def _regression(member: Member) -> tuple[Member, int, str]:
+    """For an object that passed, and has failed or gone since."""
+    passed = member.model_copy(update={"phase": Phase.SUCCEEDED, "blocker": None})
+    if member.phase == Phase.TARGET_LOST:
+        return passed, 0, f"it is no longer current: {member.message}"
+    return passed, EXIT_REGRESSED, f"it passed, and is failing now: {member.message}"
 
 
 def _note(subject: Subject, code: int | None, waiting: Waiting) -> str | None:
@@ -208,6 +239,8 @@ def _note(subject: Subject, code: int | None, waiting: Waiting) -> str | None:
         return stable.message if stable and stable.status == "False" else None
     if code != EXIT_CODES[Phase.INCONCLUSIVE] or subject.status.phase != Phase.SUCCEEDED:
         return None
+    if waiting.strict and (doubts := unverified_in(subject)):
+        return f"{doubts[0][0]} cannot be verified, and --strict was given"
     why = f"{stable.reason}: {stable.message}" if stable else "it is not watched after its success"
     return f"it rolled out, but nothing shows that it held ({why})"
 

@@ -10,6 +10,7 @@ from typing import TypeVar, cast
 from release_observer.api.phases import WAITING_PHASES
 from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
+from release_observer.api.release_set import ReleaseSet, SetStatus
 from release_observer.client.session.connection import Connection
 from release_observer.client.session.records import Subject, is_answered, is_stored, subject_name
 from release_observer.client.session.words import stable_reason
@@ -65,6 +66,7 @@ class Follower:
         self._latest: dict[str, Subject] = {each.metadata.uid: each for each in (*unseen, *subjects)}
         self._errors: dict[str, ExplainedError] = {}
         self._outages: dict[Hashable, ExplainedError] = {}
+        self._objects_shown: dict[str, SetStatus] = {}
         self._heard = time.monotonic()
 
     def latest(self, subject: Followed) -> Followed:
@@ -81,6 +83,14 @@ class Follower:
         for subject in self._latest.values():
             self._show(subject)
 
+    def show_objects(self, release_set: ReleaseSet) -> None:
+        """For a set that is not shown whole: those of its members that have no record to show them."""
+        uid, status = release_set.metadata.uid, release_set.status
+        if uid not in self._shown and status.objects and self._objects_shown.get(uid) is not status:
+            self._objects_shown[uid] = status
+            owned = status.model_copy(update={"members": tuple(each for each in status.members if each.owned_by)})
+            self._connection.listener.progress(release_set.model_copy(update={"status": owned}))
+
     async def run(self, *, patient: bool) -> None:
         """Until cancelled. Unless `patient`, a long silence loses them all."""
         self._connection.records.on_judged = self._show
@@ -88,7 +98,7 @@ class Follower:
         try:
             await race(self._connection.records.follow(subjects, self), self._mind_time(patient))
         except ExplainedError as error:
-            if not (all(map(is_stored, subjects)) and self._go_on_alone(str(error))):
+            if not (all(map(is_stored, subjects)) and self.go_on_alone(str(error))):
                 self._errors = dict.fromkeys(self._latest, error) | self._errors
         while True:
             self._news.set()
@@ -126,7 +136,7 @@ class Follower:
             trouble = outage or (None if self.alone else self._silent_operator())
             if trouble is None:
                 well, said = now, False
-            elif not outage and now - max(well, self._heard) >= OPERATOR_SECONDS and self._go_on_alone(str(trouble)):
+            elif not outage and now - max(well, self._heard) >= OPERATOR_SECONDS and self.go_on_alone(str(trouble)):
                 continue
             if now - well >= PATIENCE_SECONDS and not patient:
                 raise ExplainedError(f"gave up after {now - well:.0f}s: {trouble}")
@@ -146,9 +156,13 @@ class Follower:
                 )
         return None
 
-    def _go_on_alone(self, why: str) -> bool:
+    def go_on_alone(self, why: str) -> bool:
         records = (each for each in self._latest.values() if isinstance(each, Record) and not each.status.final)
-        if not self.alone and self._own and all(record.metadata.uid in self._own for record in records):
+        sets = [each for each in self._latest.values() if not isinstance(each, Record)]
+        able = self._connection.records.judges and (
+            self._own or any(each.spec.objects or each.spec.deleted for each in sets)
+        )
+        if not self.alone and able and all(record.metadata.uid in self._own for record in records):
             self.alone = True
             self._connection.listener.notice(f"judging inside this command, as {why}")
             self.show()

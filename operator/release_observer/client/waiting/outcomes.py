@@ -16,10 +16,9 @@ from release_observer.api.phases import (
 from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
 from release_observer.api.release_set import Member, ReleaseSet
-from release_observer.api.spec import Target
 from release_observer.client.session.connection import Cluster
 from release_observer.client.session.records import Subject, is_answered
-from release_observer.sets.verdict import member_of, runs_to_completion
+from release_observer.sets.verdict import member_name, member_of, open_objects, runs_to_completion, unverified_members
 
 _STABLE_CODES: dict[str | None, int | None] = {StableReason.WATCHING: None, StableReason.HELD: 0}
 # These say less than a verdict does, and the last is no failure at all.
@@ -35,6 +34,7 @@ class Waiting:
     fail_fast: int | None = None
     until_pause: bool = False
     stable: bool = False
+    strict: bool = False
     local: bool = False
     # Whether `apply` records Jobs, and so waits for them.
     jobs: bool = False
@@ -68,14 +68,18 @@ class SetOutcome:
 
 
 def members_of(subject: Subject) -> Sequence[Member]:
-    """A set's members, or a record as one. A phase from before the record's latest edit is left out."""
+    """A set's members and open objects, or a record as one. A phase from before the record's latest edit is left out."""
     if isinstance(subject, ReleaseSet):
-        return subject.status.members
+        return [*subject.status.members, *open_objects(subject.status.objects)]
     member, replicas = member_of(subject), subject.status.replicas
     if member.stable == StableReason.WATCHING and replicas and not replicas.desired:
         # Its window opens with its first Pod, which may never come.
         member = member.model_copy(update={"stable": None})
     return [member if is_answered(subject) else Member(name=member.name, uid=member.uid, target=member.target)]
+
+
+def unverified_in(subject: Subject) -> list[tuple[str, str]]:
+    return unverified_members(members_of(subject), subject.status.objects if isinstance(subject, ReleaseSet) else ())
 
 
 class ExitCodes:
@@ -84,7 +88,7 @@ class ExitCodes:
     def __init__(self, waiting: Waiting) -> None:
         self._waiting = waiting
         # Since when each member has been stuck without a break. Its blocker's own time moves with every change.
-        self._stuck_since: dict[tuple[str, Target | None], datetime] = {}
+        self._stuck_since: dict[tuple[str, str], datetime] = {}
 
     def of(self, subject: Subject, now: datetime) -> int | None:
         if not is_answered(subject):
@@ -94,7 +98,10 @@ class ExitCodes:
             return EXIT_CODES[phase]
         codes = [code for _, code in self.of_members(subject, now)]
         if phase == Phase.SUCCEEDED:
-            return first_failure(codes) or (None if None in codes else 0)
+            doubtful = self._waiting.strict and unverified_in(subject)
+            return first_failure(codes) or (
+                None if None in codes else EXIT_CODES[Phase.INCONCLUSIVE] if doubtful else 0
+            )
         # Success and failure are a set's own to declare, whatever its members say.
         if EXIT_BLOCKED in codes:
             return EXIT_BLOCKED
@@ -104,7 +111,7 @@ class ExitCodes:
         return [(member, self._of_member(subject.metadata.uid, member, now)) for member in members_of(subject)]
 
     def _of_member(self, uid: str, member: Member, now: datetime) -> int | None:
-        waiting, key = self._waiting, (uid, member.target)
+        waiting, key = self._waiting, (uid, member_name(member))
         if member.stuck_time is None:
             self._stuck_since.pop(key, None)
         if member.phase == Phase.SUCCEEDED and member.stable == StableReason.REGRESSED:

@@ -4,23 +4,29 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from release_observer.api.names import UNASSIGNED_OWNER
+from release_observer.api.objects import Result
 from release_observer.api.record import Record
 from release_observer.api.release_set import Member, ReleaseSet, SetReason, SetSpec
+from release_observer.client.objects.judging import ObjectJudge, failing_now, has_objects
 from release_observer.client.session.connection import Connection
 from release_observer.client.session.live_workload import workload_key
 from release_observer.client.session.records import is_stored
 from release_observer.client.session.sets import reference_to, set_in_memory
 from release_observer.client.waiting.following import Follower
 from release_observer.client.waiting.outcomes import members_of
+from release_observer.engine.feeds import Feeds
 from release_observer.engine.one_shot import judge_live
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError
+from release_observer.kube.tasks import race
 from release_observer.sets.verdict import has_failed, set_status, severity
 
 # How long the operator gets to take back a verdict that the workload no longer bears out.
 _DOUBT_SECONDS = 5
+_JUST_NOW = timedelta(seconds=2)
 
 
 @dataclass
@@ -49,7 +55,23 @@ class Part:
         # A set that the command made has nothing to show that its records do not.
         named = [each for each in stored if not self._holds_records_of(each) or self.others]
         self.follower = Follower(self.connection, [*self.records, *named], news, [*stored, *self.others])
+        self._feeds = Feeds(self.connection.client)
+        self._judges = {each.metadata.uid: ObjectJudge(self.connection, self._feeds, news.set) for each in self.sets}
         return self.follower
+
+    async def judge_objects(self) -> None:
+        """Until cancelled. Call `follow` first."""
+        try:
+            await race(*(judge.run() for judge in self._judges.values()))
+        finally:
+            await self._feeds.close()
+
+    async def failing_objects(self, release_set: ReleaseSet) -> list[Result]:
+        """Those of a set that has succeeded. A verdict of a moment ago was itself a look at them."""
+        finished = release_set.status.finish_time
+        if not release_set.status.objects or (finished and self.connection.now() - finished < _JUST_NOW):
+            return []
+        return await failing_now(self.connection.client, release_set)
 
     def record_of(self, member: Member) -> Record | None:
         record = self._by_uid.get(member.uid or "")
@@ -60,10 +82,19 @@ class Part:
         stored = self.follower.latest(first) if is_stored(first) else None
         # A short TTL can delete a record before the operator sees its set, but the command has heard its verdict.
         missed = stored and stored.status.reason == SetReason.RECORD_DELETED and self._holds_records_of(first)
+        judge = self._judges[first.metadata.uid]
+        if judge.refusal:
+            self.follower.go_on_alone(f"it cannot report to the operator: {judge.refusal}")
         if stored and not missed and not self.follower.alone:
+            judge.show(stored)
+            self.follower.show_objects(stored)
             return self._without_endless_watches(stored)
         before = self._computed.get(first.metadata.uid) or (stored if stored and not missed else first)
         members = [self._member(each.uid) for each in first.spec.members]
+        if has_objects(first):
+            judge.show(stored if stored and not missed else first, members)
+            self.follower.show_objects(judge.own or before)
+            return judge.own or before
         status = set_status(before, members, self.connection.now())
         self._computed[first.metadata.uid] = before.model_copy(update={"status": status})
         return self._computed[first.metadata.uid]

@@ -1,7 +1,7 @@
 """The summary that a release ends on, whatever the format: one verdict, the counts, and each failure's cause."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -22,7 +22,8 @@ from release_observer.client.session.connection import Cluster
 from release_observer.client.session.records import is_stored
 from release_observer.client.waiting.outcomes import Outcome, SetOutcome, first_failure, is_failure, members_of
 from release_observer.evaluation.wording import plural
-from release_observer.sets.verdict import member_name, set_severity, severity
+from release_observer.sets.verdict import is_object, listed, member_name, set_severity, severity, unverified_members
+from release_observer.workloads.kinds import KINDS
 
 _STATES: dict[int | None, str] = {
     **{code: phase for phase, code in EXIT_CODES.items()},
@@ -32,6 +33,8 @@ _STATES: dict[int | None, str] = {
     EXIT_BLOCKED: "Blocked",
     EXIT_PAUSE_REACHED: Phase.PAUSED,
 }
+_MOST_DOUBTS = 5
+_MOST_NAMED = 20
 _MARKS = {READ_ONLY_LABEL: "read, not written", UNPROVEN_LABEL: "seen, not proven to be this command's"}
 _OWN_REASONS = (SetReason.WRITE_REFUSED, SetReason.COMMAND_FAILED, SetReason.WRITE_NOT_RECORDED)
 
@@ -123,9 +126,13 @@ class ReleaseSummary:
     def title(self) -> str:
         """As in `release shop-x7k2qd, 13 workloads: 12 Succeeded, 1 Failed`."""
         names = ", ".join(dict.fromkeys(each.release_set.metadata.name for each in self.stored_sets))
-        counts = Counter(result.state for result in self.members)
+        counts = Counter(result.state for result in self.members if not is_object(result.member))
         tally = ", ".join(f"{count} {state}" for state, count in counts.most_common())
         whole = f"{plural(counts.total(), 'workload')}: {tally}" if counts else "no workload"
+        states = Counter(result.state for each in self.sets for result in each.release_set.status.objects)
+        if states:
+            tally = ", ".join(f"{count} {state}" for state, count in states.most_common())
+            whole += f"; {plural(states.total(), 'object')}: {tally}"
         return f"release {names}, {whole}" if names else whole
 
     @property
@@ -137,7 +144,7 @@ class ReleaseSummary:
         notes = [(each.note or each.release_set.status.message or "") for each in unexplained]
         if self.submission and self.submission.exit_code and not any("command exited" in note for note in notes):
             notes.append(f"the command exited with {self.submission.exit_code}")
-        return list(dict.fromkeys(filter(None, [*notes, *self.other_failures, *self.remarks])))
+        return list(dict.fromkeys(filter(None, [*notes, *self.other_failures, *self._about_objects(), *self.remarks])))
 
     @property
     def source(self) -> Source | None:
@@ -153,6 +160,27 @@ class ReleaseSummary:
         where = f" in {result.namespace}" if len(namespaces) > 1 else ""
         where += f" on {result.cluster.context}" if len(clusters) > 1 and result.cluster else ""
         return member_name(result.member) + where + "".join(f" ({mark})" for mark in result.marks)
+
+    def _about_objects(self) -> Iterator[str]:
+        sets = [each.release_set for each in self.sets]
+        results = [result for each in sets for result in each.status.objects]
+        doubts = [
+            f"{name} is not verified: {why}"
+            for each in sets
+            for name, why in unverified_members((), each.status.objects)
+        ]
+        yield from doubts[:_MOST_DOUBTS]
+        if rest := [doubt.partition(" ")[0] for doubt in doubts[_MOST_DOUBTS:]]:
+            yield f"not verified either: {listed(rest, _MOST_NAMED)}"
+        changes = ((entry, entry.configuration) for each in sets for entry in each.spec.objects)
+        yield from (
+            f"{entry}: {change.message}" for entry, change in changes if change and change.reason == "RestartLater"
+        )
+        if edited := [str(result) for result in results if result.generation]:
+            yield f"edited since the command wrote them, and judged as they stand: {listed(edited, _MOST_NAMED)}"
+        if deleted := [entry for each in sets for entry in each.spec.deleted]:
+            deleted.sort(key=lambda entry: entry.kind not in KINDS)
+            yield f"deleted: {listed(list(map(str, deleted)), _MOST_NAMED)}"
 
     @cached_property
     def _places(self) -> tuple[set[str], set[Cluster | None]]:

@@ -1,12 +1,15 @@
 """No value of a refused manifest reaches a record, an Event, a metric or a log."""
 
 import base64
+import hashlib
 import json
 import random
 
 import pytest
 
 from tests.harness.commands import as_yaml, core, policy
+from tests.harness.deploy_tools import deploy, script
+from tests.harness.restarters import RELOADER, restarters
 from tests.harness.waiting import eventually
 
 MARK = "zq7marked"
@@ -105,3 +108,57 @@ def test_a_port_number_is_no_secret(ns, relobs):
     ports = [{"name": name, "containerPort": 8080, "protocol": "TCP"} for name in ("http", "metrics")]
     done = relobs.apply(ns.manifest(container={"ports": ports}), code=1)
     assert 'containerPort=8080,protocol="TCP"' in done.out + done.err
+
+
+def test_no_value_of_a_changed_secret_or_configmap_is_printed_or_kept(operator, cluster, ns, relobs, tmp_path, capfd):
+    scratch, summary, planted = tmp_path / "scratch", tmp_path / "summary.md", []
+    scratch.mkdir()
+    env = cluster.env | {"TMPDIR": str(scratch), "GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
+    sources = {"envFrom": [{"configMapRef": {"name": "settings"}}, {"secretRef": {"name": "keys"}}]}
+    workloads = [
+        ns.manifest(replicas=1, container=sources),
+        ns.manifest(name="api", replicas=1, container=sources, metadata={"annotations": RELOADER}),
+    ]
+
+    def manifests():
+        first, second = (f"{MARK}-{len(planted) + number}" for number in range(2))
+        planted.extend((first, second))
+        return [
+            core("ConfigMap", "settings", data={"LEVEL": first}),
+            core("Secret", "keys", stringData={"URL": second}),
+            *workloads,
+        ]
+
+    def release(tool, output, code):
+        # The last step shows what is in the temporary files while they exist.
+        command = script(
+            deploy(tool, tmp_path, manifests()), f"find {scratch} -type f -exec cat {{}} + >>{tmp_path}/files"
+        )
+        done = ns.relobs("run", "-o", output, "--", *command, env=env, check=False)
+        assert done.returncode == code, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    with restarters(ns):
+        printed = release("helm3", "text", 0) + release("helm3", "json", 7)
+        done = relobs.apply(manifests(), "--wait", "--force-conflicts", code=7)
+    printed += done.out + done.err
+    latest = (
+        "releaseset/"
+        + max(ns.items("ReleaseSet"), key=lambda each: int(each["metadata"]["resourceVersion"]))["metadata"]["name"]
+    )
+    for command in (("history", "deploy/web"), ("explain", "deploy/api"), ("explain", latest), ("status",)):
+        for output in ("text", "json"):
+            done = relobs(*command, "-o", output, code=None)
+            printed += done.out + done.err
+    done = relobs("rollback", latest, "--reason", "r", "--dry-run", code=None)
+
+    files = [summary, tmp_path / "files", *(path for path in scratch.rglob("*") if path.is_file())]
+    kept = "".join([printed, done.out, done.err, everything_kept(operator, ns), *(path.read_text() for path in files)])
+    assert "Secret/keys: URL" in printed
+    forms = [form for value in planted for form in (value.encode(), base64.b64encode(value.encode()))]
+    digests = [
+        hashlib.new(name, form).hexdigest()[:16] for form in forms for name in ("md5", "sha1", "sha256", "sha512")
+    ]
+    stamps = [entry["value"] for entry in ns.live("api")["spec"]["template"]["spec"]["containers"][0]["env"]]
+    assert len(stamps) == 2
+    assert [each for each in (MARK, *map(bytes.decode, forms), *digests, *stamps) if each in kept] == []

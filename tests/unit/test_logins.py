@@ -16,6 +16,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
+import trustme
 import yaml
 
 from release_observer.kube import kubeconfig
@@ -262,6 +263,15 @@ def test_a_refused_certificate_is_replaced_on_a_new_connection(server):
     credentials = load_credentials(write_config(server, plugin("cat answer")))
     call(credentials, lambda: issue("new"), lambda: server.revoked.add("old"))
     assert [user for _, user, _ in server.calls] == ["old", "old", "old", "new"]
+
+
+def test_an_intermediate_certificate_alone_can_be_the_authority(server):
+    intermediate = trustme.CA().create_child_ca()
+    intermediate.issue_cert("127.0.0.1").configure_cert(server.socket.context)
+    intermediate.cert_pem.write_to_path("ca.crt")
+    subprocess.run([*server.kubectl, "--kubeconfig", write_config(server, {"token": "t"})], check=True)
+    call(load_credentials("config"))
+    assert [user for _, user, _ in server.calls] == ["Bearer t"] * 2
 
 
 def test_a_rotated_refresh_token_is_saved_where_kubectl_finds_it(server):

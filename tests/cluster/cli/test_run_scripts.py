@@ -1,5 +1,6 @@
 """`relobs run` around the scripts that pipelines really have."""
 
+import os
 import re
 import shlex
 from concurrent.futures import ThreadPoolExecutor
@@ -171,6 +172,26 @@ def test_a_neighbours_release_at_the_same_moment_is_only_named(ns, run, tmp_path
     assert len(done.json["unproven"]) == len(flags)
     assert "Deployment/other" in done.json["remarks"][0]
     assert "from helm" in done.json["remarks"][0]
+
+
+def test_a_tool_that_has_yet_to_call_the_proxy_adopts_no_neighbours_release(ns, run, tmp_path):
+    theirs = deploy("kubectl", tmp_path / "theirs", [web(ns, "crash", "other")], "-n", ns.name)
+    (tmp_path / "web.yaml").write_text(as_yaml(web(ns)))
+    # kubectl reads its preferences first, and so waits here until the neighbour's Pod is there.
+    slow = shlex.join(kubectl("apply", "--validate=false", "--kuberc", tmp_path / "pipe", "-f", tmp_path / "web.yaml"))
+
+    def release_beside():
+        with (tmp_path / "pipe").open("w") as pipe:
+            ns.cluster.run(*theirs)
+            eventually(lambda: ns.pods("other"))
+            pipe.write("{apiVersion: kubectl.config.k8s.io/v1beta1, kind: Preference}")
+
+    os.mkfifo(tmp_path / "pipe")
+    with ThreadPoolExecutor() as threads:
+        beside = threads.submit(release_beside)
+        done = run(script(slow), "--stall=2s")
+        beside.result()
+    assert verdicts(done) == [("web", "Succeeded")]
 
 
 def test_what_a_tool_writes_around_the_proxy_is_judged_where_it_is_watched(ns, run, tmp_path):

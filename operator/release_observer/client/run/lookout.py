@@ -62,7 +62,8 @@ class Lookout:
         self._known: dict[str, tuple[int, bytes]] = {}
         self._changes: asyncio.Queue[_Change] = asyncio.Queue()
         self._tasks = [asyncio.create_task(self._attribute_changes())]
-        self._strangers: dict[ObjectRef, _Change] = {}
+        # New templates that are not known to be the command's, oldest first.
+        self._strangers: list[tuple[ObjectRef, _Change]] = []
         self.problem: ExplainedError | None = None
         # The tools of which something was seen.
         self.seen: set[Tool] = set()
@@ -103,13 +104,14 @@ class Lookout:
         if any(map(is_deploy_tool, around)) or self._strangers or not self._recorder.objects:
             present = await self._catch_up()
         await race(self._changes.join(), asyncio.wait(self._tasks[:1]))
-        for change in list(self._strangers.values()):
+        undecided, self._strangers = self._strangers, []
+        for _, change in undecided:
             await self._attribute(change)
         for body in present if self._scope.explicit else ():
             if tool := next(filter(None, map(self._tools.writer, _template_managers(body))), None):
                 self.seen.add(tool)
                 self._recorder.found(body, proven=False)
-        others = [(ref, change) for ref, change in self._strangers.items() if not self._recorder.is_member(ref)]
+        others = [(ref, change) for ref, change in dict(self._strangers).items() if not self._recorder.is_member(ref)]
         self._recorder.recording.remarks += [
             f"{ref} in {ref.namespace} got a new template from {_writer(change) or 'an unknown writer'} meanwhile,"
             " which is not part of this verdict"
@@ -173,13 +175,12 @@ class Lookout:
         ):
             return
         if tool:
-            self._strangers.pop(ref, None)
             self.seen.add(tool)
             handling = self._recorder.objects[ref]
             handling.fetched, handling.proven = change.before, False
             await self._recorder.wrote(ref, change.after)
         elif before is None or before.template.unstamped != after.template.unstamped:
-            self._strangers[ref] = change
+            self._strangers.append((ref, change))
 
 
 class _Feed:

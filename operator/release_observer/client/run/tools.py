@@ -80,7 +80,7 @@ class Tools:
         self.kubeconfig: str | None = None
         self.kubeconfig_rewritten = False
         self._lock, self._sampled = threading.Lock(), 0.0
-        self._started = self._only_tries = False
+        self._started = self._ended = self._only_tries = False
         self._examined = set(psutil.pids())
         self._ours: dict[int, _Process | None] = {}
         self._ran: set[Tool] = set()
@@ -104,6 +104,7 @@ class Tools:
         finally:
             stop.set()
             thread.join()
+            self._ended = True
 
     def hear(self, agent: str) -> None:
         """Note a request to the proxy."""
@@ -124,11 +125,12 @@ class Tools:
         return bool(self._running())
 
     def around_proxy(self) -> list[Tool]:
+        """Until the command has ended, a tool that the proxy has not heard from may be about to call it."""
         self._running()
         with self._lock:
-            return sorted(
-                self._ran if self.kubeconfig_rewritten else self._with_own_cluster | (self._ran - self._heard)
-            )
+            if self.kubeconfig is None or self.kubeconfig_rewritten:
+                return sorted(self._ran)
+            return sorted(self._with_own_cluster | (self._ran - self._heard if self._ended else set()))
 
     def writer(self, manager: str) -> Tool | None:
         """The tool that went around the proxy and writes under that name."""

@@ -17,10 +17,12 @@ from release_observer.api.status import Blocker
 
 
 class Place(Protocol):
-    """How the reader reaches a cluster."""
+    """How the reader reaches a cluster: the flags as given, and the context that was `reached` if none was."""
 
     @property
     def context(self) -> str | None: ...
+    @property
+    def reached(self) -> str | None: ...
     @property
     def kubeconfig(self) -> str | None: ...
     @property
@@ -34,6 +36,7 @@ class Flags:
     context: str | None = None
     kubeconfig: str | None = None
     program: str = "relobs"
+    reached = None
 
 
 class Step(NamedTuple):
@@ -95,7 +98,7 @@ class Suggestion(Enum):
 
     def command(self, place: Place, namespace: str, **values: str | Sequence[str]) -> str:
         """A line to paste into a shell. A value is one word, or a sequence of words."""
-        named = {"--context": place.context, "--kubeconfig": place.kubeconfig}
+        named = {"--context": place.context or place.reached, "--kubeconfig": place.kubeconfig}
         cluster = "".join(f" {flag} {shlex.quote(value)}" for flag, value in named.items() if value)
         words = {key: shlex.join([value] if isinstance(value, str) else value) for key, value in values.items()}
         words["flags"] = f" {words['flags']}" if words.get("flags") else ""

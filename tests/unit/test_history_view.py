@@ -40,14 +40,12 @@ def test_the_whole_history():
         release("invoice-api-x7k2qd", "Succeeded", 3, f"{REPOSITORY}:1.5", {"change": change}, spec=source),
         release("invoice-api-3fa9c1-4", "Succeeded", 4, f"{REPOSITORY}:1.4", {"change": {"rollbackTo": 2}}, template=2),
     ) == [
-        "REV  RECORD                VERDICT    AGE    IMAGE            NOTE",
-        "4    invoice-api-3fa9c1-4  Succeeded  1h00m  invoice-api:1.4  current, last good",
-        "3    invoice-api-x7k2qd    Succeeded  2h00m  invoice-api:1.5  rolled back",
-        "2    invoice-api-3fa9c1-2  Succeeded  3h00m  invoice-api:1.4",
-        "",
-        "REV  CHANGE              SHIPPED",
-        "4    back to revision 2  -",
-        "3    image 1.4 -> 1.5    commit 3f9c2ab by alice with helm",
+        "RECORD                REV  VERDICT    AGE    IMAGE            NOTE",
+        "invoice-api-3fa9c1-4  4    Succeeded  1h00m  invoice-api:1.4  current, last good",
+        "  back to revision 2",
+        "invoice-api-x7k2qd    3    Succeeded  2h00m  invoice-api:1.5  rolled back",
+        "  image 1.4 -> 1.5; commit 3f9c2ab by alice with helm",
+        "invoice-api-3fa9c1-2  2    Succeeded  3h00m  invoice-api:1.4",
         "",
         "Releases         3 (2 good, 1 failed, 1 of them rolled back)",
         "Frequency        - (less than a day is on record)",
@@ -71,7 +69,7 @@ def test_any_history_fits_80_columns_and_stays_text(text):
     ]
     narrow, wide = text_of(*records), text_of(*records, wide=True)
     assert max(len(row) + row.count("界") for row in narrow) <= 80
-    assert "aa-9  Succeeded" in narrow[2]
+    assert any("aa-9  1    Succeeded" in row for row in narrow)
     assert records[0].metadata.name in wide[2]
     assert "".join(narrow + wide).isprintable()
 

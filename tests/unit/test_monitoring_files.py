@@ -10,6 +10,7 @@ from prometheus_client import generate_latest
 
 from release_observer.controller.metrics import Metrics
 from release_observer.notify.sender import SenderMetrics
+from release_observer.suggestions import Suggestion
 from tests.harness.cluster import ROOT
 from tests.harness.metrics_source import Cache
 from tests.harness.monitoring import MONITORING, dashboard_queries, debian_program, load, shipped_rules
@@ -105,3 +106,12 @@ def test_rules_and_dashboard_read_only_metrics_that_exist(page):
 def test_the_manual_lists_exactly_the_exported_metrics(page):
     documented = re.findall(r"^\| `(relobs_\w+)`", (ROOT / "docs/monitoring.md").read_text(), re.MULTILINE)
     assert sorted(documented) == sorted(re.findall(r"^# TYPE (relobs_\w+)", page, re.MULTILINE))
+
+
+def test_every_alert_suggests_its_command_as_the_commands_do():
+    cluster = "{{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}"
+    namespace = "{{ or $labels.exported_namespace $labels.namespace }}"
+    explain = Suggestion.EXPLAIN.template.format(name="{{ $labels.name }}", where=f" -n {namespace} {cluster}")
+    texts = [text for rule in ALERTS.values() for text in rule["annotations"].values()]
+    commands = [found[0] for text in texts if (found := re.search(r"\b(?:relobs|kubectl) .*", text))]
+    assert {command.replace("releaseset/", "") for command in commands} == {explain}

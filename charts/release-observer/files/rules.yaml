@@ -128,6 +128,7 @@ groups:
             {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
             $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
             Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releasestalled
 
       - alert: ReleaseBlocked
@@ -149,6 +150,7 @@ groups:
             {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
             $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
             Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releaseblocked
 
       - alert: ReleaseTimedOut
@@ -170,6 +172,7 @@ groups:
             {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
             $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
             Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releasetimedout
 
       - alert: ReleaseInconclusive
@@ -191,6 +194,7 @@ groups:
             {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
             $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
             Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releaseinconclusive
 
       - alert: ReleasePauseExpiring
@@ -214,6 +218,7 @@ groups:
             {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
             $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
             Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releasepauseexpiring
 
       - alert: ReleasePauseExpired
@@ -235,6 +240,7 @@ groups:
             {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
             $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
             Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releasepauseexpired
 
       - alert: ReleaseRejected
@@ -255,6 +261,7 @@ groups:
             {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
             $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
             Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releaserejected
 
       - alert: ReleaseRegressed
@@ -276,6 +283,7 @@ groups:
             {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
             $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
             Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releaseregressed
 
       # A failed Job may be gone at once, and never get a successor, so this ends by itself after a day.
@@ -296,6 +304,7 @@ groups:
             {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
             $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
             Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releasefailed
 
       # A refusal leaves nothing in the cluster to repair, so it ends by itself after a day.
@@ -317,6 +326,7 @@ groups:
             {{ range printf "relobs:attempt_info:max{namespace=%q,exported_namespace=%q,name=%q}"
             $labels.namespace $labels.exported_namespace $labels.name | query }}{{ .Labels.description }} {{ end -}}
             Run: relobs explain {{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releaserefused
 
       # A set that fails through a member has that member's alert.
@@ -334,6 +344,7 @@ groups:
             No member has failed, but the deploy command did, or one of its writes got no record, so the release may
             be half applied. {{ $labels.owner }} runs it again. Run: relobs explain releaseset/{{ $labels.name }} -n
             {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releasesetfailed
 
       # An object, or a workload that one owns, has no record to alert for it.
@@ -352,6 +363,7 @@ groups:
           description: >-
             One of its objects does not work. {{ $labels.owner }} mends it, or releases again. Run: relobs explain
             releaseset/{{ $labels.name }} -n {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with or $externalLabels.context $externalLabels.cluster }} --context {{ . }}{{ end }}
           runbook_url: docs/alerts.md#releaseobjectstalled
 
   - name: release-observer.operator

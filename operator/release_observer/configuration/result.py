@@ -12,6 +12,7 @@ from release_observer.api.configuration import (
 )
 from release_observer.configuration.changes import Change
 from release_observer.configuration.reach import Finding
+from release_observer.suggestions import Suggestion
 from release_observer.text import cap
 
 NOT_LOADED = "ConfigurationNotLoaded"
@@ -74,11 +75,9 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(cap(name, 80) for name in names[:_NAMED]) + more
 
 
-def restart_words(kind: str, name: str) -> tuple[str, ...]:
-    """kubectl's arguments."""
-    return (
-        ("argo", "rollouts", "restart", name) if kind == "Rollout" else ("rollout", "restart", f"{kind.lower()}/{name}")
-    )
+def restart_command(kind: str, name: str, namespace: str) -> str:
+    restart = Suggestion.RESTART_ROLLOUT if kind == "Rollout" else Suggestion.RESTART
+    return restart.stored(namespace, name=f"{kind.lower()}/{name}")
 
 
 def _message(findings: Sequence[Finding], namespace: str) -> str:
@@ -86,7 +85,7 @@ def _message(findings: Sequence[Finding], namespace: str) -> str:
     details = listed(list(dict.fromkeys(detail for each in findings for detail in each.details)))
     restart = next((each.restart for each in findings if each.restart), None)
     late = restart and not restart.came and f", as {restart.controller} made no restart in {restart.waited_seconds}s"
-    command = " ".join(("kubectl", *restart_words(*first.user.key), "-n", namespace))
+    command = restart_command(*first.user.key, namespace)
     match first.reach:
         case Reach.MISSING:
             return f"the next Pod of {users} cannot start without {details}; put that back, or mend the template"

@@ -47,19 +47,25 @@ async def judge_live(client: Client, key: WorkloadKey, record: Record | None = N
     )
     if snapshot is None:
         return None
-    index, unready = WarningIndex(), {}
-    if not snapshot.complete:
-        for selector in (ONLY_WARNINGS, ONLY_PULLS):
-            with contextlib.suppress(ApiError):
-                for body in await client.items(EVENTS.path(key.namespace), selector):
-                    index.put(body)
-        suspects = {
-            pod.node for pod in (*snapshot.pods, *snapshot.old_pods) if pod.node and (pod.trouble or pod.terminating)
-        }
-        nodes = await asyncio.gather(*(_find(client, NODES.path(name=name)) for name in sorted(suspects)[:_MOST_NODES]))
-        unready = {node["metadata"]["name"]: why for node in nodes if node and (why := node_trouble(node))}
+    warnings, unready = await read_surroundings(client, snapshot)
     settings = project_settings(namespace) if namespace else None
-    return judge_snapshot(snapshot, index.about(snapshot), unready, settings, await find_server(client, key), record)
+    return judge_snapshot(snapshot, warnings, unready, settings, await find_server(client, key), record)
+
+
+async def read_surroundings(client: Client, snapshot: Snapshot | None) -> tuple[Sequence[WarningEvent], dict[str, str]]:
+    """The Events about a workload, and its nodes that are not Ready. Nothing is read if its rollout is complete."""
+    if snapshot is None or snapshot.complete:
+        return (), {}
+    index = WarningIndex()
+    for selector in (ONLY_WARNINGS, ONLY_PULLS):
+        with contextlib.suppress(ApiError):
+            for body in await client.items(EVENTS.path(snapshot.workload.key.namespace), selector):
+                index.put(body)
+    pods = (*snapshot.pods, *snapshot.old_pods)
+    suspects = {pod.node for pod in pods if pod.node and (pod.trouble or pod.terminating)}
+    nodes = await asyncio.gather(*(_find(client, NODES.path(name=name)) for name in sorted(suspects)[:_MOST_NODES]))
+    unready = {node["metadata"]["name"]: why for node in nodes if node and (why := node_trouble(node))}
+    return index.about(snapshot), unready
 
 
 async def _find(client: Client, path: str) -> Json | None:

@@ -1,5 +1,7 @@
 """`explain`, `history`, `decide` and `pause`."""
 
+import re
+
 from tests.harness.commands import Commands
 from tests.harness.proxy import FaultProxy
 from tests.harness.waiting import eventually
@@ -15,7 +17,17 @@ def test_explain_and_decide_on_a_stalled_release(operator, ns, relobs):
     text = relobs("explain", "bad").out
 
     titles = [line for line in text.splitlines()[1:] if line[:1].isalpha() and not line.endswith(".")]
-    assert titles == ["What changed", "Shipped", "Release", "Serving now", "Blockers", "Timeline", "Owner", "Next"]
+    assert titles == [
+        "Blockers",
+        "Pods",
+        "Serving now",
+        "What changed",
+        "Shipped",
+        "Release",
+        "Timeline",
+        "Owner",
+        "Next",
+    ]
     assert text.startswith("Stalled")
     assert f"Revision 1  2 available app={ns.image('blue')}" in text
     assert "ImagePull app" in text
@@ -27,7 +39,7 @@ def test_explain_and_decide_on_a_stalled_release(operator, ns, relobs):
     decision = ns.get_record("bad")["spec"]["decision"]
     assert decision == {"action": "Repair", "by": "registry-team", "reason": "pushing the image"}
     assert "cannot be abandoned" in relobs("decide", "good", "abandon", "--reason", "r", code=1).err
-    rows = relobs("history", "deploy/web").out.splitlines()
+    rows = [row for row in relobs("history", "deploy/web").out.splitlines() if not row.startswith(" ")]
     assert ("current, ImagePull app" in rows[1], "last good" in rows[2]) == (True, True)
 
 
@@ -65,13 +77,13 @@ def test_a_workloads_name_means_its_present_release_and_no_earlier_one(operator,
     assert lists
     assert [each.path for each in lists if not {"fieldSelector", "labelSelector"} & each.query.keys()] == []
     assert f"{ns.image('blue')} -> {ns.image('nopull')}" in text
-    assert text.index("What changed") < text.index("Blockers")
+    assert text.index("Blockers") < text.index("What changed")
     assert "3f9c2ab" in relobs("explain", "bad").out
 
     # The earlier release still serves, so the new one's crashing Pod is no outage.
     ns.behave(ns.pods("web", "nopull")[0], "crash")
     seen = eventually(lambda: (out := relobs("explain", "deploy/web", "--local").out).count("CrashLoop") and out)
-    assert seen.startswith("Progressing")
+    assert seen.startswith("Blocked")
 
     held = relobs("decide", "deployment", "web", "hold", "--for", "1.5h", "--reason", "registry", "-o", "json").json
     assert sorted(record["name"] for record in held["records"]) == ["again", "bad"]
@@ -94,7 +106,41 @@ def test_explain_says_first_that_a_success_is_down_and_never_leads_back_to_it(op
 
     text = eventually(lambda: (out := relobs("explain", "deploy/web").out).startswith("Down: 1 of 1 Pods") and out)
     assert "rollback down --to good" in text
+    pod = ns.pods("web", "green")[0]["metadata"]["name"]
+    assert re.match(rf"Down: .*\nIt had succeeded at .*\n\nBlockers\n  CrashLoop app .*\nPods\n  {pod} ", text, re.S)
+    assert "1/1" not in text
+    assert relobs("history", "deploy/web").out.startswith("Down: 1 of 1 Pods")
 
     relobs.apply(ns.manifest(image="nopull", replicas=1), "--name", "bad", "--stall", "1s", "--wait", code=3)
     eventually(lambda: relobs("explain", "bad", "-o", "json").json["rollbackTo"] == "good")
-    assert relobs("explain", "down").out.startswith("Succeeded")
+    assert relobs("explain", "down").out.startswith("Replaced: Deployment/web has moved on to revision 3")
+
+
+def test_the_present_leads_for_a_record_and_its_set_and_status_has_the_same_word(operator, ns, relobs):
+    relobs.apply([ns.manifest(replicas=1), ns.manifest(name="api", replicas=1)], "--name", "shop", "--wait")
+
+    def leads(state, names=("deploy/web", "releaseset/shop")):
+        texts = []
+        for name in names:
+            eventually(
+                lambda name=name: relobs("explain", name, "-o", "json").json["state"] == state, f"{name} {state}"
+            )
+            texts.append(relobs("explain", name).out)
+            assert texts[-1].startswith(state), texts[-1]
+            assert (texts[-1].splitlines()[1].startswith("It had succeeded at")) == (state != "Succeeded")
+        return texts
+
+    leads("Succeeded")
+    record = relobs("explain", "deploy/web", "-o", "json").json["name"]
+    pod = ns.pods("web")[0]["metadata"]["name"]
+    ns.behave(pod, "crash")
+    for text in leads("Down"):
+        assert re.search(rf"\nBlockers\n.*CrashLoop app.*\nPods\n  {pod} ", text, re.S)
+    assert re.search(r"\bDown +\S*web", relobs("status", code=None).out)
+
+    for name in ("web", "api"):
+        ns.scale(name, 0)
+    assert all("1/1" not in text for text in leads("Idle"))
+    for name in ("web", "api"):
+        ns.delete(name)
+    leads("Deleted", (record, "releaseset/shop"))

@@ -98,7 +98,7 @@ def test_escapes_and_markup_stay_text_in_markdown():
     kinds, headings, inline = shape(hostile_record())
 
     assert kinds <= shape(made_record("plain"))[0]
-    assert headings == ["Stalled: `bad`", "Release", "Blockers", "Checks", "Timeline", "Owner", "Next"]
+    assert headings == ["Stalled: `bad`", "Blockers", "Checks", "Release", "Timeline", "Owner", "Next"]
     # Outside code spans, a bare URL or an @mention would come alive on GitHub.
     assert {token.content.strip() for token in inline if token.type == "text"} <= {"", ":", "Stalled:", *headings}
     assert any("<img src=x>" in token.content for token in inline if token.type == "code_inline")
@@ -130,21 +130,21 @@ def test_the_whole_explanation(capsys):
     assert capsys.readouterr().out == f"""\
 Stalled (NoProgress): revision 2 made no progress
 
+Blockers
+  ImagePull app  not found
+                 active since 2030-01-01 00:01:00Z, on Pod/web-1
+                 hint: Push it.
+
+Serving when last observed
+  This release  0 of 3 available
+  Others        3 available, 0 terminating
+
 Release
   Record    shop/bad (declared)
   Workload  Deployment/web, UID workload
   Revision  2 (web-2), current
   Image     app=shop:2
   Template  sha256:{2:064x}
-
-Serving when last observed
-  This release  0 of 3 available
-  Others        3 available, 0 terminating
-
-Blockers
-  ImagePull app  not found
-                 active since 2030-01-01 00:01:00Z, on Pod/web-1
-                 hint: Push it.
 
 Timeline
   2030-01-01 00:00:00Z  created
@@ -156,12 +156,12 @@ Owner
 Next
   # Look closer
   kubectl describe pod/web-1 -n shop
-  # Say that you are repairing it
-  relobs decide bad repair --reason WHY -n shop
-  # Silence its alerts
-  relobs decide bad hold --for 1h --reason WHY -n shop
-  # Return to the last good release
-  relobs rollback bad --to good --reason WHY -n shop
+  # Return to the last good release (fill in the reason)
+  relobs rollback bad --to good -n shop --reason ''
+  # Say that you are repairing it (fill in the reason)
+  relobs decide bad repair -n shop --reason ''
+  # Silence its alerts for an hour (fill in the reason)
+  relobs decide bad hold --for 1h -n shop --reason ''
   # See the workload's releases
   relobs history deployment/web -n shop
 """  # fmt: skip

@@ -13,11 +13,14 @@ from release_observer.cli.connection import run
 from release_observer.cli.parameters import OWNER, PastTime, WorkloadName
 from release_observer.cli.views.history import HistoryPage, history_json, history_lines
 from release_observer.cli.views.terminal import line, show, show_json
+from release_observer.client.oncall.facts import Facts
+from release_observer.client.oncall.present import present_of
 from release_observer.client.session.configuration import stored_changes
 from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.session.live_workload import read_if_allowed
 from release_observer.client.session.records import list_records
 from release_observer.configuration.stored import changes_for
+from release_observer.engine.one_shot import read_surroundings
 from release_observer.evaluation.identity.current import departure
 from release_observer.history.figures import figures_of
 from release_observer.history.releases import Release, last_good, releases_of
@@ -94,6 +97,20 @@ def history(
         # No further back than the releases that are listed.
         earliest = listed[-1].start if len(listed) < len(chosen) else since
         changes = [each for each in changes if earliest is None or each.time >= earliest]
+        current, present = next(filter(is_current, reversed(releases)), None), None
+        if current and not at:
+            warnings, nodes = await read_surroundings(client, snapshot)
+            seen = Facts(
+                record=current.record,
+                cluster=cluster,
+                now=now,
+                releases=releases,
+                live=allowed,
+                snapshot=snapshot,
+                warnings=warnings,
+                unready_nodes=nodes,
+            )
+            present = present_of(seen)
         page = HistoryPage(
             namespace=namespace,
             target=target,
@@ -101,7 +118,8 @@ def history(
             at=at,
             releases=listed,
             omitted=len(chosen) - len(listed),
-            current=next(filter(is_current, reversed(releases)), None),
+            current=current,
+            present=present if current and present and present.state != current.record.status.phase else None,
             last_good=last_good(releases),
             figures=figures_of([releases], since=since, until=at or now),
             configuration=changes[:most],

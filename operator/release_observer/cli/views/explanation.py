@@ -8,21 +8,20 @@ from rich.text import Text
 from release_observer.api.phases import EXIT_CODES
 from release_observer.cli.views.markdown import code, code_block
 from release_observer.cli.views.results import outcome_json, set_json
-from release_observer.cli.views.terminal import Part, columns, folded, line, phase_style
-from release_observer.client.oncall.explanation import Explanation, Serving
+from release_observer.cli.views.states import state_style
+from release_observer.cli.views.terminal import Part, columns, folded, line
+from release_observer.client.oncall.explanation import Explanation
+from release_observer.client.oncall.facts import Serving
 from release_observer.client.oncall.set_explanation import SetExplanation
-from release_observer.client.session import words
 from release_observer.client.waiting.following import has_verdict
 from release_observer.client.waiting.outcomes import Outcome, SetOutcome
 
 
 def explanation_lines(explanation: Explanation | SetExplanation) -> Iterator[Text]:
-    subject, status = explanation.subject, explanation.subject.status
-    if explanation.down:
-        yield from folded(line(("Down:", "bold red"), explanation.down))
-    yield from folded(
-        line((words.verdict(subject) + ":", phase_style(status.phase)), status.message or "no status yet")
-    )
+    present = explanation.present
+    yield from folded(line((f"{present.title}:", state_style(present.state)), present.message))
+    if explanation.verdict:
+        yield from folded(line(explanation.verdict))
     for caution in explanation.cautions:
         yield from folded(line((caution, "yellow")))
     for section in explanation.sections:
@@ -37,10 +36,9 @@ def explanation_lines(explanation: Explanation | SetExplanation) -> Iterator[Tex
 
 def explanation_markdown(explanation: Explanation | SetExplanation) -> str:
     """Lists and not tables, whose cells a `|` would break out of even inside a code span."""
-    name, status = explanation.subject.metadata.name, explanation.subject.status
-    blocks = [f"## Down: {code(explanation.down)}"] if explanation.down else []
-    blocks.append(f"## {status.phase or 'Unanswered'}: {code(name)}")
-    blocks.append(" ".join(map(code, filter(None, (status.reason, status.message)))))
+    present = explanation.present
+    blocks = [f"## {present.state}: {code(explanation.subject.metadata.name)}"]
+    blocks += [" ".join(map(code, filter(None, (present.reason, present.message)))), code(explanation.verdict or "")]
     blocks += [f"> Note: {code(caution)}" for caution in explanation.cautions]
     for section in explanation.sections:
         items = [
@@ -66,6 +64,7 @@ def explanation_json(explanation: Explanation | SetExplanation) -> dict[str, Any
             **({"logs": list(explanation.logs)} if explanation.logs else {}),
         }
     return own | {
+        "state": explanation.present.state,
         "down": explanation.down,
         "current": explanation.current,
         "cautions": explanation.cautions,

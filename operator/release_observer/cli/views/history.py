@@ -11,7 +11,9 @@ from rich.text import Text
 from release_observer.api.base import format_time
 from release_observer.api.spec import Target
 from release_observer.cli.views.report import figures_json
-from release_observer.cli.views.terminal import Part, columns, fitted, line, phase_style
+from release_observer.cli.views.states import state_style
+from release_observer.cli.views.terminal import Part, columns, fitted, folded, line, phase_style
+from release_observer.client.oncall.present import Present
 from release_observer.client.session import words
 from release_observer.configuration.stored import StoredChange
 from release_observer.history.failures import FailureCause
@@ -19,6 +21,8 @@ from release_observer.history.figures import Figures, release_rollout_seconds
 from release_observer.history.releases import Release
 from release_observer.history.timeline import phase_at
 from release_observer.history.wording import change_in_brief, shipped_by, short_image, source_in_brief
+
+_WIDTH = 80
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +37,8 @@ class HistoryPage:
     # How many older ones the figures count and the list leaves out.
     omitted: int
     current: Release | None
+    # What is true of the current release now, if its verdict does not say it.
+    present: Present | None = None
     last_good: Release | None
     figures: Figures
     # The changes of configuration that the workload used in that period, newest first.
@@ -55,13 +61,15 @@ def history_json(page: HistoryPage) -> dict[str, Any]:
 
 def history_lines(page: HistoryPage, *, wide: bool = False) -> Iterator[Text]:
     workload = words.workload(page.target)
+    if page.present:
+        yield from folded(line((f"{page.present.state}:", state_style(page.present.state)), page.present.message))
     if page.at:
         yield line("At", words.moment(page.at), "the records", "show:" if page.releases else "do not show what ran.")
     elif not (page.releases or page.configuration):
         yield line("No releases of", workload, "are on record in namespace", page.namespace)
     if not (page.releases or page.configuration):
         return
-    yield from _wide_table(page) if wide else _narrow_tables(page)
+    yield from _wide_table(page) if wide else _narrow_table(page)
     if page.omitted:
         yield line((f"and {page.omitted} older; --limit 0 lists all", "dim"))
     if not page.at:
@@ -142,29 +150,36 @@ def _rows(page: HistoryPage) -> list[_Row]:
         )
         for release in page.releases
     )
-    changes = (
-        _Row(
-            "-",
-            each.set_name,
-            each.result_for((page.target.kind, page.target.name)) or "-",
-            each.time,
-            "-",
-            (),
-            each.release_set.spec.owner,
-            "configuration",
-            each.in_brief,
-            source_in_brief(each.release_set.spec.source),
-        )
-        for each in page.configuration
-    )
+    by_set: dict[str, list[StoredChange]] = {}
+    for each in page.configuration:
+        by_set.setdefault(each.set_name, []).append(each)
+    changes = (_configuration_row(page, together) for together in by_set.values())
     return list(heapq.merge(releases, changes, key=lambda row: row.start, reverse=True))
 
 
+def _configuration_row(page: HistoryPage, changes: Sequence[StoredChange]) -> _Row:
+    """One row for all that one set changed, so that its name is in the table once."""
+    first, workload = changes[0], (page.target.kind, page.target.name)
+    results = dict.fromkeys(filter(None, (each.result_for(workload) for each in changes)))
+    return _Row(
+        "-",
+        f"releaseset/{first.release_set.metadata.name}",
+        ", ".join(results) or "-",
+        first.time,
+        "-",
+        (),
+        first.release_set.spec.owner,
+        "configuration",
+        ", ".join(each.in_brief for each in changes),
+        source_in_brief(first.release_set.spec.source),
+    )
+
+
 def _wide_table(page: HistoryPage) -> list[Text]:
-    headings = ("REVISION", "RECORD", "VERDICT", "STARTED", "ROLLOUT", "IMAGE", "OWNER", "NOTE", "CHANGE", "SHIPPED")
+    headings = ("RECORD", "REVISION", "VERDICT", "STARTED", "ROLLOUT", "IMAGE", "OWNER", "NOTE", "CHANGE", "SHIPPED")
     rows: list[list[Part]] = [
         [
-            *(row.revision, row.name, row.verdict, words.moment(row.start), row.rollout, _image(row.images)),
+            *(row.name, row.revision, row.verdict, words.moment(row.start), row.rollout, _image(row.images)),
             *(row.owner, row.note or "-", row.change or "-", row.shipped or "-"),
         ]
         for row in _rows(page)
@@ -172,30 +187,36 @@ def _wide_table(page: HistoryPage) -> list[Text]:
     return columns([[(heading, "bold") for heading in headings], *rows])
 
 
-def _narrow_tables(page: HistoryPage) -> Iterator[Text]:
-    """What happened to each release, then what each one changed."""
+def _narrow_table(page: HistoryPage) -> Iterator[Text]:
+    """It fits 80 columns, so what a release changed and who shipped it are on a line under its row."""
     rows = _rows(page)
-    fates: list[list[Part]] = [
+    cells: list[list[Part]] = [
         [
-            *(row.revision, row.name, row.verdict, words.span((page.now - row.start).total_seconds())),
+            *(row.name, row.revision, row.verdict, words.span((page.now - row.start).total_seconds())),
             *(_image([*map(short_image, row.images)]), row.note),
         ]
         for row in rows
     ]
     # The record's name is cut last, because commands take it.
     least = [("IMAGE", 10), ("NOTE", 18), ("RECORD", 12)]
-    yield from fitted(("REV", "RECORD", "VERDICT", "AGE", "IMAGE", "NOTE"), fates, least)
-    changes: list[list[Part]] = [
-        [row.revision, row.change or "-", row.shipped or "-"] for row in rows if row.change or row.shipped
-    ]
-    if changes:
-        yield line()
-        yield from fitted(("REV", "CHANGE", "SHIPPED"), changes, [("SHIPPED", 30), ("CHANGE", 30)])
+    headings, *lines = fitted(("RECORD", "REV", "VERDICT", "AGE", "IMAGE", "NOTE"), cells, least)
+    yield headings
+    for row, text in zip(rows, lines, strict=True):
+        yield text
+        details = [detail for detail in (row.change, row.shipped) if detail]
+        together = "; ".join(details)
+        for detail in [together] if details and len(together) <= _WIDTH - 2 else details:
+            under = line((detail, "dim"), indent=2)
+            if under.cell_len > _WIDTH:
+                under.truncate(_WIDTH - 2)
+                under.append("..", "dim")
+            yield under
 
 
 def _verdict(page: HistoryPage, release: Release) -> Part:
     phase = phase_at(release, page.at) if page.at else release.record.status.phase
-    return phase or "Unanswered", phase_style(phase)
+    # Green would say that all is well.
+    return phase or "Unanswered", "" if page.present and release is page.current else phase_style(phase)
 
 
 def _image(images: Sequence[str]) -> str:

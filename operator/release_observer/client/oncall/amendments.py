@@ -1,7 +1,9 @@
 """What an owner adds to a record: a decision, or the terms of a pause."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
+from release_observer.api.base import whole_second
 from release_observer.api.phases import PAUSE_PHASES, Phase
 from release_observer.api.record import Record
 from release_observer.api.spec import Decision, PausePolicy, Target
@@ -35,23 +37,38 @@ async def record_decision(client: Client, record: Record, decision: Decision) ->
     return await amend_record(client, record, change)
 
 
-async def set_pause(connection: Connection, name: str | Target, policy: PausePolicy) -> list[Outcome]:
+async def set_pause(
+    connection: Connection, name: str | Target, policy: PausePolicy, extension: timedelta | None = None
+) -> list[Outcome]:
+    """`extension` is added to the pause's present expiry, or to now if that has passed."""
+
     def change(latest: Record) -> Json:
         if latest.status.final:
             raise ExplainedError(f"record {latest.metadata.name} is already final as {latest.status.phase}")
-        return {"pause": policy.to_json()}
+        if extension is None:
+            return {"pause": policy.to_json()}
+        if latest.status.phase not in PAUSE_PHASES:
+            raise ExplainedError(f"record {latest.metadata.name} is not paused, so there is no pause to extend")
+        # The spec may hold an extension that the operator has yet to copy to the status.
+        expiries = (pause.expiry_time for pause in (latest.spec.pause, latest.status.pause) if pause)
+        expiry = max([whole_second(connection.now()), *filter(None, expiries)]) + extension
+        return {"pause": policy.model_copy(update={"expiry_time": expiry}).to_json()}
 
     records = [await amend_record(connection.client, each, change) for each in await _records_meant(connection, name)]
     if not any(record.status.phase in PAUSE_PHASES for record in records):
         workload = words.workload(records[0].spec.target)
         connection.listener.notice(f"{workload} is not paused now, and this command does not pause it")
     owner = f" for {policy.owner}" if policy.owner else ""
-    until = f" until {words.moment(policy.expiry_time)}" if policy.expiry_time else ""
-    return [Outcome(record, note=f"pause set{owner}{until}") for record in records]
+    outcomes = []
+    for record in records:
+        expiry = record.spec.pause.expiry_time if extension and record.spec.pause else policy.expiry_time
+        until = f" until {words.moment(expiry)}" if expiry else ""
+        outcomes.append(Outcome(record, note=f"pause {'extended' if extension else 'set'}{owner}{until}"))
+    return outcomes
 
 
 async def _records_meant(connection: Connection, name: str | Target) -> Sequence[Record]:
-    """A workload stands for every open record of its present release. A record's name stands for it alone."""
+    """The named record or, for a workload, every open record of its present release."""
     if isinstance(name, Target):
         release = await find_release(connection, name)
         return [record for record in release.records if not record.status.final] or [release.record]

@@ -30,6 +30,7 @@ from release_observer.errors import ExplainedError
 from release_observer.evaluation.wording import plural
 from release_observer.history.releases import Release, release_of, rollback_target
 from release_observer.kube.client import ApiError, Client
+from release_observer.suggestions import Suggestion
 from release_observer.workloads.snapshot import Snapshot
 
 _ONLY_TEMPLATES = (
@@ -164,7 +165,7 @@ def scaling(cluster: Cluster, first: Record, snapshot: Snapshot, releases: Seque
     if before in (None, workload.desired) or workload.kind.one_pod_per_node:
         return []
     name = words.workload(first.spec.target)
-    command = cluster.command(workload.key.namespace, "scale", name.lower(), f"--replicas={before}", program="kubectl")
+    command = Suggestion.SCALE.command(cluster, workload.key.namespace, name=name.lower(), replicas=str(before))
     return [f"{name} had {plural(before or 0, 'replica')} before this release and keeps {workload.desired}: {command}"]
 
 

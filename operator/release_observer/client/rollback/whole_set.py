@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from release_observer.api.names import CREATED_BY_LABEL, READ_ONLY_LABEL, SET_LABEL, STEP_LABEL, UNCHANGED_ANNOTATION
-from release_observer.api.phases import ConditionType
-from release_observer.api.reasons import ConditionReason
+from release_observer.api.names import SET_LABEL, STEP_LABEL
 from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet
+from release_observer.client.oncall.undoing import changed_template
 from release_observer.client.rollback.course import Restoration, Rollback, scaling
 from release_observer.client.rollback.earlier import last_good_revision
 from release_observer.client.rollback.errors import NothingToRestoreError, NotRestorableError
@@ -84,7 +83,7 @@ async def _plan(connection: Connection, rollback: Rollback, release_set: Release
     snapshot = await read_snapshot(connection.client, key)
     if snapshot and attempts:
         rollback.lasting += scaling(connection.cluster, attempts[0], snapshot, releases)
-    first = next(filter(_changed_template, attempts), None)
+    first = next(filter(changed_template, attempts), None)
     if first is None:
         raise NothingToRestoreError("this release did not change its template")
     binding, change = first.status.binding, first.status.change
@@ -131,15 +130,6 @@ def _attempts(release_set: ReleaseSet, members: Sequence[Record], releases: Sequ
     ]
     by_uid = {record.metadata.uid: record for record in (*steps, *members) if not record.spec.refusal}
     return sorted(by_uid.values(), key=_generation)
-
-
-def _changed_template(record: Record) -> bool:
-    if UNCHANGED_ANNOTATION in record.metadata.annotations or READ_ONLY_LABEL in record.metadata.labels:
-        return False
-    # Only a command that saw the write knows. Of any other record, a rollout that was already over says no.
-    saw_write = record.metadata.labels.get(CREATED_BY_LABEL) in ("apply", "run", "rollback")
-    complete = record.status.condition(ConditionType.ROLLOUT_COMPLETE)
-    return saw_write or complete is None or complete.reason != ConditionReason.ALREADY_ROLLED_OUT
 
 
 def _generation(record: Record) -> int:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from release_observer.client.session.backend import ClusterBackend
@@ -13,7 +13,7 @@ from release_observer.kube.credentials import Credentials, load_credentials
 from release_observer.text import cap, one_line
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Cluster:
     """kubectl's flags, as given."""
 
@@ -22,11 +22,13 @@ class Cluster:
     kubeconfig: str | None = None
     # The command as the user typed it.
     program: str = "relobs"
+    # The context that `connect` used. Suggested commands name it, since the current one may differ when they are run.
+    reached: str | None = field(default=None, compare=False)
 
     def command(self, namespace: str, *words: str, program: str | None = None) -> str:
         """A line to paste into a shell, which reaches this same cluster."""
         flags = ["-n", namespace]
-        flags += ["--context", self.context] if self.context else []
+        flags += ["--context", context] if (context := self.context or self.reached) else []
         flags += ["--kubeconfig", self.kubeconfig] if self.kubeconfig else []
         return f"{program or self.program} {shlex.join([*words, *flags])}"
 
@@ -60,6 +62,7 @@ async def connect(
     cluster: Cluster, listener: Listener, credentials: Credentials | None = None
 ) -> AsyncIterator[Connection]:
     credentials = credentials or load_credentials(cluster.kubeconfig, cluster.context)
+    cluster.reached = credentials.context.name
     async with Client(credentials) as client:
         yield Connection(
             cluster, client, cluster.namespace or credentials.namespace, listener, ClusterBackend(client, listener)

@@ -12,6 +12,7 @@ from release_observer.client.session.records import list_records, read_record
 from release_observer.errors import ExplainedError
 from release_observer.history.releases import Release, releases_of
 from release_observer.kube.reads import read_snapshot
+from release_observer.suggestions import Suggestion
 from release_observer.workloads.objects import WorkloadKey
 from release_observer.workloads.snapshot import Snapshot
 
@@ -47,7 +48,7 @@ async def find_release(connection: Connection, target: Target) -> Release:
     if release := present_release(releases_of(records), snapshot):
         return release
     name = words.workload(target)
-    observe = connection.cluster.command(connection.namespace, "observe", name.lower(), "--owner", "OWNER")
+    observe = Suggestion.OBSERVE.command(connection.cluster, connection.namespace, name=name.lower())
     raise ExplainedError(f"the present release of {name} has no record; this makes one: {observe}")
 
 

@@ -20,24 +20,26 @@ from release_observer.errors import ExplainedError
 
 # Each is the click command of that name in the module of that name under commands/.
 SECTIONS = {
-    "Release": {
+    "Start here": {
         "run": "Run any deploy command, and give one verdict on all that it released.",
-        "preflight": "Name the gates that would refuse manifests, changing nothing.",
+        "status": "List what needs someone, most urgent first.",
+        "explain": "Show how something is now, why, and what to do next.",
+        "rollback": "Restore the last good release.",
+        "wait": "Wait for the verdict on a release, a commit or an image.",
+    },
+    "Other ways to release": {
+        "preflight": "Name what would refuse or break manifests, changing nothing.",
         "apply": "Apply manifests and record each workload's release.",
         "observe": "Record a release that another tool submitted.",
-        "wait": "Wait for a record's verdict, and exit with its code.",
         "verify": "Run an acceptance check and report its result.",
         "attest": "Report the result of a check that ran elsewhere.",
     },
-    "On call": {
-        "status": "List the workloads that need someone, most urgent first.",
-        "explain": "Show a verdict with its evidence.",
-        "history": "List a workload's releases.",
+    "On call and afterwards": {
+        "board": "Serve read-only web pages about the releases.",
+        "history": "List the releases of a workload, a namespace or a cluster.",
         "report": "Sum up delivery figures by owner, namespace or workload.",
         "decide": "Record a decision: repair, hold, rollback or abandon.",
         "pause": "Set or extend the owner and expiry of a pause.",
-        "rollback": "Restore an earlier release and record the recovery.",
-        "board": "Serve read-only web pages about the releases.",
     },
     "Run and try": {
         "operator": "Run the operator.",

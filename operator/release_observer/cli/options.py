@@ -106,7 +106,7 @@ def _wait_options(*more: Decorator) -> Decorator:
             type=Duration(0),
             is_flag=False,
             flag_value="30s",
-            help="Exit 16 once a blocker that will not clear by itself has stood this long.  [default: 30s]",
+            help="Exit 16 once a blocker that cannot clear by itself has stood for 30s, or this long.  [default: off]",
         ),
         click.option("--until-pause", is_flag=True, help="Exit 17 once the rollout has reached its deliberate hold."),
         click.option("--stable", is_flag=True, help="Also wait out the watch after success."),
@@ -118,7 +118,11 @@ def _wait_options(*more: Decorator) -> Decorator:
 
 def wait_flags(*, default: bool = False, local: bool = True, jobs: bool = False) -> Decorator:
     """For a command that creates records. It gets them as `waiting`."""
-    flags = [click.option("--wait/--no-wait", default=default, help="Wait for the verdict, and exit with its code.")]
+    flags = [
+        click.option(
+            "--wait/--no-wait", default=default, help="Wait for the verdict, and exit with its code.", show_default=True
+        )
+    ]
     if jobs:
         flags.append(click.option("--wait-for-jobs", "jobs", is_flag=True, help="As --wait, and for Jobs too."))
     if local:
@@ -142,8 +146,16 @@ def terms(*, named: str = "record") -> Decorator:
         click.option("--name", "record_name", type=ObjectName(), help=f"The new {named}'s name.  [default: generated]"),
         click.option("--check", "checks", type=CHECK, multiple=True, help="An acceptance check that must pass."),
         click.option("--record-timeout", type=Duration(), help="The record's budget.  [default: 30m]"),
-        click.option("--stall", type=Duration(), help="How long the rollout may make no progress."),
-        click.option("--settle", type=Duration(0), help="How long completion must hold without a restart."),
+        click.option(
+            "--stall",
+            type=Duration(),
+            help="How long it may make no progress.  [default: its progress deadline, or 10m]",
+        ),
+        click.option(
+            "--settle",
+            type=Duration(0),
+            help="How long it must stay up; 0 passes at readiness.  [default: a proof of about 10s]",
+        ),
         click.option(
             "--min-available",
             type=click.IntRange(0, MAX_INT32),

@@ -1,5 +1,6 @@
 """When a wait ends, with which code, and how a release of many workloads is shown."""
 
+import asyncio
 import io
 import json
 from datetime import timedelta
@@ -8,11 +9,13 @@ import pytest
 from rich.console import Console
 
 from release_observer.api.release_set import SetSpec, SetStatus
+from release_observer.cli.views.log import ProgressLog
 from release_observer.cli.views.progress import TerminalListener
 from release_observer.cli.views.results import report_summary
+from release_observer.cli.views.standing import standing_of
 from release_observer.client.session.connection import Cluster
 from release_observer.client.session.sets import set_in_memory
-from release_observer.client.waiting.outcomes import ExitCodes, Outcome, SetOutcome, Waiting
+from release_observer.client.waiting.outcomes import ExitCodes, Outcome, SetOutcome, Waiting, members_of
 from release_observer.client.waiting.summary import ReleaseSummary
 from tests.harness.made_records import at, made_record
 
@@ -67,11 +70,14 @@ def test_a_blockers_time_runs_through_its_changes_and_starts_anew_after_a_break(
 @pytest.mark.parametrize(("stuck", "finished"), [(1, 0), (2, 30), (40, 0)])
 def test_forty_workloads_fit_one_screen_with_the_stuck_on_top(stuck, finished):
     listener, screen = TerminalListener(), Console(file=io.StringIO(), width=80, height=24)
-    for number in range(40):
-        blocked = {"phase": "Progressing", "blocker": "ImagePull", "message": "not found " * 40}
-        state = blocked if number >= 40 - stuck else {"phase": "Succeeded" if number < finished else "Progressing"}
-        listener.progress(member(f"service-{number}", **state))
 
+    async def follow():
+        for number in range(40):
+            blocked = {"phase": "Progressing", "blocker": "ImagePull", "message": "not found " * 40}
+            state = blocked if number >= 40 - stuck else {"phase": "Succeeded" if number < finished else "Progressing"}
+            listener.progress(member(f"service-{number}", **state))
+
+    asyncio.run(follow())
     screen.print(listener.frame(screen))
 
     lines = screen.file.getvalue().splitlines()
@@ -84,16 +90,52 @@ def test_forty_workloads_fit_one_screen_with_the_stuck_on_top(stuck, finished):
 
 
 @pytest.mark.parametrize("failing", [1, 25])
-def test_a_logs_last_ten_lines_name_a_failure_and_its_cause(failing, capsys):
+def test_a_summary_merges_members_with_one_cause_and_ends_on_the_failure(failing, capsys):
     outcomes = [Outcome(member(f"bad-{number}", "Stalled", blocker="CrashLoop"), 3) for number in range(failing)]
     outcomes += [Outcome(member(f"good-{number}"), 0) for number in range(40 - failing)]
 
     assert report_summary(ReleaseSummary(outcomes=outcomes), Cluster(), "text") == 3
 
-    *_, failure, verdict = capsys.readouterr().out.splitlines()
-    assert failure == "Stalled Deployment/bad-0: CrashLoop app: it happened (it keeps failing)"
+    good, failure, cause, verdict, *_ = capsys.readouterr().out.splitlines()
+    assert good.startswith("Succeeded Deployment/good-0, Deployment/good-1, ")
+    assert failure.startswith("Stalled Deployment/bad-0")
+    assert failure.endswith(" and 13 more: it happened" if failing > 1 else "bad-0: it happened")
+    assert cause == "  CrashLoop app: it keeps failing"
     assert verdict.startswith("Stalled: 40 workloads:")
     assert f"{failing} Stalled" in verdict
+
+
+def logged(log, *records, second=1):
+    members = {each.metadata.name: standing_of(members_of(each)[0], each) for each in records}
+    return log.news(members, second)
+
+
+def test_a_log_says_each_fact_once_and_in_one_line_for_all_that_share_it():
+    log = ProgressLog()
+
+    def lines(second, *records):
+        return [text.plain for text in logged(log, *records, second=second)]
+
+    rolling = [member(name, "Progressing") for name in "abc"]
+    crashing = [member(name, "Progressing", blocker="CrashLoop") for name in "ab"]
+    assert lines(1, *rolling) == ["Progressing Deployment/a, Deployment/b, Deployment/c: it happened"]
+    assert lines(2, *rolling) == []
+    assert lines(3, *crashing, member("c")) == [
+        "Deployment/a, Deployment/b are blocked by CrashLoop app: it keeps failing"
+    ]
+    # A crash loop comes and goes.
+    assert lines(4, *rolling) == lines(5, *crashing) == []
+    alive = [second for second in range(6, 600) if lines(second, *crashing, member("c"))]
+    assert alive == [33, 93, 213, 453]
+
+
+def test_a_log_tells_of_a_success_only_if_the_wait_goes_on():
+    log, record = ProgressLog(), member("a", stable="Watching")
+    assert [[text.plain for text in logged(log, record)] for _ in range(3)] == [
+        [],
+        ["Succeeded Deployment/a: it happened"],
+        [],
+    ]
 
 
 def test_github_gets_the_cause_as_text_that_is_no_workflow_command(capsys, monkeypatch, tmp_path):

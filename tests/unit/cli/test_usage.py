@@ -20,7 +20,7 @@ from release_observer.client.session.lookup import SetName
 from tests.harness.commands import invoke
 
 REFERENCE = Path(__file__).parents[3] / "docs" / "commands.md"
-CLUSTER_COMMANDS = [*main.SECTIONS["Release"], *main.SECTIONS["On call"]]
+CLUSTER_COMMANDS = [name for name in main.SUMMARIES if name not in main.SECTIONS["Run and try"]]
 
 
 def test_help_loads_no_heavy_library():
@@ -175,3 +175,11 @@ def test_completion_for_kubectl(words, offers, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["kubectl_complete-relobs", *words])
     complete_for_kubectl()
     assert [line.partition("\t")[0] for line in capsys.readouterr().out.splitlines()] == offers
+
+
+def test_help_leads_with_five_commands_and_groups_the_flags():
+    first = invoke("--help").out.partition("Start here:\n")[2].partition("\n\n")[0]
+    assert re.findall(r"^  (\w+)", first, re.MULTILINE) == ["run", "status", "explain", "rollback", "wait"]
+    groups = invoke("run", "--help").out.partition("Options:")[2].split("\n\n")
+    assert max(len(re.findall(r"^  -", group, re.MULTILINE)) for group in groups) <= 10
+    assert re.search(r"--fail-fast [^[]*\[default:\s+off\]", "".join(groups))

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from release_observer.cli.views.explanation import explanation_json, explanation_lines, explanation_markdown
-from release_observer.cli.views.progress import TerminalListener
+from release_observer.cli.views.log import ProgressLog
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import difference_lines, show, show_json
 from release_observer.client.oncall.explanation import Explanation
@@ -17,6 +17,7 @@ from release_observer.client.waiting.following import is_overdue
 from release_observer.client.waiting.outcomes import Outcome
 from release_observer.history.releases import releases_of
 from tests.harness.made_records import at, made_record
+from tests.unit.cli.test_summary import logged
 
 HOSTILE = (
     "\x1b[2J\x1b]0;title\x07\x9b1m\r\n::error::forged\n# heading\u202e [bold red]x[/] :smile:"
@@ -55,7 +56,7 @@ def explained(record, *others, cluster=None):
 VIEWS = {
     "explain": lambda record: show(explanation_lines(explained(record))),
     "result": lambda record: report([Outcome(record, 3, HOSTILE)], Cluster(), "text"),
-    "progress": lambda record: TerminalListener().progress(record),
+    "progress": lambda record: show(logged(ProgressLog(), record)),
     "difference": lambda record: show(difference_lines([f"+  {HOSTILE}"])),
 }
 
@@ -170,19 +171,6 @@ Next
 def test_an_automatic_success_does_not_hide_a_rejection():
     rejected = made_record("gate", "Rejected", spec={"acceptance": {"checks": [{"name": "smoke"}]}})
     assert explained(made_record("auto"), rejected).cautions == ["Record gate of the same release is Rejected."]
-
-
-def test_a_log_gets_one_line_per_change(capsys):
-    progress = TerminalListener()
-    for status in (
-        {},
-        {},
-        {"blockers": [BLOCKER | {"message": "gone"}]},
-        {"observedGeneration": 0, "message": "stale"},
-    ):
-        progress.progress(made_record("web", "Progressing", status=status))
-    lines = [line.partition("] ")[2] for line in capsys.readouterr().err.splitlines()]
-    assert lines == ["web Progressing: it happened", "web blocked by ImagePull: gone"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import click
 
 from release_observer.cli import options
 from release_observer.cli.connection import run
+from release_observer.cli.help import GroupedCommand
 from release_observer.cli.views.refusals import report_stop, submission_json
 from release_observer.cli.views.terminal import warn
 from release_observer.cli.waiting import wait_and_report
@@ -18,7 +19,7 @@ from release_observer.drafting.options import RecordOptions
 from release_observer.errors import ExplainedError
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @options.files
 @options.skip
 @options.terms()

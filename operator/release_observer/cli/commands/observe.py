@@ -9,6 +9,7 @@ from release_observer.api.spec import Intent, Target
 from release_observer.cli import options
 from release_observer.cli.completion import complete_workloads
 from release_observer.cli.connection import run
+from release_observer.cli.help import GroupedCommand
 from release_observer.cli.parameters import SELECTOR, ObjectName, Pair, WorkloadName
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import tell
@@ -24,7 +25,7 @@ from release_observer.drafting.options import RecordOptions
 Pairs = tuple[tuple[str, str], ...]
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @click.argument("target", metavar="[KIND/NAME]", type=WorkloadName(), required=False, shell_complete=complete_workloads)
 @click.option("-l", "--selector", type=SELECTOR, help="Record every workload and Job with these labels, as a set.")
 @click.option("--helm-release", type=ObjectName(), help="Record the workloads and Jobs of this Helm release, as a set.")

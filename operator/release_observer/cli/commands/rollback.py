@@ -8,6 +8,7 @@ from release_observer.api.spec import Target
 from release_observer.cli import options
 from release_observer.cli.completion import complete_records
 from release_observer.cli.connection import connected, run
+from release_observer.cli.help import GroupedCommand
 from release_observer.cli.parameters import TEXT, ObjectName
 from release_observer.cli.views.results import report
 from release_observer.cli.views.rollback import rollback_json, show_plan, show_stop
@@ -21,7 +22,7 @@ from release_observer.client.waiting.outcomes import Waiting
 from release_observer.drafting.options import RecordOptions
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @options.release(sets=True)
 @click.option(
     "--to",

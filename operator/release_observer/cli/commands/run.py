@@ -8,6 +8,7 @@ import click
 
 from release_observer.api.names import READ_ONLY_LABEL, UNPROVEN_LABEL
 from release_observer.cli import options
+from release_observer.cli.help import GroupedCommand
 from release_observer.cli.parameters import SELECTOR
 from release_observer.cli.views.progress import TerminalListener
 from release_observer.cli.waiting import report_release
@@ -19,7 +20,7 @@ from release_observer.client.waiting.outcomes import Waiting
 from release_observer.drafting.options import RecordOptions
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(cls=GroupedCommand, context_settings={"allow_interspersed_args": False})
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND [ARGUMENT]...")
 @options.skip
 @click.option("--no-proxy", is_flag=True, help="Leave the command's environment alone, and only watch the cluster.")
@@ -42,8 +43,8 @@ def run(
 ) -> None:
     """Run any deploy command, and give one verdict on everything that it released.
 
-    The command reaches its clusters through a proxy on loopback, so each record is pinned to the server's response
-    to the command's own write. Exit 0 needs the command's exit 0 and every member's success.
+    Exit 0 means that the command succeeded, and that every object it released works and stayed up. No flag is needed.
+    The command reaches its clusters through a proxy on loopback, which is how its own writes are known.
 
     \b
       relobs run -- helm upgrade --install shop ./chart

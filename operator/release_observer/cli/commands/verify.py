@@ -8,6 +8,7 @@ import click
 from release_observer.api.record import Record
 from release_observer.cli import options
 from release_observer.cli.connection import run
+from release_observer.cli.help import GroupedCommand
 from release_observer.cli.parameters import Duration, Header, HttpUrl
 from release_observer.cli.views.results import report
 from release_observer.cli.views.terminal import tell
@@ -27,7 +28,7 @@ from release_observer.client.waiting.following import deadline_after
 _HTTP_RETRIES, _HTTP_SECONDS, _COMMAND_SECONDS = 5, 10, 600
 
 
-@click.command()
+@click.command(cls=GroupedCommand, own=["--check"])
 @options.record
 @click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
 @options.check

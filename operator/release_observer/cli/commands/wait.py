@@ -8,6 +8,7 @@ import click
 from release_observer.cli import options
 from release_observer.cli.completion import complete_records
 from release_observer.cli.connection import run
+from release_observer.cli.help import GroupedCommand
 from release_observer.cli.parameters import SELECTOR, ReleaseName
 from release_observer.cli.sought import sought_by, sought_flags
 from release_observer.cli.views.progress import TerminalListener
@@ -20,7 +21,7 @@ from release_observer.client.waiting.course import read_part
 from release_observer.client.waiting.outcomes import Waiting
 
 
-@click.command()
+@click.command(cls=GroupedCommand, own=["--commit"])
 @click.argument("names", metavar="[NAME]...", type=ReleaseName(sets=True), nargs=-1, shell_complete=complete_records)
 @sought_flags
 @click.option("-l", "--selector", type=SELECTOR, help="With --commit or --image: only workloads with these labels.")

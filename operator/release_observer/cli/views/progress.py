@@ -1,60 +1,53 @@
-"""Progress while waiting, on standard error: a live display on a terminal, and one line per change elsewhere."""
+"""Progress while waiting, on standard error: a live display on a terminal, and lines for a log elsewhere."""
 
+import asyncio
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from release_observer.api.phases import WAITING_PHASES, Phase
 from release_observer.api.reasons import StableReason
 from release_observer.api.record import Record
-from release_observer.api.release_set import Member
-from release_observer.cli.views.terminal import console, line, phase_style, show
+from release_observer.cli.views.log import ProgressLog
+from release_observer.cli.views.standing import Standing, standing_of
+from release_observer.cli.views.states import state_style
+from release_observer.cli.views.terminal import console, line, show
 from release_observer.client.session import words
 from release_observer.client.session.listener import Listener
 from release_observer.client.session.records import Subject
 from release_observer.client.waiting.outcomes import members_of
-from release_observer.sets.verdict import is_object, member_name, severity
+from release_observer.sets.verdict import severity
 
 _MAX_LINES_PER_MEMBER = 6
-
-
-@dataclass(frozen=True)
-class MemberProgress:
-    """Where one workload stands, as it is shown."""
-
-    name: str
-    member: Member
-    # Available Pods out of those desired, if known.
-    pods: str
-    # The phase with its message, then each active blocker.
-    lines: Sequence[Text]
-
-    @property
-    def finished(self) -> bool:
-        return self.member.phase == Phase.SUCCEEDED and self.member.stable != StableReason.REGRESSED
-
-    @property
-    def stuck(self) -> bool:
-        return self.member.blocker is not None or self.member.phase not in (None, *WAITING_PHASES)
+# How long the log collects news, so that members with one cause share a line.
+_LOG_SECONDS = 1.0
 
 
 class TerminalListener(Listener):
     def __init__(self) -> None:
         self._start = time.monotonic()
-        self._members: dict[str, list[MemberProgress]] = {}
-        self._printed: dict[str, set[str]] = {}
-        self._told: set[tuple[str, str, str | None]] = set()
+        self._subjects: dict[str, Subject] = {}
+        self._log, self._waiting = ProgressLog(), False
+        self._timer: asyncio.TimerHandle | None = None
         self._spinner = Spinner("dots")
         self._live: Live | None = None
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
+        self._subjects, self._waiting = {}, True
+        try:
+            with self._displayed():
+                yield
+        finally:
+            # The summary follows, and has whatever is left to say.
+            self._subjects, self._waiting = {}, False
+
+    @contextmanager
+    def _displayed(self) -> Iterator[None]:
         target = console(stderr=True)
         # CI systems force colour, but would keep every frame in their logs.
         if not (target.file.isatty() and target.is_interactive):
@@ -81,27 +74,16 @@ class TerminalListener(Listener):
         self._print(line(("warning:", "yellow"), message))
 
     def progress(self, subject: Subject) -> None:
-        members = [_progress_of(member, subject) for member in members_of(subject)]
-        self._members[subject.metadata.uid] = members
-        for each in members if self._live is None else ():
-            if each.member.phase:
-                key = subject.metadata.uid + each.name
-                stamp = line((f"[{self._elapsed()}]", "dim"), each.name) + " "
-                show((stamp + text for text in each.lines if text.plain not in self._printed.get(key, ())), stderr=True)
-                self._printed[key] = {text.plain for text in each.lines}
+        self._subjects[subject.metadata.uid] = subject
+        if self._timer is None and self._live is None:
+            self._timer = asyncio.get_running_loop().call_later(_LOG_SECONDS, self._write_log)
 
     def blockers(self, record: Record) -> None:
-        """Only whole lines, each once, between those of the command."""
-        for blocker in record.status.blockers:
-            if blocker.active and (key := (record.metadata.uid, blocker.kind, blocker.name)) not in self._told:
-                self._told.add(key)
-                gate = (f"is blocked by {words.gate(blocker.kind, blocker.name)}:", "yellow")
-                show([line(("relobs:", "dim"), words.workload(record.spec.target), gate, blocker.message)], stderr=True)
+        self.progress(record)
 
     def frame(self, target: Console) -> RenderableType:
         """One screen at most. What is stuck comes first and gets the spare lines, and the finished are only counted."""
-        # A copy, because Rich draws from a thread of its own.
-        members = [each for group in list(self._members.values()) for each in group]
+        members = self._members().values()
         shown = sorted(
             (each for each in members if not each.finished), key=lambda each: (not each.stuck, severity(each.member))
         )
@@ -127,6 +109,22 @@ class TerminalListener(Listener):
             row.truncate(target.width, overflow="ellipsis")
         return Group(self._spinner, *rows)
 
+    def _members(self) -> dict[Hashable, Standing]:
+        # A copy, because Rich draws from a thread of its own.
+        subjects = list(self._subjects.values())
+        standings = ((each, standing_of(member, each)) for each in subjects for member in members_of(each))
+        return {(subject.metadata.uid, standing.name): standing for subject, standing in standings}
+
+    def _write_log(self) -> None:
+        self._timer = None
+        if not self._waiting:
+            # The deploy command has the terminal, so these are whole lines between its own.
+            show((line(("relobs:", "dim")) + " " + text for text in self._log.blockers(self._members())), stderr=True)
+        elif self._live is None:
+            news = self._log.news(self._members(), time.monotonic() - self._start)
+            show((line((f"[{self._elapsed()}]", "dim")) + " " + text for text in news), stderr=True)
+            self._timer = asyncio.get_running_loop().call_later(_LOG_SECONDS, self._write_log)
+
     def _print(self, text: Text) -> None:
         if self._live:
             self._live.console.print(text)
@@ -137,37 +135,12 @@ class TerminalListener(Listener):
         return words.span(time.monotonic() - self._start)
 
 
-def _block(progress: MemberProgress, target: Console, height: int) -> list[Text]:
+def _block(standing: Standing, target: Console, height: int) -> list[Text]:
     """A member in at most `height` lines. Its blockers go before the phase's message, which says less."""
-    member = progress.member
-    title = line((member_name(member), "bold"), progress.pods) + " "
+    title = line((standing.name, "bold"), standing.pods, (standing.state, state_style(standing.state)))
     if height == 1:
-        return [title + progress.lines[0]]
-    details = [*progress.lines[1:], progress.lines[0]]
+        return [title + line(":" * bool(standing.state)) + " " + line(standing.message)]
+    details = [line((f"blocked by {gate}{':' * bool(text)}", "yellow"), text) for gate, text in standing.blockers]
+    details += [line((standing.ending, "dim"))] if standing.ending else [line(standing.message)]
     wrapped = [Text("  ") + part for text in details for part in text.wrap(target, target.width - 2)]
-    return [title + line((member.phase or "", phase_style(member.phase))), *wrapped[: height - 1]]
-
-
-def _progress_of(member: Member, subject: Subject) -> MemberProgress:
-    if member.phase is None:
-        return MemberProgress(member.name or member_name(member), member, "", [line("waiting for the operator")])
-    name, pods, message = member_name(member), "", member.message
-    blockers = [line((f"blocked by {member.blocker}", "yellow"))] if member.blocker and not is_object(member) else []
-    if isinstance(subject, Record):
-        status = subject.status
-        name, message = subject.metadata.name, status.message
-        pods = f"{status.replicas.available}/{status.replicas.desired}" if status.replicas else ""
-        blockers = [
-            line((f"blocked by {words.gate(blocker.kind, blocker.name)}:", "yellow"), blocker.message)
-            for blocker in status.blockers
-            if blocker.active
-        ]
-        if blockers and status.deadline_time and member.phase == Phase.PROGRESSING:
-            ending = f"unless that clears, the wait ends at {words.moment(status.deadline_time)}"
-            blockers.append(line((f"{ending}; --fail-fast or --stall ends it sooner", "dim")))
-    headline = line((words.phase(member.phase, member.reason) + ":", phase_style(member.phase)), message or "")
-    if member.stable == StableReason.REGRESSED:
-        headline = line(("Regressed:", "bold red"), "it rolled out, then lost availability")
-    elif member.phase == Phase.PAUSED:
-        headline += line(("; --until-pause ends a wait here", "dim"))
-    return MemberProgress(name, member, pods, [headline, *blockers])
+    return [title, *wrapped[: height - 1]]

@@ -1,20 +1,18 @@
 """The result of every command that creates, changes or waits for records."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rich.text import Text
-
-from release_observer.api.phases import EXIT_BLOCKED, EXIT_ERROR, EXIT_PAUSE_REACHED, EXIT_WAIT_TIMEOUT, PAUSE_PHASES
+from release_observer.api.phases import EXIT_ERROR
 from release_observer.api.release_set import ReleaseSet
 from release_observer.cli.views.github import report_to_github
-from release_observer.cli.views.terminal import line, show, show_json, tell, write
+from release_observer.cli.views.summary import summary_lines
+from release_observer.cli.views.terminal import show, show_json, tell, write
 from release_observer.client.session import words
 from release_observer.client.session.connection import Cluster
 from release_observer.client.session.records import is_answered, is_stored
-from release_observer.client.waiting.outcomes import Outcome, SetOutcome, is_failure
-from release_observer.client.waiting.summary import MemberResult, ReleaseSummary
-from release_observer.sets.verdict import is_object
+from release_observer.client.waiting.outcomes import Outcome, SetOutcome
+from release_observer.client.waiting.summary import ReleaseSummary
 
 _OBJECT_FIELDS = ("apiVersion", "kind", "name", "state", "reason", "message")
 
@@ -112,106 +110,3 @@ def set_json(outcome: SetOutcome) -> dict[str, Any]:
         "exitCode": outcome.exit_code,
         "note": outcome.note,
     }
-
-
-def summary_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
-    """Whatever went wrong comes last, because the end of a log is all that most people read."""
-    members = summary.members
-    of_records = list(zip(summary.outcomes, members, strict=False))
-    alone = len(members) == len(summary.outcomes) == 1 and summary.submission is None and not summary.notes
-    if alone or not summary.judged:
-        for outcome, result in of_records:
-            yield from _record_lines(outcome, result, cluster, summary.logs.get(result.member.uid, ()))
-        if summary.waited and summary.source:
-            yield line(("source:", "dim"), words.source(summary.source), indent=2)
-        for each in summary.stored_sets if not alone else ():
-            yield line("set", (each.release_set.metadata.name, "bold"), "created")
-            yield line(("next:", "dim"), _set_command(each, "wait", cluster), indent=2)
-    else:
-        for result in members:
-            if not is_failure(result.exit_code) and (
-                result.exit_code == 0 or not is_object(result.member) or result.member.blocker
-            ):
-                yield _member_line(summary, result) + line(result.change and f"; changed: {result.change}")
-        for outcome, result in of_records:
-            if is_failure(outcome.exit_code):
-                yield from _record_lines(outcome, result, cluster, summary.logs.get(result.member.uid, ()))
-        for result in members[len(of_records) :]:
-            yield from (line((text, "dim"), indent=2) for text in summary.logs.get(result.member.uid, ()))
-        yield from _closing_lines(summary, cluster)
-    if local := [outcome.record.spec.target for outcome in summary.outcomes if not is_stored(outcome.record)]:
-        what = "the release" if len(local) == len(members) else ", ".join(map(words.workload, local))
-        yield line((f"This command judged {what} by itself, and stored nothing of it.", "dim"))
-
-
-def _closing_lines(summary: ReleaseSummary, cluster: Cluster) -> Iterator[Text]:
-    yield line()
-    # The worst is last, so that it is among the log's final lines however many have failed.
-    yield from (_member_line(summary, result) for result in reversed(summary.failures))
-    yield line((f"{summary.state}:", _style(summary.exit_code)), (summary.title, "bold"))
-    yield from (line(note, indent=2) for note in summary.notes)
-    if summary.source:
-        yield line(("source:", "dim"), words.source(summary.source), indent=2)
-    if summary.exit_code or not summary.waited:
-        verb = "explain" if is_failure(summary.exit_code) and summary.exit_code != EXIT_WAIT_TIMEOUT else "wait"
-        failing = {(result.cluster, result.namespace) for result in summary.failures[:1]}
-        for each in summary.stored_sets:
-            if not failing or (each.cluster, each.release_set.metadata.namespace) in failing:
-                yield line(("next:", "dim"), _set_command(each, verb, cluster), indent=2)
-
-
-def _member_line(summary: ReleaseSummary, result: MemberResult) -> Text:
-    detail = result.cause if result.member.phase or result.note else f"record {result.member.name}"
-    return line((result.state, _style(result.exit_code)), (f"{summary.label(result)}:", "bold"), detail)
-
-
-def _record_lines(outcome: Outcome, result: MemberResult, cluster: Cluster, log: Sequence[str]) -> Iterator[Text]:
-    record, code, cluster = outcome.record, outcome.exit_code, outcome.cluster or cluster
-    name, namespace, target = record.metadata.name, record.metadata.namespace, words.workload(record.spec.target)
-    if code == EXIT_ERROR:
-        return
-    if code is None:
-        yield line("record", (name, "bold"), f"({target}):", outcome.note or "created")
-        if outcome.note is None and is_stored(record):
-            yield line(("next:", "dim"), cluster.command(namespace, "wait", name), indent=2)
-        return
-    member = result.member
-    verdict = words.phase(member.phase, member.reason) if member.phase else "Unanswered"
-    subject = [(name, "bold"), (f"({target})", "")] if is_stored(record) else [(target, "bold")]
-    yield line((verdict, _style(code)), *subject)
-    if is_answered(record):
-        yield line((record.status if record.status.reason == member.reason else member).message or "", indent=2)
-        if result.change:
-            yield line(("changed:", "dim"), result.change, indent=2)
-        for blocker in words.telling_blockers(record):
-            yield line((words.gate(blocker.kind, blocker.name) + ":", "yellow"), blocker.message, indent=2)
-            if blocker.hint:
-                yield line(("hint:", "dim"), blocker.hint, indent=4)
-    yield from (line((text, "dim"), indent=4) for text in log)
-    if outcome.note:
-        yield line((outcome.note, "bold"), indent=2)
-    if flag := _shorter_wait(result):
-        yield line(("hint:", "dim"), flag, indent=2)
-    if code:
-        verb = "wait" if code in (EXIT_WAIT_TIMEOUT, EXIT_PAUSE_REACHED) else "explain"
-        arguments = (verb, name) if is_stored(record) else ("explain", target.lower())
-        yield line(("owner:", "dim"), record.spec.owner, indent=2)
-        yield line(("next:", "dim"), cluster.command(namespace, *arguments), indent=2)
-
-
-def _shorter_wait(result: MemberResult) -> str | None:
-    """The flag that would have ended this wait sooner. The operator's messages name the flags of a record."""
-    if result.member.phase in PAUSE_PHASES and result.exit_code != EXIT_PAUSE_REACHED:
-        return "--until-pause ends the wait as soon as a rollout reaches its hold, with exit code 17"
-    if result.member.stuck_time and not result.member.final and result.exit_code != EXIT_BLOCKED:
-        return "--fail-fast ends the wait once such a blocker has stood for 30s, with exit code 16"
-    return None
-
-
-def _set_command(outcome: SetOutcome, verb: str, cluster: Cluster) -> str:
-    metadata = outcome.release_set.metadata
-    return (outcome.cluster or cluster).command(metadata.namespace, verb, f"releaseset/{metadata.name}")
-
-
-def _style(exit_code: int | None) -> str:
-    return "bold green" if exit_code == 0 else "bold red" if is_failure(exit_code) else "bold yellow"

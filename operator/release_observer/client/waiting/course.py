@@ -202,9 +202,8 @@ class _Wait:
             subjects = [(release_set.metadata.namespace, member, part.record_of(member)) for member, _ in members]
             looks: list[Look] = await last_look(part.connection.client, subjects, current=self._waiting.current)
             again = open_objects(await part.failing_objects(release_set))
-            return [(member, *look) for (member, _), look in zip(members, looks, strict=True)] + [
-                _regression(each) for each in again
-            ]
+            looked = ((member, *look) for (member, _), look in zip(members, looks, strict=True))
+            return [*looked, *map(_regression, again)]
         results: list[tuple[Member, int | None, str | None]] = []
         for member, own in members:
             record = part.record_of(member)

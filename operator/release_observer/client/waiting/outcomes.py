@@ -68,7 +68,7 @@ class SetOutcome:
 
 
 def members_of(subject: Subject) -> Sequence[Member]:
-    """A set's members and open objects, or a record as one. A phase from before the record's latest edit is left out."""
+    """A set's members and open objects, or a record as one. A phase from before its latest edit is left out."""
     if isinstance(subject, ReleaseSet):
         return [*subject.status.members, *open_objects(subject.status.objects)]
     member, replicas = member_of(subject), subject.status.replicas

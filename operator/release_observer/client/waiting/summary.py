@@ -15,6 +15,7 @@ from release_observer.api.phases import (
     EXIT_WAIT_TIMEOUT,
     Phase,
 )
+from release_observer.api.record import Record
 from release_observer.api.release_set import Member, SetReason, SubmissionResult
 from release_observer.api.spec import Source
 from release_observer.client.session import words
@@ -23,6 +24,7 @@ from release_observer.client.session.records import is_stored
 from release_observer.client.waiting.outcomes import Outcome, SetOutcome, first_failure, is_failure, members_of
 from release_observer.evaluation.wording import plural
 from release_observer.sets.verdict import is_object, listed, member_name, set_severity, severity, unverified_members
+from release_observer.suggestions import naming_cluster
 from release_observer.workloads.kinds import KINDS
 
 _STATES: dict[int | None, str] = {
@@ -51,17 +53,21 @@ class MemberResult:
     cluster: Cluster | None = None
     # Such as "read, not written".
     marks: Sequence[str] = ()
+    record: Record | None = None
 
     @property
     def state(self) -> str:
         return _STATES.get(self.exit_code) or self.member.phase or "Recorded"
 
     @property
+    def told_by_note(self) -> bool:
+        """Where the phase does not explain the exit code, the note does."""
+        return bool(self.note) and (self.exit_code == EXIT_ERROR or self.member.phase in (None, Phase.SUCCEEDED))
+
+    @property
     def cause(self) -> str:
         member = self.member
-        # Where the phase does not explain the exit code, the note does.
-        text = self.note if self.exit_code == EXIT_ERROR or member.phase in (None, Phase.SUCCEEDED) else None
-        text = text or member.message or "no verdict yet"
+        text = (self.note if self.told_by_note else member.message) or "no verdict yet"
         return f"{member.blocker}: {text}" if member.blocker and member.blocker not in text else text
 
 
@@ -141,7 +147,7 @@ class ReleaseSummary:
         explained = {result.exit_code for result in self.members}
         by_command = [each for each in self.sets if each.release_set.status.reason in _OWN_REASONS]
         unexplained = [each for each in self.sets if each.exit_code not in (None, 0, *explained) or each in by_command]
-        notes = [(each.note or each.release_set.status.message or "") for each in unexplained]
+        notes = [_in(each, each.note or each.release_set.status.message or "") for each in unexplained]
         if self.submission and self.submission.exit_code and not any("command exited" in note for note in notes):
             notes.append(f"the command exited with {self.submission.exit_code}")
         return list(dict.fromkeys(filter(None, [*notes, *self.other_failures, *self._about_objects(), *self.remarks])))
@@ -172,9 +178,11 @@ class ReleaseSummary:
         yield from doubts[:_MOST_DOUBTS]
         if rest := [doubt.partition(" ")[0] for doubt in doubts[_MOST_DOUBTS:]]:
             yield f"not verified either: {listed(rest, _MOST_NAMED)}"
-        changes = ((entry, entry.configuration) for each in sets for entry in each.spec.objects)
         yield from (
-            f"{entry}: {change.message}" for entry, change in changes if change and change.reason == "RestartLater"
+            _in(each, f"{entry}: {entry.configuration.message}")
+            for each in self.sets
+            for entry in each.release_set.spec.objects
+            if entry.configuration and entry.configuration.reason == "RestartLater"
         )
         if edited := [str(result) for result in results if result.generation]:
             yield f"edited since the command wrote them, and judged as they stand: {listed(edited, _MOST_NAMED)}"
@@ -191,11 +199,16 @@ class ReleaseSummary:
         return [each.exit_code for each in self.outcomes] + [each.exit_code for each in self.sets]
 
 
+def _in(outcome: SetOutcome, message: str) -> str:
+    """With the set's cluster added to any command in it."""
+    return naming_cluster(message, outcome.cluster or Cluster(), outcome.release_set.metadata.namespace)
+
+
 def _result_of(outcome: Outcome) -> MemberResult:
     record = outcome.record
     member = outcome.member or members_of(record)[0]
     marks = [mark for label, mark in _MARKS.items() if label in record.metadata.labels]
     change = words.change_made(record)
     return MemberResult(
-        record.metadata.namespace, member, outcome.exit_code, outcome.note, change, outcome.cluster, marks
+        record.metadata.namespace, member, outcome.exit_code, outcome.note, change, outcome.cluster, marks, record
     )

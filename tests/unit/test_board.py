@@ -5,11 +5,13 @@ from datetime import timedelta
 
 import pytest
 
+from release_observer.api.status import Change
 from release_observer.board.charts import BarChart, Series
 from release_observer.board.report import charts_of, report_html
 from release_observer.history.figures import tallies_of
 from release_observer.history.releases import releases_of
 from release_observer.history.report import ClusterHistory, DeliveryReport
+from release_observer.history.wording import change_in_brief
 from tests.harness.made_records import at, made_record
 
 
@@ -35,8 +37,8 @@ def test_a_measured_zero_has_a_bar_and_missing_evidence_has_none():
 
 def test_charts_begin_with_the_first_record():
     releases, *_ = charts_of(report_of(history("prod", made_record("good"), made_record("bad", "Rejected", 2))))
-    assert (releases.title, len(releases.labels)) == ("Releases per day", 20)
-    assert [bar.title for bar in releases.bars] == ["Jan 02: 1 good", "Jan 02: 1 failed"]
+    assert (releases.title, len(releases.labels)) == ("Releases per day (UTC)", 20)
+    assert [bar.title for bar in releases.bars] == ["Jan 01: 1 good", "Jan 01: 1 failed"]
 
 
 def test_the_report_is_one_file_in_which_text_stays_text_and_a_lost_cluster_is_named():
@@ -46,3 +48,21 @@ def test_the_report_is_one_file_in_which_text_stays_text_and_a_lost_cluster_is_n
     assert "&lt;i&gt;edge is unknown" in html
     assert '<rect class="good" role="img"' in html
     assert not re.search(r"<script|<link|src=|href=\"[^#]|url\([^#]", html)
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "brief"),
+    [
+        ("image", f"r.io/app:1.2@sha256:{'a' * 64}", f"r.io/app:1.2@sha256:{'b' * 64}", "1.2@aaaaaaa -> 1.2@bbbbbbb"),
+        ("image", f"r.io/app:1.2@sha256:{'a' * 64}", f"r.io/app:1.3@sha256:{'b' * 64}", "1.2 -> 1.3"),
+        (
+            "image",
+            f"{'long.' * 7}io/eu/app:1",
+            f"{'long.' * 7}io/us/app:1",
+            "...long.io/eu/app:1 -> ...long.io/us/app:1",
+        ),
+    ],
+)
+def test_a_change_in_brief_shows_what_differs(path, before, after, brief):
+    change = Change.model_validate({"fields": [{"path": f"spec.containers[app].{path}", "from": before, "to": after}]})
+    assert change_in_brief(change) == f"{path} {brief}"

@@ -34,19 +34,20 @@ def report(*clusters, by="owner"):
 
 def test_clusters_stand_side_by_side_and_an_unknown_one_is_said_first():
     clusters = (
-        ClusterHistory("prod", None, [WEB, DB]),
+        ClusterHistory("prod", None, [WEB, DB], "shop"),
         ClusterHistory("eu", None, [DB]),
         ClusterHistory("us", "no answer", []),
     )
     assert [text.plain for text in report_lines(report(*clusters))] == [
         "Unknown: cluster us: no answer",
-        "Releases from 2030-01-01 00:00:00Z to 2030-01-11 00:00:00Z",
+        "Releases in namespace shop and all namespaces",
+        "from 2030-01-01 00:00:00Z to 2030-01-11 00:00:00Z",
         "",
-        "OWNER  CLUSTER  RELEASES  PER DAY  FAILED   ROLLOUT  RECOVERY",
-        "dba    prod     1         0.10     0 (0%)   1m00s    -",
-        "dba    eu       1         0.10     0 (0%)   1m00s    -",
-        "shop   prod     2         0.20     1 (50%)  1m00s    1d00h",
-        "Total  known    4         0.40     1 (25%)  1m00s    1d00h",
+        "OWNER  CLUSTER  RELEASES  GOOD  FAILED   OTHER  PER DAY  ROLLOUT  RECOVERY",
+        "dba    prod     1         1     0 (0%)   0      0.10     1m00s    -",
+        "dba    eu       1         1     0 (0%)   0      0.10     1m00s    -",
+        "shop   prod     2         1     1 (50%)  0      0.20     1m00s    1d00h",
+        "Total  known    4         3     1 (25%)  0      0.40     1m00s    1d00h",
         "",
         "ROLLOUT and RECOVERY are medians.",
     ]
@@ -59,9 +60,25 @@ def test_the_rows_and_the_buckets_each_add_up_to_the_total(by, groups):
     found = report(ClusterHistory("prod", None, [WEB, DB]), by=by)
     assert [row.group for row in found.rows] == groups
     assert sum(row.figures.releases for row in found.rows) == found.total.releases == 3
-    assert [start for start, figures in found.buckets if figures.releases] == [
-        at(day * DAY) for day in (1.25, 2.25, 9.25)
-    ]
+    assert [start for start, figures in found.buckets if figures.releases] == [at(day * DAY) for day in (1, 2, 9)]
+
+
+def test_every_row_has_one_period_which_begins_with_the_records():
+    steady = workload("web", *((day, "Succeeded", "shop") for day in range(2, 10)))
+    found = report(ClusterHistory("prod", None, [steady, workload("db", (8.9, "Succeeded", "dba"))]))
+    assert [row.figures.per_day for row in found.rows] + [found.total.per_day] == [1 / 8, 1, 9 / 8]
+    assert found.narrowed(None, lambda record: record.spec.owner == "dba").total.per_day == 1 / 8
+
+
+@pytest.mark.parametrize(
+    ("days", "start", "hours"),
+    [(1, "Wed 10:00", 1), (7, "Wed 00:00", 24), (90, "Mon 00:00", 168), (400, "Mon 00:00", 336)],
+)
+def test_buckets_follow_the_calendar(days, start, hours):
+    tallies = workload("web", (-500, "Succeeded", "shop"), (1.44, "Rejected", "shop"))
+    found = DeliveryReport([ClusterHistory("prod", None, [tallies])], "owner", at((2.2 - days) * DAY), at(2.2 * DAY))
+    assert [f"{time:%a %R}" for time, figures in found.buckets if figures.failed] == [start]
+    assert found.bucket_length.total_seconds() == hours * 3600
 
 
 @pytest.mark.parametrize(

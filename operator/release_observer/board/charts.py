@@ -7,7 +7,8 @@ from itertools import chain, count
 from typing import NamedTuple
 
 _GRID_LINES = 4
-_MOST_LABELS = 4
+# As many characters of labels fit below a chart on a phone.
+_LABEL_ROOM = 26
 _BAR_SHARE = 0.7
 _WIDEST_BAR = 9.0
 
@@ -51,9 +52,20 @@ class BarChart:
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        """(x, label) of a few bars, counted from the latest."""
-        stride = -(-len(self.labels) // _MOST_LABELS)
-        return [(self._middle(index), self.labels[index]) for index in range(len(self.labels) - 1, -1, -stride)]
+        """(x, label) of a few bars. None is so near an edge that its label would be cut."""
+        stride = math.ceil(len(self.labels) / (_LABEL_ROOM // len(self.labels[0])))
+        latest = len(self.labels) - 1 - stride // 2
+        return [(self._middle(index), self.labels[index]) for index in range(latest, -1, -stride)]
+
+    @property
+    def table(self) -> list[tuple[str, list[str]]]:
+        """The label and the values of each bar that is drawn, the latest first."""
+        stacks = zip(self.labels, zip(*(each.values for each in self.series), strict=True), strict=True)
+        return [
+            (label, [self.spell(value or 0) for value in stack])
+            for label, stack in stacks
+            if any(stack) or stack == (0,)
+        ][::-1]
 
     @property
     def bars(self) -> Iterator[Bar]:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, get_args
 
@@ -20,7 +20,7 @@ from release_observer.client.session.live_workload import workload_key
 from release_observer.client.session.records import is_stored
 from release_observer.configuration.stored import StoredChange
 from release_observer.history.attention import Need
-from release_observer.history.figures import Tally, figures_of
+from release_observer.history.figures import figures_of
 from release_observer.history.releases import last_good, release_of
 from release_observer.history.report import Grouping
 from release_observer.history.stored import load_all
@@ -138,16 +138,13 @@ def figures(fleet: Fleet, query: Query) -> Values:
     days = query["days"] if query.get("days") in _PERIODS else "30"
     groupings: Sequence[Grouping] = get_args(Grouping)
     by = next((each for each in groupings if each == query.get("by")), groupings[0])
-    report = fleet.report(by, since=fleet.clusters[0].now() - timedelta(days=int(days)))
-
-    def admitted(tallies: Sequence[Tally]) -> list[Tally]:
-        return [tally for tally in tallies if filters.admit_record(tally.release.record)]
+    since = fleet.clusters[0].now() - timedelta(days=int(days))
+    # Today is the last of the days.
+    since = since if days == "1" else since.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+    report = fleet.report(by, since=since)
 
     if filters:
-        chosen = (cluster for cluster in report.clusters if filters.cluster in ("", cluster.name))
-        report = replace(
-            report, clusters=[each._replace(workloads=[*map(admitted, each.workloads)]) for each in chosen]
-        )
+        report = report.narrowed(filters.cluster or None, filters.admit_record)
     return _filter_values(filters, _existing(fleet)) | {
         "periods": _PERIODS,
         "days": days,

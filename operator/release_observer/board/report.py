@@ -1,7 +1,6 @@
 """The charts of delivery figures, and the report that holds them in one file."""
 
 import re
-from dataclasses import replace
 from datetime import timedelta
 
 from markupsafe import Markup
@@ -11,7 +10,6 @@ from release_observer.board.rendering import render, static_file
 from release_observer.client.session import words
 from release_observer.history.report import DeliveryReport
 
-_SHORTEST_CHART = timedelta(hours=12)
 _PERCENT_STEPS = (1, 2, 5, 10, 25)
 _TIME_STEPS = (1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400, 604800)
 _UNITS = {"week": timedelta(weeks=1), "day": timedelta(days=1), "hour": timedelta(hours=1)}
@@ -23,19 +21,15 @@ def report_html(report: DeliveryReport) -> str:
 
 
 def charts_of(report: DeliveryReport) -> list[BarChart]:
-    """They leave out the time before the first record. A bar is labelled with its end."""
-    starts = (tally.start for cluster in report.clusters for tallies in cluster.workloads for tally in tallies)
-    first = min(min(starts, default=report.until), report.until - _SHORTEST_CHART)
-    report = replace(report, since=max(report.since, first))
+    """A bar is labelled with its start."""
     length, figures = report.bucket_length, [each for _, each in report.buckets]
-    ends = [*(start for start, _ in report.buckets[1:]), report.until]
-    labels = [f"{end:%b %d}" if length >= _UNITS["day"] else f"{end:%a %H:%M}" for end in ends]
+    labels = [f"{start:%b %d}" if length >= _UNITS["day"] else f"{start:%b %d %H:%M}" for start, _ in report.buckets]
     unit, count = next((unit, length // span) for unit, span in _UNITS.items() if length >= span)
-    per = f"per {unit}" if count == 1 else f"per {count} {unit}s"
+    per = f"per {unit} (UTC)" if count == 1 else f"per {count} {unit}s (UTC)"
     releases = [
         Series("good", "good", [each.succeeded for each in figures]),
         Series("failed", "bad", [each.failed for each in figures]),
-        Series("open or replaced", "quiet", [each.releases - each.succeeded - each.failed for each in figures]),
+        Series("other", "quiet", [each.other for each in figures]),
     ]
     rates = [None if each.failure_rate is None else 100 * each.failure_rate for each in figures]
     rollouts = Series("to roll out", "busy", [each.median_rollout_seconds for each in figures])

@@ -41,6 +41,11 @@ class Figures:
     missing: int
     pruned: int
 
+    @property
+    def other(self) -> int:
+        """Releases that are neither good nor failed: still open, or replaced before they had a verdict."""
+        return self.releases - self.succeeded - self.failed
+
 
 @dataclass(frozen=True, slots=True)
 class Recovery:

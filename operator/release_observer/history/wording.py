@@ -1,6 +1,7 @@
 """What a release changed and who shipped it, in the few words that fit a table or an alert."""
 
 import re
+from itertools import takewhile
 
 from release_observer.api.spec import Source
 from release_observer.api.status import Change, FieldChange
@@ -12,11 +13,11 @@ _LONGEST_VALUE = 32
 _LONG_HASH = re.compile(r"(?:sha256:)?([0-9a-f]{7})[0-9a-f]{25,}")
 
 
-def short_image(image: str) -> str:
-    """Without its registry and path, without a digest if it has a tag, and with a commit or digest cut as git does."""
+def short_image(image: str, *, pinned: bool = False) -> str:
+    """Without its registry and path, and with hashes cut as git does. A tag's digest stays only with `pinned`."""
     name = image.rpartition("/")[2]
     tagged = name.partition("@")[0]
-    return _LONG_HASH.sub(r"\1", tagged if ":" in tagged else name)
+    return _LONG_HASH.sub(r"\1", tagged if ":" in tagged and not pinned else name)
 
 
 def change_in_brief(change: Change | None) -> str:
@@ -52,11 +53,17 @@ def _field(field: FieldChange) -> str:
     # Values that are kept out of records are equal, or absent.
     if before == after or before is None or after is None:
         return cap(name, 2 * _LONGEST_VALUE) + ("" if before == after else " removed" if after is None else " added")
+    if cap(before, _LONGEST_VALUE) == cap(after, _LONGEST_VALUE):
+        # Cut at the end, they would look the same.
+        alike = sum(1 for _ in takewhile(bool, map(str.__eq__, before, after)))
+        start = max(alike - _LONGEST_VALUE // 4, 0)
+        before, after = f"...{before[start:]}", f"...{after[start:]}"
     return f"{cap(name, 2 * _LONGEST_VALUE)} {cap(before, _LONGEST_VALUE)} -> {cap(after, _LONGEST_VALUE)}"
 
 
 def _differing_parts(before: str, after: str) -> tuple[str, str]:
-    short = short_image(before), short_image(after)
+    pinned = short_image(before) == short_image(after)
+    short = short_image(before, pinned=pinned), short_image(after, pinned=pinned)
     if short[0] == short[1]:
         return before, after
     (name, _, old_tag), (other, _, new_tag) = (image.partition(":") for image in short)

@@ -16,6 +16,7 @@ from release_observer.client.session import words
 from release_observer.history.figures import Figures
 from release_observer.history.report import DeliveryReport
 
+_HEADINGS = ("RELEASES", "GOOD", "FAILED", "OTHER", "PER DAY", "ROLLOUT", "RECOVERY")
 # What a spreadsheet would take for a formula, a number or a date.
 _NOT_TEXT = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20].*|[\d(.$][\d\s.,:/()%eE+-]*|(?i:true|false)")
 
@@ -57,21 +58,25 @@ def report_lines(report: DeliveryReport, *, wide: bool = False) -> Iterator[Text
     for name, problem in report.unknown.items():
         yield from folded(line(("Unknown:", "bold red"), f"cluster {name}".strip() + f": {problem}"))
     period = f"from {words.moment(report.since)} to {words.moment(report.until)}"
+    scope = " and ".join(report.scope)
     if not report.rows:
         if not all(cluster.problem for cluster in report.clusters):
-            yield line("No releases are on record", period)
+            yield from folded(line("No releases are on record in", scope, period))
         return
-    yield line("Releases", period)
+    yield line("Releases in", scope)
+    yield line(period)
     yield line()
     several, group = len(report.clusters) > 1, report.by.upper()
-    headings = [group, *["CLUSTER"] * several, "RELEASES", "PER DAY", "FAILED", "ROLLOUT", "RECOVERY"]
+    headings = [group, *["CLUSTER"] * several, *_HEADINGS]
     rows: list[list[Part]] = [[row.group, *[row.cluster] * several, *_cells(row.figures)] for row in report.rows]
     if len(rows) > 1:
         rows.append([("Total", "bold"), *["known" if report.unknown else "all"] * several, *_cells(report.total)])
     if wide:
         yield from columns([[(heading, "bold") for heading in headings], *rows])
     else:
-        yield from fitted(headings, rows, [*[("CLUSTER", 10)] * several, (group, 12)])
+        yield from fitted(
+            headings, rows, [*[("CLUSTER", 10)] * several, (group, 12), *[("CLUSTER", 7)] * several, (group, 8)]
+        )
     yield line()
     for note in ("ROLLOUT and RECOVERY are medians.", *report.notes):
         yield from folded(line((note, "dim")))
@@ -81,8 +86,10 @@ def _cells(figures: Figures) -> list[str]:
     medians = (figures.median_rollout_seconds, figures.median_recovery_seconds)
     return [
         str(figures.releases),
+        str(figures.succeeded),
+        "0" if figures.failure_rate is None else f"{figures.failed} ({figures.failure_rate:.0%})",
+        str(figures.other),
         "-" if figures.per_day is None else f"{figures.per_day:.2f}",
-        "-" if figures.failure_rate is None else f"{figures.failed} ({figures.failure_rate:.0%})",
         *("-" if seconds is None else words.span(seconds) for seconds in medians),
     ]
 

@@ -39,7 +39,8 @@ class Fleet:
         clusters = []
         for cluster in self.clusters:
             problem = cluster.problem or cluster.records_problem
-            clusters.append(ClusterHistory(cluster.name, problem, [] if problem else cluster.tallies()))
+            tallies = [] if problem else cluster.tallies()
+            clusters.append(ClusterHistory(cluster.name, problem, tallies, cluster.namespace))
         # A cluster's clock is known to within a second, and its newest release must not fall outside.
         now = max(cluster.now() for cluster in self.clusters) + timedelta(seconds=1)
         return DeliveryReport(clusters, by, since, until or now)

@@ -12,13 +12,7 @@ MAX_INT32 = 2**31 - 1
 class Model(BaseModel):
     """A field's docstring is its description in `kubectl explain`."""
 
-    model_config = ConfigDict(
-        alias_generator=to_camel,
-        validate_by_name=True,
-        frozen=True,
-        use_attribute_docstrings=True,
-        defer_build=True,
-    )
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True, defer_build=True)
 
     def to_json(self) -> dict[str, Any]:
         """The form that the API server takes. Unset fields and empty lists are left out."""

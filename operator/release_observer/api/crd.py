@@ -1,7 +1,13 @@
 """The CustomResourceDefinitions, generated from the models."""
 
+import ast
+import inspect
+import itertools
 from collections.abc import Sequence
 from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import ModelSchema
 
 from release_observer.api.base import MAX_INT32, Model, rule
 from release_observer.api.names import (
@@ -139,9 +145,30 @@ def _frozen_when_final(field: str) -> dict[str, str]:
     )
 
 
+class _Described(GenerateJsonSchema):
+    """Adds the fields' docstrings. Pydantic's own option for that would read the source at every command's start."""
+
+    def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
+        result = super().model_schema(schema)
+        for model in reversed(schema["cls"].__mro__):
+            for name, text in _field_docstrings(model).items() if issubclass(model, Model) else ():
+                result["properties"][schema["cls"].model_fields[name].alias]["description"] = text
+        return result
+
+
+def _field_docstrings(model: type[Model]) -> dict[str, str]:
+    (definition,) = ast.parse(inspect.getsource(model)).body
+    assert isinstance(definition, ast.ClassDef)
+    return {
+        ast.unparse(field.target): str(text.value.value)
+        for field, text in itertools.pairwise(definition.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr) and isinstance(text.value, ast.Constant)
+    }
+
+
 def _structural(model: type[Model], *, with_defaults: bool) -> Schema:
     """Pydantic's JSON Schema in the subset that Kubernetes accepts. Anything unknown raises, so none is dropped."""
-    root = model.model_json_schema()
+    root = model.model_json_schema(schema_generator=_Described)
     definitions = root.pop("$defs")
 
     def convert(node: Schema) -> Schema:

@@ -5,7 +5,7 @@ import gc
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -57,6 +57,8 @@ EXIT_INTERRUPTED = 130
 EXIT_CLOSED_PIPE = 141
 
 _MAX_ERROR_CHARS = 4000
+# The others talk only to API servers, each with the authority that its kubeconfig names.
+_USING_SYSTEM_TRUST = ("verify", *SECTIONS["Run and try"])
 
 
 class _LazyGroup(click.Group):
@@ -66,7 +68,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in SUMMARIES:
             return None
-        command: click.Command = getattr(_import(f"release_observer.cli.commands.{cmd_name}"), cmd_name)
+        command: click.Command = getattr(_import(cmd_name), cmd_name)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -109,16 +111,30 @@ class _LazyGroup(click.Group):
             ctx.exit(EXIT_CLOSED_PIPE)
 
 
-def _import(name: str) -> ModuleType:
-    """Without the garbage collector, which would add a quarter to the time and find nothing."""
+def _import(command: str) -> ModuleType:
+    name = f"release_observer.cli.commands.{command}"
     if name in sys.modules:
         return sys.modules[name]
+    # The garbage collector would add a quarter to the time, and find nothing.
     gc.disable()
     try:
-        return importlib.import_module(name)
+        with contextlib.nullcontext() if command in _USING_SYSTEM_TRUST else _no_system_trust():
+            return importlib.import_module(name)
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextlib.contextmanager
+def _no_system_trust() -> Iterator[None]:
+    """aiohttp parses the system's certificates as it is imported, which is a tenth of a command's start."""
+    before = os.environ.get("SSL_CERT_FILE")
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    try:
+        yield
+    finally:
+        del os.environ["SSL_CERT_FILE"]
+        os.environ.update({} if before is None else {"SSL_CERT_FILE": before})
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -66,8 +66,12 @@ class Recorder:
         # The workloads among `objects` that borrow their template.
         self._borrowers: set[ObjectRef] = set()
         self._steps: set[str] = set()
+        # The records that are being made while the command goes on.
+        self._making: dict[ObjectRef, asyncio.Task[None]] = {}
+        self._turns = asyncio.Semaphore(_CONCURRENT_RECORDS)
 
     async def prepare(self, ref: ObjectRef) -> None:
+        await self._made_already(ref)
         await self._entries.prepare(ref)
         if self._configuration.concerns(ref):
             await self._configuration.remember(ref)
@@ -82,8 +86,12 @@ class Recorder:
         """The same for objects that are not workloads."""
         self._entries.found += [(namespace, entry) for entry in entries]
 
-    async def wrote(self, ref: ObjectRef, body: Json, *, record_now: bool = True) -> None:
-        """`body` is the server's response. For a workload, the handling's `fetched` must have the state before it."""
+    async def wrote(self, ref: ObjectRef, body: Json, *, record_now: bool = True, waits: bool = True) -> None:
+        """`body` is the server's response. For a workload, the handling's `fetched` must have the state before it.
+
+        Without `waits`, the record is made meanwhile. Only the next write to that workload, and `finish`, await it.
+        """
+        await self._made_already(ref)
         handling = self.objects[ref]
         if not handling.write(body, is_workload=ref.kind is not None):
             return
@@ -91,15 +99,16 @@ class Recorder:
         if workload.template_source:
             # The workload that has its template may be still to come.
             self._borrowers.add(ref)
+        elif record_now and (waits or workload.kind.runs_to_completion):
+            # A Job can end, and be deleted by its TTL, before a late record has found it.
+            await self._record_attempt(handling, workload)
         elif record_now:
-            for member in await self._members([workload]):
-                made = self._made[member.key]
-                await self._mark_steps(() if handling.put_back else made)
-                made += filter(None, [await self._record(member)])
+            self._making[ref] = asyncio.create_task(self._record_meanwhile(ref, workload))
 
     async def finish(self, *, command_failed: bool) -> Recording:
         """Make the records that had to wait for the command's end."""
-        recording, turns, found = self.recording, asyncio.Semaphore(_CONCURRENT_RECORDS), []
+        recording, found = self.recording, []
+        await asyncio.gather(*self._making.values())
         await self._follow_configuration()
         refused = await self._record_refusals(command_failed)
         for ref, handling in self.objects.items():
@@ -109,7 +118,7 @@ class Recorder:
                 found.append(workload)
 
         async def conclude(member: Workload) -> tuple[Workload, Record | None]:
-            async with turns:
+            async with self._turns:
                 record = await self._record_of(member)
                 if record and self._handling(member.key).scaled_to_zero and self.maker.options.min_available is None:
                     # Only the command knows that it meant this: `kubectl scale` is not the template's field manager.
@@ -139,6 +148,23 @@ class Recorder:
         if (ref.kind.name, ref.name) not in self._skipped:
             key = WorkloadKey(ref.namespace, ref.kind.name, ref.name or "NAME")
             self.recording.unrecorded[str(ref)] = self.maker.missing_record(key, cause)
+
+    async def _made_already(self, ref: ObjectRef) -> None:
+        if ref in self._making:
+            await asyncio.shield(self._making[ref])
+
+    async def _record_attempt(self, handling: Handling, workload: Workload) -> None:
+        for member in await self._members([workload]):
+            made = self._made[member.key]
+            await self._mark_steps(() if handling.put_back else made)
+            made += filter(None, [await self._record(member)])
+
+    async def _record_meanwhile(self, ref: ObjectRef, workload: Workload) -> None:
+        try:
+            async with self._turns:
+                await self._record_attempt(self.objects[ref], workload)
+        except Exception as error:  # Whatever it was, the release must not pass.
+            self.not_recorded(ref, error)
 
     async def _follow_configuration(self) -> None:
         """A restart that the command's change brought about counts as its own last write."""

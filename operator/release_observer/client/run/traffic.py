@@ -147,7 +147,7 @@ class Traffic:
             self.namespaces.update(filter(None, [ref.namespace]))
             handling.made |= made
             handling.created |= call.method == "POST" and not handling.deleted
-            await self._recorder.wrote(ref, body)
+            await self._recorder.wrote(ref, body, waits=False)
 
     async def _as_written(self, kind: Kind, part: Json, before: Json | None) -> Json:
         """The workload of which a response, such as a Scale, is a part. Only a list can ask for one version."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.trial import claim_of
+from benchmarks.compare.trial import claim_of
 
 
 @pytest.mark.parametrize(
@@ -11,7 +11,6 @@ from benchmarks.trial import claim_of
         ("status", 0, 'deployment "web" successfully rolled out', True),
         ("status", 1, 'error: deployment "web" exceeded its progress deadline', False),
         ("status", 1, "error: timed out waiting for the condition", None),
-        ("revision", 1, "error: desired revision (2) is different from the running revision (3)", False),
         ("helm", 1, "not ready. status: Failed, message: Progress deadline exceeded\ncontext deadline exceeded", False),
         ("helm", 1, "not ready. status: InProgress, message: Updated: 1/2\ncontext deadline exceeded", None),
         ("relobs", 0, "", True),
@@ -19,6 +18,8 @@ from benchmarks.trial import claim_of
         ("local", 14, "", False),
         ("status", 1, "Error: UPGRADE FAILED\nthe deploy command failed", False),
         ("relobs", 7, "", None),
+        ("relobs", 7, "restart it: kubectl rollout restart deployment/web", False),
+        ("relobs", 15, "", False),
         ("relobs", 8, "", None),
     ],
 )

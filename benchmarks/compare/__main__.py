@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import click
 
-from benchmarks.cases import CASES, TABLES
-from benchmarks.trial import TIMEOUT_SECONDS, TOOLS, Trial
+from benchmarks.compare import configuration, objects, scripts, workloads  # noqa: F401  They add their cases.
+from benchmarks.compare.cases import CASES, TABLES
+from benchmarks.compare.trial import TIMEOUT_SECONDS, TOOLS, Trial
 from tests.harness.cluster import simulated_cluster
+from tests.harness.objects import define
 
 GRADES = ("right", "wrong", "cannot tell")
 
@@ -38,24 +40,32 @@ def cell(case, result):
 
 def table(heading, results):
     cases = list(dict.fromkeys(case for case, _ in results if case.table == heading))
-    tools = [tool for tool in TABLES[heading] if any(tried == tool for _, tried in results)]
+    tools = [tool for tool in TOOLS if any(tried == tool for _, tried in results)]
     rows = [[heading, "Served", *map(TOOLS.get, tools)], ["---"] * (2 + len(tools))]
     for case in cases:
         served = {"yes" if results[case, tool].served else "no" for tool in tools}
         rows.append([case.title, " or ".join(sorted(served)), *(cell(case, results[case, tool]) for tool in tools)])
-    totals = {tool: Counter(grade(results[case, tool]) for case in cases) for tool in tools}
-    rows += [[f"**Total {word}**", "", *(str(totals[tool][word]) for tool in tools)] for word in GRADES]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows) if cases else ""
+    return markdown(rows) if cases else ""
+
+
+def totals(results):
+    counts = Counter((tool, grade(result)) for (_, tool), result in results.items())
+    rows = [[f"Of {len({case for case, _ in results})} cases", *TOOLS.values()], ["---"] * (1 + len(TOOLS))]
+    return markdown(rows + [[word.capitalize(), *(str(counts[tool, word]) for tool in TOOLS)] for word in GRADES])
+
+
+def markdown(rows):
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 @click.command(help=__doc__)
 @click.option("--only", default="", help="Run only the cases whose title holds this text.")
 @click.option("--tool", "tools", type=click.Choice(TOOLS), multiple=True, help="Run only this tool. May be repeated.")
-@click.option("--jobs", type=click.IntRange(1), default=4, show_default=True, help="Trials to run at once.")
+@click.option("--jobs", type=click.IntRange(1), default=10, show_default=True, help="Trials to run at once.")
 @click.option("--verbose", is_flag=True, help="Also print each tool's exit code and output.")
 def main(only, tools, jobs, verbose):
     cases = [case for case in CASES if only.lower() in case.title.lower()]
-    chosen = [(case, tool) for case in cases for tool in TABLES[case.table] if tool in (tools or TOOLS)]
+    chosen = [(case, tool) for case in cases for tool in tools or TOOLS]
     if not chosen:
         raise click.UsageError(f"No case of those tools has {only!r} in its title.")
     started = time.monotonic()
@@ -75,6 +85,8 @@ def main(only, tools, jobs, verbose):
                 click.echo(f"staging again: {pair[0].title}: {TOOLS[pair[1]]}: {error}", err=True)
                 return run_trial(*pair, *place)
 
+        define(cluster, "Database", viewable=True)
+        define(bare, "Database")
         helm = cluster.helm("version", "--template={{.Version}}").stdout
         together = [pair for pair in chosen if not pair[0].alone]
         results = dict(zip(together, pool.map(run, together), strict=True))
@@ -84,10 +96,13 @@ def main(only, tools, jobs, verbose):
         click.echo("".join(f"    {line}\n" for line in result.output.splitlines()), nl=False)
     for heading in TABLES:
         click.echo(f"\n{table(heading, results)}")
+    click.echo(totals(results))
     click.echo(
         f"Kubernetes {cluster.plane.version}, Helm {helm}, client timeout {TIMEOUT_SECONDS} s; "
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores; {time.monotonic() - started:.0f} s"
     )
+    if any(grade(result) == "wrong" for (_, tool), result in results.items() if tool in ("relobs", "local")):
+        raise click.ClickException("relobs was wrong")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 A new value has served only if no Pod from before it is left, since `web` reads its settings when it starts.
 """
 
-from benchmarks.cases import CRASH, SHORT_DEADLINE, release
+from benchmarks.compare.cases import CRASH, SHORT_DEADLINE, configuration
 from tests.harness.commands import core
 from tests.harness.namespace import merged
 from tests.harness.restarters import RELOADER, restarters
@@ -35,26 +35,26 @@ def begin_with(trial, *objects, must_restart=True):
     return before
 
 
-@release("New values, and no Pod restarts", cause="LEVEL")
+@configuration("New values, and no Pod restarts", cause="LEVEL")
 def _(trial):
     begin_with(trial, settings(LEVEL="info"), web(trial))
     trial.release(settings(LEVEL="debug"), web(trial))
 
 
-@release("A key that the template requires is removed", cause="LEVEL")
+@configuration("A key that the template requires is removed", cause="LEVEL")
 def _(trial):
     begin_with(trial, settings(LEVEL="info"), web(trial, uses=ONE_KEY))
     trial.release(settings(), web(trial, uses=ONE_KEY))
 
 
-@release("New values, with a checksum on the template")
+@configuration("New values, with a checksum on the template")
 def _(trial):
     begin_with(trial, settings(LEVEL="info"), web(trial))
     checksum = {"template": {"metadata": {"annotations": {"checksum/config": "2"}}}}
     trial.release(settings(LEVEL="debug"), web(trial, spec=checksum))
 
 
-@release("The chart's version is stamped on an unchanged Secret")
+@configuration("The chart's version is stamped on an unchanged Secret")
 def _(trial):
     def chart(version):
         secret = merged(core("Secret", "keys", stringData={"A": "1"}), {"metadata": {"labels": {"chart": version}}})
@@ -64,7 +64,7 @@ def _(trial):
     trial.release(*chart("shop-2"))
 
 
-@release("A new image and new values, under a stand-in for Reloader")
+@configuration("A new image and new values, under a stand-in for Reloader")
 def _(trial):
     begin_with(trial, settings(LEVEL="info"), web(trial, annotations=RELOADER))
     trial.stack.enter_context(restarters(trial.ns))
@@ -72,7 +72,7 @@ def _(trial):
     trial.ns.wait_rolled_out("web")
 
 
-@release("New values, and the restart by a stand-in for Reloader crashes", cause=CRASH)
+@configuration("New values, and the restart by a stand-in for Reloader crashes", cause=CRASH)
 def _(trial):
     fragile = web(trial, "blue-crash", spec=SHORT_DEADLINE, annotations=RELOADER)
     trial.prepare(settings(LEVEL="info"), fragile)

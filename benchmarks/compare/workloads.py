@@ -1,39 +1,11 @@
-"""The cases of the comparison. Each starts from a healthy Deployment, `web`, whose image has the tag `blue`."""
+"""The cases that turn on workloads and Jobs."""
 
-import functools
 import time
-from dataclasses import dataclass
-from typing import Any
 
-from benchmarks.trial import TOOLS
+from benchmarks.compare.cases import CRASH, SHORT_DEADLINE, release, rollout
 from release_observer.evaluation.progress.proof import UP_SECONDS
+from tests.harness.namespace import merged
 from tests.harness.waiting import eventually
-
-SHORT_DEADLINE = {"progressDeadlineSeconds": 5}
-CRASH = "CrashLoop|exit code [0-9]|exited with code"
-# The tools in each table. kubectl cannot be told the revisions of several workloads.
-TABLES = {"Rollout": list(TOOLS), "Release": [tool for tool in TOOLS if tool != "revision"]}
-
-
-@dataclass(frozen=True)
-class Case:
-    table: str
-    title: str
-    play: Any
-    # What a tool's output must match to have named the cause.
-    cause: str | None
-    # It stops something that the other cases need.
-    alone: bool
-
-
-CASES = []
-
-
-def case(table, title, *, cause=None, alone=False):
-    return lambda play: CASES.append(Case(table, title, play, cause, alone))
-
-
-rollout, release = (functools.partial(case, table) for table in TABLES)
 
 
 def fill_quota(trial):
@@ -154,12 +126,21 @@ def _(trial):
     eventually(lambda: "CrashLoopBackOff" in str(trial.ns.pods(image="green-crash-after3")))
 
 
-@rollout("Up until the tool has answered, then crashes")
+@rollout("Ready for eight seconds, then crashes", cause=CRASH)
 def _(trial):
-    trial.release(trial.deployment("green"))
-    trial.wait_for_answer()
-    for pod in trial.ns.pods(image="green"):
-        trial.ns.behave(pod, "crash")
+    trial.release(trial.deployment("green-crash-after8", SHORT_DEADLINE))
+    eventually(lambda: "CrashLoopBackOff" in str(trial.ns.pods(image="green-crash-after8")))
+
+
+@rollout("Healthy, and a new Pod is evicted")
+def _(trial):
+    with trial.ns.held("green"):
+        trial.release(trial.deployment("green"))
+        (pod, *_) = eventually(lambda: trial.ns.pods(image="green"))
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod["metadata"]["name"]}}
+        trial.ns.api.request(
+            "POST", trial.ns.api.path("Pod", pod["metadata"]["name"], trial.ns.name, "eviction"), eviction
+        )
 
 
 @rollout("Stuck, and replaced before the deploy command ends")
@@ -279,3 +260,26 @@ def _(trial):
     trial.prepare(trial.deployment("amber"), trial.deployment("amber-crash", name="worker"))
     trial.ns.wait_rolled_out("web")
     trial.release(*good, command=trial.helm("rollback", "shop"))
+
+
+@release("A member crashes after its success, while another is starting", cause=CRASH)
+def _(trial):
+    with trial.ns.held("amber"):
+        trial.release(trial.deployment("green"), trial.deployment("amber", name="worker"))
+        trial.ns.wait_rolled_out("web")
+        time.sleep(UP_SECONDS + 2)
+        for pod in trial.ns.pods("web", "green"):
+            trial.ns.behave(pod, "crash")
+        eventually(lambda: "CrashLoopBackOff" in str(trial.ns.pods("web")))
+
+
+@release("The chart keeps a worker at no replicas")
+def _(trial):
+    trial.release(
+        trial.deployment("green"), merged(trial.deployment("green", name="worker"), {"spec": {"replicas": 0}})
+    )
+
+
+@release("A StatefulSet's image cannot be pulled", cause="ImagePull|pull image")
+def _(trial):
+    trial.release(trial.deployment("green"), trial.ns.manifest("StatefulSet", "db", "green-nopull", replicas=1))

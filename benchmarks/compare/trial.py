@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import shlex
 import shutil
@@ -9,7 +10,9 @@ import threading
 import time
 from dataclasses import dataclass
 
-from release_observer.api.phases import EXIT_CODES, EXIT_WAIT_TIMEOUT, Phase
+import yaml
+
+from release_observer.api.phases import EXIT_CODES, EXIT_REGRESSED, EXIT_WAIT_TIMEOUT, Phase
 from release_observer.sandbox.operator_process import RELOBS
 from release_observer.sandbox.programs import program
 from tests.harness.namespace import is_rolled_out
@@ -18,12 +21,11 @@ from tests.invariants import conditions
 
 TOOLS = {
     "status": "`rollout status`",
-    "revision": "`--revision`",
     "helm": "`helm --wait`",
     "relobs": "`relobs run`",
-    "local": "`relobs run`, nothing installed",
+    "local": "No operator",
 }
-TIMEOUT_SECONDS = 30
+TIMEOUT_SECONDS = 40
 
 _TIMEOUT = f"--timeout={TIMEOUT_SECONDS}s"
 # Long enough for a tool to have opened its watch, or for a last change to reach the Pods.
@@ -32,13 +34,14 @@ _REPLICAS = 2
 _DEPLOY_FAILED = "the deploy command failed"
 _GAVE_UP = re.compile("timed out waiting for the condition|context deadline exceeded")
 _REPORTED_FAILURE = re.compile(
-    "exceeded its progress deadline|Progress deadline exceeded|is different from the running revision|has been deleted"
+    "exceeded its progress deadline|Progress deadline exceeded|has been deleted"
     f"|Job Failed|has been rolled back|is invalid|execution error|{_DEPLOY_FAILED}"
 )
 _FAILURES = (Phase.STALLED, Phase.SUPERSEDED, Phase.PAUSE_EXPIRED, Phase.TARGET_LOST, Phase.REFUSED, Phase.FAILED)
 _RELOBS_CLAIMS = {
     EXIT_CODES[Phase.SUCCEEDED]: True,
     **{EXIT_CODES[phase]: False for phase in _FAILURES},
+    EXIT_REGRESSED: False,
     **{EXIT_CODES[phase]: None for phase in (Phase.INCONCLUSIVE, Phase.TIMED_OUT, Phase.NOT_OBSERVED)},
     EXIT_WAIT_TIMEOUT: None,
 }
@@ -56,6 +59,9 @@ class Result:
 def claim_of(tool, exit_code, output):
     """An ending that is none of the known ones is a fault of the trial, and must not be counted against the tool."""
     if tool in ("relobs", "local"):
+        # This one `Inconclusive` does tell: the Pods run with the old values.
+        if exit_code == EXIT_CODES[Phase.INCONCLUSIVE] and "rollout restart" in output:
+            return False
         if exit_code in _RELOBS_CLAIMS:
             return _RELOBS_CLAIMS[exit_code]
     elif exit_code == 0:
@@ -75,7 +81,12 @@ class Trial:
         ns.use_default_proof()
         self._tool, self._operator = tool, operator
         self._directory = ns.cluster.directory / ns.name
+        self._directory.mkdir()
         self._pipeline = None
+        self._kubeconfig = yaml.safe_load(ns.cluster.kubeconfig.read_text())
+        self._kubeconfig["contexts"][0]["context"]["namespace"] = ns.name
+        # A step that stops a script until `ask`.
+        self.barrier = f"touch {self._directory}/deployed; until [ -e {self._directory}/ask ]; do sleep 0.2; done"
         # What a case adds to the witness, and what it wants undone at the end.
         self.also_served = lambda: True
         self.stack = contextlib.ExitStack()
@@ -95,6 +106,15 @@ class Trial:
         spec = {"progressDeadlineSeconds": 600, **(spec or {})}
         return (ns or self.ns).manifest(name=name, image=tag, replicas=_REPLICAS, spec=spec)
 
+    def file(self, body):
+        path = self._directory / f"{body['kind']}.json"
+        path.write_text(json.dumps(body))
+        return path
+
+    def add_context(self, name, ns):
+        context = self._kubeconfig["contexts"][0]["context"] | {"namespace": ns.name}
+        self._kubeconfig["contexts"].append({"name": name, "context": context})
+
     def prepare(self, *objects):
         """An earlier release, which nobody judges."""
         self.ns.cluster.run(*self._helm_upgrade(objects))
@@ -104,21 +124,27 @@ class Trial:
         self.submit(*objects, **options)
         self.ask()
 
-    def submit(self, *objects, flags=(), command=None):
+    def submit(self, *objects, flags=(), command=None, script="{deploy}"):
         """Start the pipeline, which stops after its deploy command until `ask`.
 
         The command is `helm upgrade` of a chart with these objects, unless another leads to them.
         """
         self._objects = [body for body in objects if isinstance(body, dict) and "template" in body.get("spec", ())]
         deploy = [*(command or self._helm_upgrade(objects)), *flags]
-        self._pipeline = self.ns.cluster.group.add(self.ns.name, self._command(deploy), self.ns.cluster.env)
+        tools = os.pathsep.join(str(program(name).parent) for name in ("kubectl", "helm"))
+        environment = self.ns.cluster.env | {"KUBECONFIG": str(self.file(self._kubeconfig))}
+        environment["PATH"] = tools + os.pathsep + environment["PATH"]
+        self._pipeline = self.ns.cluster.group.add(self.ns.name, self._command(deploy, script), environment)
         self._witness.start()
         self._pipeline.start()
         eventually(self._is_submitted, "the deploy command")
 
+    def wait_at_barrier(self):
+        eventually((self._directory / "deployed").exists, "the script to reach its barrier")
+
     def ask(self):
         (self._directory / "ask").touch()
-        if self._tool in ("status", "revision"):
+        if self._tool == "status":
             eventually(lambda: "Waiting for" in self._pipeline.log() or not self._pipeline.running, "kubectl to start")
         time.sleep(_GRACE_SECONDS)
 
@@ -139,7 +165,7 @@ class Trial:
         self._over.set()
         self._witness.join()
         ending = self._pipeline.exit_code, self._pipeline.log()
-        served = self._all_ran.is_set() and not self._restarted.is_set() and self.also_served()
+        served = self._all_ran.is_set() and not self._restarted.is_set() and bool(self.also_served())
         return Result(served, *ending, claim_of(self._tool, *ending))
 
     def helm(self, *arguments):
@@ -155,26 +181,16 @@ class Trial:
             (chart / f"templates/{number}.yaml").write_text(text)
         return self.helm("upgrade", "--install", "shop", chart)
 
-    def _command(self, deploy):
+    def _command(self, deploy, script):
         if self._tool == "helm":
             # A case's own --timeout comes later, and so wins.
-            return [*deploy[:2], "--wait", "--wait-for-jobs", _TIMEOUT, *deploy[2:]]
-        deployed, asked = (shlex.quote(str(self._directory / name)) for name in ("deployed", "ask"))
-        steps = [
-            f"{_shell(deploy)} || {{ echo {_DEPLOY_FAILED}; exit 1; }}",
-            f"touch {deployed}; until [ -e {asked} ]; do sleep 0.2; done",
-        ]
+            deploy = [*deploy[:2], "--wait", "--wait-for-jobs", _TIMEOUT, *deploy[2:]]
+            return ["sh", "-ec", script.format(deploy=_shell(deploy))]
+        steps = [script.format(deploy=f"{_shell(deploy)} || {{ echo {_DEPLOY_FAILED}; exit 1; }}"), self.barrier]
         if self._tool in ("relobs", "local"):
-            flags = ("-n", self.ns.name, "--owner=on-call", "--pause-max=5s", _TIMEOUT)
-            return [*RELOBS, "run", *flags, "--", "sh", "-ec", "\n".join(steps)]
-        for body in (body for body in self._objects if body["kind"] != "Job"):
-            metadata = body["metadata"]
-            status = [program("kubectl"), "rollout", "status", body["kind"], metadata["name"], _TIMEOUT]
-            if self._tool == "revision":
-                # A submitter cannot learn the number from the response, so this guess is the best that it can do.
-                before = self.ns.live(body)["metadata"]["annotations"]["deployment.kubernetes.io/revision"]
-                status.append(f"--revision={int(before) + 1}")
-            steps.append(_shell([*status, "-n", metadata["namespace"]]))
+            return [*RELOBS, "run", _TIMEOUT, "--", "sh", "-ec", "\n".join(steps)]
+        for kind, metadata in ((body["kind"], body["metadata"]) for body in self._objects if body["kind"] != "Job"):
+            steps.append(f"kubectl rollout status {kind} {metadata['name']} -n {metadata['namespace']} {_TIMEOUT}")
         return ["sh", "-ec", "\n".join(steps)]
 
     def _is_submitted(self):
@@ -185,7 +201,7 @@ class Trial:
 
     def _look_at_pods(self):
         waiting = list(self._objects)
-        while not self._over.wait(0.2):
+        while not self._over.wait(0.5):
             for body in self._objects:
                 metadata = body["metadata"]
                 found = self.ns.api.items("Pod", metadata["namespace"], labels=f"app={metadata['name']}")

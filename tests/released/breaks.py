@@ -5,6 +5,8 @@ _LOWER_LIMITS = ("minimum", "minLength", "minItems")
 _FIXED = ("type", "format", "pattern", "default", "x-kubernetes-list-type", "x-kubernetes-list-map-keys")
 # Breaks that were made on purpose. The changelog has the upgrade step of each.
 _LOST_DEFAULTS = (".spec.settleSeconds",)
+# What a container wrote is no longer stored.
+_LOST_FIELDS = (".firstFailure.message", ".lastFailure.message")
 _RULES = "x-kubernetes-validations"
 
 
@@ -91,6 +93,6 @@ def merged_fields(parts):
 def field_breaks(old, new):
     for path, kind in old.items():
         if path not in new:
-            yield f"{path}: gone"
+            yield from [] if path.endswith(_LOST_FIELDS) else [f"{path}: gone"]
         elif kind and new[path] and kind != new[path]:
             yield f"{path}: was {kind}, and is {new[path]}"

@@ -1,8 +1,10 @@
 """`relobs run` around the scripts that pipelines really have."""
 
+import json
 import os
 import re
 import shlex
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -175,21 +177,23 @@ def test_a_neighbours_release_at_the_same_moment_is_only_named(ns, run, tmp_path
 
 
 def test_a_tool_that_has_yet_to_call_the_proxy_adopts_no_neighbours_release(ns, run, tmp_path):
-    theirs = deploy("kubectl", tmp_path / "theirs", [web(ns, "crash", "other")], "-n", ns.name)
-    (tmp_path / "web.yaml").write_text(as_yaml(web(ns)))
-    # kubectl reads its preferences first, and so waits here until the neighbour's Pod is there.
-    slow = shlex.join(kubectl("apply", "--validate=false", "--kuberc", tmp_path / "pipe", "-f", tmp_path / "web.yaml"))
+    flags = ("-n", ns.name, "--field-manager=OpenAPI-Generator")
+    theirs = deploy("kubectl", tmp_path, [web(ns, "crash", "other")], *flags)
+    program = (
+        "import json, sys, kubernetes as k; body = json.load(open(sys.argv[1]));"
+        "k.utils.create_from_dict(k.config.new_client_from_config(), body)"
+    )
 
     def release_beside():
         with (tmp_path / "pipe").open("w") as pipe:
             ns.cluster.run(*theirs)
             eventually(lambda: ns.pods("other"))
-            pipe.write("{apiVersion: kubectl.config.k8s.io/v1beta1, kind: Preference}")
+            json.dump(web(ns), pipe)
 
     os.mkfifo(tmp_path / "pipe")
     with ThreadPoolExecutor() as threads:
         beside = threads.submit(release_beside)
-        done = run(script(slow), "--stall=2s")
+        done = run([sys.executable, "-c", program, tmp_path / "pipe"], "--stall=2s")
         beside.result()
     assert verdicts(done) == [("web", "Succeeded")]
 

@@ -1,12 +1,10 @@
-"""What `relobs run` costs a large `kubectl apply`, and how soon a set's verdict follows its last member's.
+"""What `relobs run --no-wait` adds to its command, beside the operator, and how soon `status` answers.
 
-Each run creates its workloads in a new namespace, with the controllers and the simulated nodes at work. The operator
-shares the machine's cores with the command, which on a real cluster it does not, so the runs are also made without it.
-Fails if a median misses its goal.
+Each command runs in a new namespace, by turns with and without `run`, with the controllers and the simulated nodes at
+work. Fails if a median misses its goal.
 """
 
 import argparse
-import asyncio
 import os
 import platform
 import statistics
@@ -16,15 +14,24 @@ import uuid
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from release_observer.kube.client import Client
-from release_observer.kube.credentials import load_credentials
-from release_observer.kube.resources import RECORDS, SETS
+import psutil
+
+from tests.harness import objects
 from tests.harness.cluster import simulated_cluster
+from tests.harness.commands import core
 from tests.harness.deploy_tools import deploy
 from tests.harness.namespace import Namespace, is_rolled_out
 from tests.harness.waiting import eventually
 
-_MOST_LAG_SECONDS = 0.25
+_STATUS_SECONDS = 0.4
+# By name: the title, the tool, and the numbers of workloads and of all objects.
+SETTINGS = {
+    "one": ("`kubectl apply`, 1 workload", "kubectl", 1, 1),
+    "hundred": ("`kubectl apply`, 100 workloads", "kubectl", 100, 100),
+    "mixed": ("`kubectl apply`, 1,000 mixed objects", "kubectl", 40, 1000),
+    "helm": ("`helm upgrade`, 3 workloads among 15 objects", "helm4", 3, 15),
+    "helm-mixed": ("`helm upgrade`, 1,000 mixed objects", "helm4", 40, 1000),
+}
 
 
 def new_namespace(cluster):
@@ -34,88 +41,66 @@ def new_namespace(cluster):
     return ns
 
 
-def timed_apply(ns, directory, workloads, *, wrapped):
-    """The seconds that the command took. One workload is held unready, so that the set stays open."""
-    ns.hold("last")
-    bodies = [ns.manifest(name=f"app-{n}", image="blue" if n else "last", replicas=1) for n in range(workloads)]
-    command = deploy("kubectl", directory, bodies, "--validate=true")
+def release(ns, image, workloads, size):
+    """Deployments, a Service for each if there is room, and then ConfigMaps, Secrets and ServiceAccounts by turns."""
+    bodies = [ns.manifest(name=f"app-{n}", image=image, replicas=1) for n in range(workloads)]
+    bodies += [objects.service(f"app-{n}") for n in range(workloads)]
+    fields = {"ConfigMap": {"data": {"tag": image}}, "Secret": {"stringData": {"tag": image}}, "ServiceAccount": {}}
+    bodies += [core(kind, f"more-{n}", **more) for n in range(size) for kind, more in fields.items()]
+    return bodies[:size]
+
+
+def wait_until_idle(ns):
+    eventually(lambda: all(map(is_rolled_out, ns.items("Deployment"))), "the rollouts")
+    eventually(lambda: psutil.cpu_percent(0.3) < 20, "an idle machine")
+
+
+def timed(run, *command):
     started = time.monotonic()
-    if wrapped:
-        ns.relobs("run", "--owner", "bench", "--name", "bench", "--no-wait", "--", *command)
-    else:
-        ns.cluster.run(*command, "-n", ns.name)
-    seconds = time.monotonic() - started
-    eventually(lambda: sum(map(is_rolled_out, ns.items("Deployment"))) == workloads - 1, "the rollouts")
+    run(*command)
+    return time.monotonic() - started
+
+
+def timed_release(cluster, directory, tool, workloads, size, *, wrapped):
+    ns = new_namespace(cluster)
+    flags = ("-n", ns.name, *(["--validate=true"] if tool == "kubectl" else []))
+    if tool != "kubectl":
+        cluster.run(*deploy(tool, directory, release(ns, "blue", workloads, size), *flags))
+    command = deploy(tool, directory, release(ns, "green", workloads, size), *flags)
+    wait_until_idle(ns)
+    seconds = timed(ns.relobs, "run", "--no-wait", "--", *command) if wrapped else timed(cluster.run, *command)
+    wait_until_idle(ns)
+    assert len(ns.records()) == workloads * wrapped
     return seconds
-
-
-async def set_lag(ns):
-    """The seconds between the last member's success and the set's, as one client's watches deliver them."""
-
-    async def success(client, resource, version):
-        async for _, body in client.watch(resource.path(ns.name), version):
-            if body.get("status", {}).get("phase") == "Succeeded" and body["metadata"]["name"].startswith(
-                ("app-0-", "bench")
-            ):
-                return time.monotonic()
-        raise TimeoutError(f"no {resource.kind} succeeded")
-
-    async with Client(load_credentials(str(ns.cluster.kubeconfig))) as client:
-        watches = []
-        for resource in (RECORDS, SETS):
-            listed = await client.request("GET", resource.path(ns.name), params={"limit": "1"})
-            watches.append(success(client, resource, listed["metadata"]["resourceVersion"]))
-        member, whole, _ = await asyncio.gather(*watches, asyncio.to_thread(ns.unhold))
-    return whole - member
-
-
-def measure(cluster, directory, workloads, *, judged):
-    """The seconds without `run` and with it and, if an operator judges the records, the lag of the set's verdict."""
-    plain = timed_apply(new_namespace(cluster), directory, workloads, wrapped=False)
-    wrapped = timed_apply(ns := new_namespace(cluster), directory, workloads, wrapped=True)
-    if not judged:
-        return plain, wrapped
-    ready = f"{workloads - 1}/{workloads}"
-    eventually(lambda: ns.get("ReleaseSet", "bench")["status"].get("summary", {}).get("ready") == ready, "the members")
-    return plain, wrapped, asyncio.run(set_lag(ns))
-
-
-def comparison(setting, plain, wrapped):
-    return [
-        (f"`kubectl apply`, {setting}", plain, None),
-        ("The same under `relobs run --no-wait`", wrapped, 1.5 * statistics.median(plain) + 1),
-    ]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.run", description=__doc__)
-    parser.add_argument("--workloads", type=int, default=100, help="Deployments in the release (default: 100)")
-    parser.add_argument("--runs", type=int, default=5, help="runs of each measure (default: 5)")
+    parser.add_argument("--only", choices=SETTINGS, action="append", help="only this setting; repeatable")
+    parser.add_argument("--runs", type=int, default=3, help="runs of each, and thrice that if it is small (default: 3)")
     options = parser.parse_args()
-    if options.runs < 1 or not 2 <= options.workloads <= 500:
-        parser.error("--runs must be at least 1, and --workloads from 2 to 500")
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
 
-    machine = f"{os.cpu_count()} cores ({platform.machine()}), load {os.getloadavg()[0]:.1f}"
-    with simulated_cluster(nodes=10) as cluster, TemporaryDirectory() as directory:
-
-        def runs(*, judged):
-            results = [measure(cluster, Path(directory), options.workloads, judged=judged) for _ in range(options.runs)]
-            return zip(*results, strict=True)
-
-        with cluster.new_operator():
-            plain, wrapped, lags = runs(judged=True)
-        rows = [
-            *comparison("with the operator on the same cores", plain, wrapped),
-            *comparison("with no operator", *runs(judged=False)),
-            ("The set's verdict after its last member's", lags, _MOST_LAG_SECONDS),
-        ]
-        print(
-            f"Kubernetes {cluster.plane.version}, Python {platform.python_version()}, {machine}, {options.runs} runs\n"
-        )
-    print("| Measure | Median | Worst | Goal |\n|---|---|---|---|")
-    for name, times, goal in rows:
-        print(f"| {name} | {statistics.median(times):.3f} s | {max(times):.3f} s | {f'{goal:.3f} s' if goal else ''} |")
-    return int(any(goal and statistics.median(times) > goal for _, times, goal in rows))
+    print("| Command | Alone | Under `run` | Ratio | Goal |\n|---|---|---|---|---|")
+    missed = False
+    with simulated_cluster(nodes=20) as cluster, cluster.new_operator(), TemporaryDirectory() as directory:
+        for title, tool, workloads, size in map(SETTINGS.get, options.only or SETTINGS):
+            pairs = [
+                [timed_release(cluster, Path(directory), tool, workloads, size, wrapped=each) for each in (False, True)]
+                for _ in range(options.runs * (3 if size < 100 else 1))
+            ]
+            plain, wrapped = map(statistics.median, zip(*pairs, strict=True))
+            goal = 1.25 * plain + 0.4
+            missed |= wrapped > goal
+            verdict = f"{goal:.2f} s" + ", **missed**" * (wrapped > goal)
+            print(f"| {title} | {plain:.2f} s | {wrapped:.2f} s | {wrapped / plain:.2f} | {verdict} |", flush=True)
+        empty = new_namespace(cluster)
+        status = statistics.median(timed(empty.relobs, "status") for _ in range(3 * options.runs))
+        print(f"\n`status` in an empty namespace: {status:.2f} s (goal {_STATUS_SECONDS} s)")
+        machine = f"{os.cpu_count()} cores ({platform.machine()})"
+        print(f"Kubernetes {cluster.plane.version}, Python {platform.python_version()}, {machine}")
+    return int(missed or status > _STATUS_SECONDS)
 
 
 if __name__ == "__main__":

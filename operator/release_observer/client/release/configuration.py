@@ -14,7 +14,7 @@ from release_observer.client.release.reloads import Reloads
 from release_observer.client.session.configuration import Surroundings, stored_changes
 from release_observer.client.session.connection import Connection
 from release_observer.configuration.changes import Change, Run, Write
-from release_observer.configuration.contents import ABSENT, Source, content_of
+from release_observer.configuration.contents import Source, content_of
 from release_observer.configuration.restarters import asks_wave
 from release_observer.configuration.stored import StoredChange
 from release_observer.configuration.users import User, annotations_of, key_of
@@ -51,9 +51,9 @@ class ConfigurationChanges:
     def concerns(ref: ObjectRef) -> bool:
         return not ref.group and ref.plural in _KINDS and bool(ref.namespace) and not ref.name.startswith(_HELM_STORAGE)
 
-    async def remember(self, ref: ObjectRef) -> None:
+    async def remember(self, ref: ObjectRef, handling: Handling | None) -> None:
         """The name may be empty before a creation."""
-        await self._in(ref.namespace).remember(ref)
+        await self._in(ref.namespace).remember(ref, handling or Handling())
 
     async def finish(
         self, objects: Mapping[ObjectRef, Handling], skipped: Container[tuple[str, str]]
@@ -82,14 +82,17 @@ class _Namespace:
         self._look: tuple[frozenset[Run], Mapping[tuple[str, str], User]] = frozenset(), {}
         self._fresh_until = 0.0
 
-    async def remember(self, ref: ObjectRef) -> None:
+    async def remember(self, ref: ObjectRef, handling: Handling) -> None:
         async with self._looking:
             if time.monotonic() >= self._fresh_until:
                 running, (users, _) = await asyncio.gather(self._around.running(), self._around.users())
                 self._look = running, {user.key: user for user in users}
                 self._fresh_until = time.monotonic() + _FRESH_SECONDS
-        content = await self._around.content(_source(ref)) if ref.name else ABSENT
-        self._writes[_source(ref)].append(Write(self._connection.now(), content, *self._look))
+        source, fetched = _source(ref), handling.fetched
+        # Most tools read an object just before they write it, which spares a request.
+        known = not ref.name or (handling.just_fetched and (fetched is None or fetched.get("kind") == source.kind))
+        content = content_of(fetched) if known else await self._around.content(source)
+        self._writes[source].append(Write(self._connection.now(), content, *self._look))
 
     async def finish(
         self,

@@ -74,7 +74,7 @@ class Recorder:
         await self._made_already(ref)
         await self._entries.prepare(ref)
         if self._configuration.concerns(ref):
-            await self._configuration.remember(ref)
+            await self._configuration.remember(ref, self.objects.get(ref))
 
     def found(self, body: Json, *, proven: bool = True) -> None:
         """Take a workload that the command left alone as a part of its release, unless it is one already."""

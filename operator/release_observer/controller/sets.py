@@ -37,6 +37,8 @@ _RETRY_SECONDS = 2.0
 _LONGEST_SLEEP_SECONDS = 3600.0
 # The watch on records may be behind, and a new set's records only seem to be gone.
 _SHORTEST_LIFE = timedelta(minutes=1)
+# A release with no workload has only its set to tell of it, and no count of records limits such sets.
+_UNRECORDED_LIFE = timedelta(days=1)
 # A set that has failed can stay open for ever. After a while its objects are only looked at now and then.
 _WATCHED_FOR = timedelta(hours=1)
 _LOOK_AGAIN = timedelta(minutes=5)
@@ -227,5 +229,7 @@ class SetController:
             return cached.finished + timedelta(seconds=cached.ttl_seconds)
         if not self._retention.covers(cached):
             return None
+        if not cached.record_uids:
+            return cached.finished + min(self._retention.age, _UNRECORDED_LIFE)
         recorded = any(self._writer.cached(cached.namespace, uid) for uid in cached.record_uids)
         return cached.finished + (self._retention.age if recorded else _SHORTEST_LIFE)

@@ -39,7 +39,8 @@ class EventRecorder:
 
     async def drain(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._waiting.join(), seconds)
+            async with asyncio.timeout(seconds):
+                await self._waiting.join()
 
     async def _post(self, event: Json) -> None:
         namespace = event["metadata"]["namespace"]

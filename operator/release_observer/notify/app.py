@@ -139,7 +139,8 @@ class _Notifier:
             await cancel(*tasks)
             if self._senders:
                 with contextlib.suppress(ApiError, TimeoutError):
-                    await asyncio.wait_for(self._store.save(), _STOP_SECONDS)
+                    async with asyncio.timeout(_STOP_SECONDS):
+                        await self._store.save()
         for task in ended:
             task.result()
 

@@ -32,7 +32,10 @@ _DONE = (
     r"|working|passed|enforced|promoted|latest|admitted"
     r"|upgraded|restored|live|alive|good"
 )
-_STEP = r"created|initiali[sz]ed|enabled|approved|loaded|allocated|resolved|current|registered|attached|processed|updated|up|true"
+_STEP = (
+    r"created|initiali[sz]ed|enabled|approved|loaded|allocated|resolved|current|registered|attached|processed|updated"
+    r"|up|true"
+)
 _BUSY = (
     rf"(?!(?:{_DONE}|existing|matching|nothing|binding|setting|monitoring|logging|networking|routing|streaming"
     r"|replicating|listening|watching|passing|mapping|string|ping|ring)\b)\w+ing"

@@ -141,7 +141,8 @@ def test_an_upgraded_connection_carries_any_bytes(cluster, tmp_path, protocol):
                 if protocol == "refused":
                     assert b"Connection: close" in answer
                     with pytest.raises(TimeoutError):
-                        await asyncio.wait_for(reader.read(1), 0.3)
+                        async with asyncio.timeout(0.3):
+                            await reader.read(1)
                 else:
                     assert await reader.readexactly(5 + len(payload)) == b"hello" + payload
                 writer.close()

@@ -50,7 +50,8 @@ class Fleet:
         if version == self.version:
             self._change.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._change.wait(), seconds)
+                async with asyncio.timeout(seconds):
+                    await self._change.wait()
 
     def _changed(self) -> None:
         self.version += 1

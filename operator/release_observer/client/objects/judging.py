@@ -59,7 +59,8 @@ class ObjectJudge:
             await asyncio.sleep(min(loop.time() - started, 0.05))
             seconds = (wake_at - self._connection.now()).total_seconds() if wake_at else _LONGEST_SLEEP_SECONDS
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), min(seconds, _LONGEST_SLEEP_SECONDS))
+                async with asyncio.timeout(min(seconds, _LONGEST_SLEEP_SECONDS)):
+                    await self._changed.wait()
 
     async def _decide(self, first: ReleaseSet, recorded: Sequence[Member]) -> datetime | None:
         before = self.own or _unreported(first)

@@ -115,7 +115,8 @@ class CommandCheck:
         except OSError as error:
             raise ExplainedError(f"cannot run {self.command[0]}: {error.strerror}; nothing was attested") from None
         try:
-            code = await asyncio.wait_for(process.wait(), self.seconds)
+            async with asyncio.timeout(self.seconds):
+                code = await process.wait()
         except TimeoutError:
             return CheckRun(False, f"{program} did not finish in {self.seconds}s")
         finally:

@@ -89,7 +89,8 @@ class JudgingBackend(ClusterBackend):
         """A user who may not watch the workloads depends on the operator, and so does a record with checks."""
         with contextlib.suppress(ExplainedError, TimeoutError):
             if record.spec.acceptance is None:
-                await asyncio.wait_for(self.engine.watch(record.metadata.namespace), _LISTING_SECONDS)
+                async with asyncio.timeout(_LISTING_SECONDS):
+                    await self.engine.watch(record.metadata.namespace)
                 self._judge(record)
 
     def _judge(self, record: Record) -> None:

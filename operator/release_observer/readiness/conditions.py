@@ -84,8 +84,9 @@ def _detail(condition: Json, name: str, *, summarized: bool, vouched: bool) -> J
         if reason == Tone.BAD and holds is not None:
             return shortfall(condition)
         # A Deployment's Progressing stays True when it is done, and many kinds copy that.
-        cause = str(condition.get("reason"))
-        done = reason == Tone.GOOD and (names_an_end(cause) if name == "progressing" else words(cause) == "done")
+        cause = words(str(condition.get("reason")))
+        ended = names_an_end(cause) if name == "progressing" else cause in ("done", f"{name} success")
+        done = reason == Tone.GOOD and ended
         return _busy(condition)._replace(provisional=summarized) if holds and not done else None
     if holds and name == "running":
         # For many kinds it means that their controller is at work.

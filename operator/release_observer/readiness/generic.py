@@ -12,13 +12,17 @@ from release_observer.readiness.judgement import Judgement, failing, missing, wa
 from release_observer.readiness.vocabulary import Tone, names_an_absence, names_an_end, tone_of, words
 
 _SEEN = re.compile(r"(?:.* )?(?:observed|evaluated|reconciled|synced|processed|applied) generation")
-_MAIN_PHASE = re.compile(r"(?:(?:current|overall|cluster) )?(?:phase|state|status|health)|compliant")
+_MAIN_PHASE = re.compile(r"(?:(?:current|overall|cluster) )?(?:phase|state|status|health|condition)|compliant")
 _PHASE = re.compile(r"(?:.* )?(?:phase|state|status|statuses|health|stage|result)")
 _FLAG = re.compile(r"(?:is )?(?:ready|healthy|available|ready to use|succeeded|valid|synced|applied|reconciled)")
+# These count only where no condition sums the object up.
+_LESSER_FLAG = re.compile(r"(?:is )?(?:success(?:ful)?|completed?|connected|deployed|installed|provisioned)")
+_BAD_FLAG = re.compile(r"(?:is |has )?(?:errors?|failed|degraded|invalid|stalled)|no matching \w+")
 _ERROR = re.compile(r"(?:\w+ )?errors?|(?:error|failure|failed) (?:message|reason|description)")
 # What is wished for, or is over, says nothing of the present.
 _NOT_NOW = re.compile(
-    r"\b(?:desired|target|last|previous|prev|next|history|transitions?|events|spec|template|backups?|at provider)\b"
+    r"\b(?:desired|target|last|previous|prev|next|history|events|spec|template|backups?|at provider)\b"
+    r"|\btransitions?\b(?! status)"
 )
 _PAUSE = re.compile(r"paused?|suspend(?:ed)?|pause reconciliation|reconciliation paused")
 # Kinds that run to an end, and so are not done while they are Running.
@@ -26,6 +30,7 @@ _TASK = re.compile(
     r"(?!scheduled|cron|.* cron)(?:.* )?"
     r"(?:run|job|backup|restore|snapshot|workflow|experiment|migration|task|build|test|promotion|request|upgrade)"
 )
+_UNFINISHED = ("running", "active", "created", "accepted", "started")
 _WANTED = re.compile(r"(?:desired|expected) (?:number scheduled|\w+)|replicas|instances|size")
 _READY = re.compile(
     r"(?:updated )?(?:ready|available) (?:replicas|instances|nodes|pods)|number ready|current healthy|ready"
@@ -86,6 +91,9 @@ def judge_status(body: Json, ignored: Collection[str] = ()) -> Judgement:
     """The worst signal wins. `ignored` has types of conditions, and fields of the status, that mislead."""
     status = body["status"] if isinstance(body["status"], dict) else {"status": body["status"]}
     status = {key: value for key, value in status.items() if key not in ignored}
+    # A few kinds keep their conditions in a map, by type.
+    if by_type := mapping(status, "conditions"):
+        status["conditions"] = [{"type": name} | mapping(by_type, name) for name in by_type]
     reader = _Reader(body, ignored)
     own = worst([*reader.signals(status, "status"), *_counts(body, status)])
     if own and own.state != State.WORKING:
@@ -101,6 +109,9 @@ def judge_status(body: Json, ignored: Collection[str] = ()) -> Judgement:
         return waiting("UnknownPhase", f"status.{unknown} is {status[unknown]}, whose meaning is unknown", briefly=True)
     if mappings(status, "conditions"):
         return waiting("NoSignal", "none of its conditions says whether it works", briefly=True)
+    # Go leaves out a count of zero.
+    if wanted := next((key for key in status if _WANTED.fullmatch(words(key)) and number(status[key])), None):
+        return waiting("NoSignal", f"status.{wanted} is {status[wanted]}, and none is said to be ready", briefly=True)
     return Judgement(State.UNVERIFIED, "NoSignal", "its status does not say whether it works", provisional=True)
 
 
@@ -133,9 +144,11 @@ class _Reader:
     def _field(self, status: Json, key: str, path: str, summary: Json | None) -> Judgement | None:
         name, value = words(key), status[key]
         if isinstance(value, bool):
-            if _FLAG.fullmatch(name):
+            if _FLAG.fullmatch(name) or (not summary and _LESSER_FLAG.fullmatch(name)):
                 text = f"{path}.{key} is {str(value).lower()}"
                 return working("Ready", text) if value else waiting("NotReady", text)
+            if value and _BAD_FLAG.fullmatch(name):
+                return failing("Failed", f"{path}.{key} is true")
             return paused(f"{path}.{key} is true") if value and _PAUSE.fullmatch(name) else None
         if _NOT_NOW.search(name):
             return None
@@ -153,7 +166,7 @@ class _Reader:
 
     def _phase(self, value: str, text: str, status: Json) -> Judgement | None:
         tone = tone_of(value)
-        if tone == Tone.GOOD and not (self._is_task and words(value) in ("running", "active", "created", "accepted")):
+        if tone == Tone.GOOD and not (self._is_task and words(value) in _UNFINISHED):
             # Created or Initialized is the end for some kinds, and for others only the first step.
             return working("Ready", text)._replace(provisional=not names_an_end(value))
         if cause := next((status[key] for key in ("message", "reason") if _is_text(status.get(key))), None):
@@ -171,6 +184,8 @@ def _counts(body: Json, status: Json) -> Iterator[Judgement]:
     wanted = counts.get("desired replicas", next(stated, None) if wanted is None else wanted)
     ready = [count for name, count in counts.items() if _READY.fullmatch(name)]
     updated = [count for name, count in counts.items() if _UPDATED.fullmatch(name)]
+    if lacking := counts.get("unavailable replicas"):
+        yield waiting("NotReady", f"{lacking} of its replicas are unavailable")
     if not wanted:
         return
     if ready:

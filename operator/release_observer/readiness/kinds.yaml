@@ -57,14 +57,17 @@
     - Paused: jsonpath={.metadata.annotations.cnpg\.io/hibernation}=on
     - Paused: jsonpath={.metadata.annotations.cnpg\.io/reconciliationLoop}=disabled
     - Paused: jsonpath={.status.phase}=Waiting for user action
+    - Paused: jsonpath={.status.phase}=Cluster upgrade delayed
     - Waiting: jsonpath={.status.phase}=Failing over
-    - Waiting: jsonpath={.status.phase}=Primary instance is being restarted in-place
+    - Waiting: jsonpath={.status.phase}=Setting up primary
   ignore: [LastBackupSucceeded, ConsistentSystemID, instancesStatus, instancesReportedState, managedRolesStatus]
 - kinds: [postgresql.cnpg.io/Database, postgresql.cnpg.io/Publication, postgresql.cnpg.io/Subscription]
   rules:
     - Failing: jsonpath={.status.applied}=false
-- kinds: [postgresql.cnpg.io/*ImageCatalog]
+- kinds: [postgresql.cnpg.io/*ImageCatalog, barmancloud.cnpg.io/ObjectStore]
   withoutStatus: Working
+  rules:
+    - Working: create
 - kinds: [postgresql.cnpg.io/ScheduledBackup]
   rules:
     - Working: jsonpath={.status.lastCheckTime}
@@ -72,6 +75,7 @@
 # Strimzi. NotReady has the reason Creating at first, and otherwise the name of an exception.
 - kinds: [kafka.strimzi.io/KafkaRebalance]
   rules:
+    - Working: jsonpath={.metadata.annotations.strimzi\.io/rebalance-template}=true
     - Working: condition=ProposalReady
     - Waiting: condition=PendingProposal
 - kinds: [kafka.strimzi.io/KafkaNodePool]
@@ -103,7 +107,14 @@
 - kinds: [pkg.crossplane.io/Provider, pkg.crossplane.io/Configuration, pkg.crossplane.io/Function]
   rules:
     - Working: [condition=Installed, condition=Healthy]
+    - Paused: jsonpath={.status.conditions[*].reason}=InactivePackageRevision
+    - Waiting: condition=Installed=False
     - Waiting: condition=Healthy=False
+- kinds: [ops.crossplane.io/CronOperation, ops.crossplane.io/WatchOperation]
+  rules:
+    - Failing: condition=Synced=False
+    - Working: condition=Scheduling
+    - Working: condition=Watching
 - kinds:
     - apiextensions.crossplane.io/Composition
     - apiextensions.crossplane.io/EnvironmentConfig
@@ -120,6 +131,8 @@
   rules:
     - Paused: jsonpath={.status.conditions[*].reason}=ReconcilePaused
     - Failing: condition=Synced=False
+    - Failing: jsonpath={.status.conditions[?(@.type=="UpToDate")].reason}=UpdateFailed
+    - Waiting: jsonpath={.status.conditions[?(@.type=="UpToDate")].reason}=UpdateRequested
     - Working: condition=Ready
     - Waiting: condition=Synced
 
@@ -132,11 +145,15 @@
     - Waiting: jsonpath={.status.phase}=ApplyingChanges
     - Waiting: jsonpath={.status.phase}=MigratingData
     - Paused: jsonpath={.metadata.annotations.eck\.k8s\.elastic\.co/managed}=false
+    - Waiting: condition=ReconciliationComplete=False
+    - Waiting: condition=RunningDesiredVersion=False
     - Unverified: ["jsonpath={.status.phase}=Ready", "jsonpath={.status.health}=yellow"]
   ignore: [ResourcesAwareManagement, inProgressOperations]
 - kinds: ["*.k8s.elastic.co/*"]
   rules:
     - Failing: jsonpath={.status.associationStatus}=Failed
+    - Failing: jsonpath={.status.elasticsearchAssociationStatus}=Failed
+    - Failing: jsonpath={.status.kibanaAssociationStatus}=Failed
     - Waiting: jsonpath={.status.health}=red
 
 # Istio writes a status only if it is told to.
@@ -146,7 +163,11 @@
     - Failing: jsonpath={.status.validationMessages[*].level}=ERROR
 
 # Flux. It retries for ever, and Ready is False for as long as a dependency is at work. Some of its kinds are only read.
-- kinds: [notification.toolkit.fluxcd.io/Alert, notification.toolkit.fluxcd.io/Provider]
+- kinds:
+    - notification.toolkit.fluxcd.io/Alert
+    - notification.toolkit.fluxcd.io/Provider
+    - flagger.app/AlertProvider
+    - flagger.app/MetricTemplate
   withoutStatus: Working
 - kinds: [source.toolkit.fluxcd.io/HelmRepository]
   rules:
@@ -159,6 +180,7 @@
   rules:
     - Failing: jsonpath={.status.conditions[*].type}=InvalidSpecError
     - Failing: jsonpath={.status.conditions[*].type}=ComparisonError
+    - Failing: jsonpath={.status.conditions[*].type}=UnknownError
     - Waiting: jsonpath={.status.operationState.phase}=Running
     - Working: ["jsonpath={.status.health.status}=Healthy", "jsonpath={.status.sync.status}=Synced"]
     - Failing: jsonpath={.status.conditions[*].type}=SyncError

@@ -34,7 +34,7 @@ _DONE = (
 )
 _STEP = (
     r"created|initiali[sz]ed|enabled|approved|loaded|allocated|resolved|current|registered|attached|processed|updated"
-    r"|up|true"
+    r"|started|up|true"
 )
 _BUSY = (
     rf"(?!(?:{_DONE}|existing|matching|nothing|binding|setting|monitoring|logging|networking|routing|streaming"
@@ -42,6 +42,7 @@ _BUSY = (
     rf"|(?:not|non|no) (?:\w+ ){{0,2}}?(?:{_DONE}|{_STEP})|(?:not|un|in)(?:{_DONE}|{_STEP})"
     r"|(?:in)?progress|unknown|^new$|init|queued|submitted|yellow|warn|partial(?:ly)?|inconclusive|terminated|deleted"
     r"|down|offline|out ?of ?sync|outdated|stale|disconnected|blocked|expired|wait|required|needed|needs|false"
+    r"|in ?queue|rolled back|ready (?:to (?:start|run|deploy|install)|for (?!use|traffic))"
 )
 _PATTERNS = [
     (tone, re.compile(rf"\b(?:{pattern})\b"))

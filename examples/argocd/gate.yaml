@@ -1,4 +1,4 @@
-# Add this to the application's manifests. A sync then succeeds only if every workload and Job in it has.
+# Add this to the application's manifests. A sync then succeeds only if everything that it selects works.
 apiVersion: relobs.dev/v1alpha1
 kind: ReleaseSet
 metadata:

@@ -1,4 +1,4 @@
-# Add this to what a Kustomization with `wait: true` applies. It is then Ready only if every workload and Job in it is.
+# Add this to what a Kustomization with `wait: true` applies. It is then Ready only if all that it selects works.
 apiVersion: relobs.dev/v1alpha1
 kind: ReleaseSet
 metadata:

@@ -1,4 +1,4 @@
-# Copy this into any chart's templates/. `helm --wait` and a HelmRelease then pass only if every workload and Job has.
+# Copy this into any chart's templates/. `helm --wait` and a HelmRelease then pass only if all that it selects works.
 apiVersion: relobs.dev/v1alpha1
 kind: ReleaseSet
 metadata:

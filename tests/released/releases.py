@@ -1,4 +1,4 @@
-"""The frozen releases: one folder for each, written by capture.py and never edited. See docs/compatibility.md."""
+"""The frozen releases: one folder for each, written by capture.py and never edited. See docs/development.md."""
 
 import json
 from dataclasses import dataclass

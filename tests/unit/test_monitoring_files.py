@@ -104,7 +104,7 @@ def test_rules_and_dashboard_read_only_metrics_that_exist(page):
 
 
 def test_the_manual_lists_exactly_the_exported_metrics(page):
-    documented = re.findall(r"^\| `(relobs_\w+)`", (ROOT / "docs/monitoring.md").read_text(), re.MULTILINE)
+    documented = re.findall(r"^\| `(relobs_\w+)`", (ROOT / "docs/alerts.md").read_text(), re.MULTILINE)
     assert sorted(documented) == sorted(re.findall(r"^# TYPE (relobs_\w+)", page, re.MULTILINE))
 
 

@@ -103,7 +103,7 @@ def second_cluster():
 
 @pytest.mark.parametrize(("image", "code"), [("green", 0), ("green-crash-after2", 15)])
 def test_the_recipe_promotes_only_what_has_held(operator, cluster, second_cluster, ns, tmp_path, image, code):
-    page = (ROOT / "docs/commits.md").read_text()
+    page = (ROOT / "docs/gitops.md").read_text()
     recipe = re.search(r"## Promotion.*?```sh\n(.*?)```", page, re.S)[1]
     marks = {
         "labels": {"relobs.dev/observe": "true"},

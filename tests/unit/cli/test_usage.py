@@ -40,7 +40,7 @@ def test_each_command_takes_kubectls_flags_and_is_documented_whole(name):
     flags = {flag for parameter in command.params if isinstance(parameter, click.Option) for flag in parameter.opts}
     assert flags >= {"-n", "--context", "--kubeconfig", "--listen" if name == "board" else "-o"}
     assert invoke(name, "--help").out.startswith("Usage:")
-    link = re.search(rf"\[`{name}`\]\(([a-z]+\.md)?", REFERENCE.read_text())
+    link = re.search(rf"\[`{name}`\]\(([a-z-]+\.md)?", REFERENCE.read_text())
     reference = REFERENCE.read_text() + (REFERENCE.parent / (link[1] or REFERENCE.name)).read_text()
     assert [flag for flag in flags if not re.search(rf"[` \[]{flag}[`\]\[ =]", reference)] == []
 

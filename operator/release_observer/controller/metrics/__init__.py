@@ -1,4 +1,4 @@
-"""Prometheus metrics. docs/monitoring.md is their reference, and monitoring/ holds what reads them."""
+"""Prometheus metrics. docs/alerts.md is their reference, and monitoring/ holds what reads them."""
 
 from release_observer.controller.metrics.exporter import Metrics
 from release_observer.controller.metrics.source import MetricsSource

@@ -332,6 +332,29 @@ def test_a_lagging_controllers_report_is_no_stall_once_no_pod_is_waited_for(read
     assert story.look(record, 601) == verdict
 
 
+@pytest.mark.parametrize(("since", "verdict"), [(1, "Stalled/ProgressDeadlineExceeded"), (2, "Progressing/RollingOut")])
+def test_a_report_is_no_stall_if_whole_seconds_show_that_the_wait_began_later(since, verdict):
+    stage = Stage(replicas=1, spec={"progressDeadlineSeconds": 6})
+    record = Observed(stamp(0), {"target": {"uid": "uid-web"}, "intent": {**IMAGES, "generation": 2}})
+    record.look(Evidence(stage.pod("web", running()).snapshot(0)), at(0))
+    stage.pod("web", conditions=[condition("Ready", False, since), condition("ContainersReady", True)])
+    progressing = condition("Progressing", False, reason="ProgressDeadlineExceeded", lastUpdateTime=stamp(6))
+    stage.status = {"conditions": [progressing | {"message": 'ReplicaSet "web-new" has timed out progressing.'}]}
+    assert record.look(Evidence(stage.snapshot(6), unready_nodes={"node-1": ""}), at(6)) == verdict
+
+
+@pytest.mark.parametrize("kind", ["StatefulSet", "DaemonSet"])
+@pytest.mark.parametrize(
+    ("numbers", "verdict"), [((2, 3), "Succeeded/RolledOut"), ((3, 4), "Inconclusive/GenerationPassed")]
+)
+def test_scaling_unseen_hides_no_rollback_unless_a_number_is_vacant(kind, numbers, verdict):
+    revisions = {"old": (1, -1000), "between": (numbers[0], 0), "new": (numbers[1], 0)}
+    fleet = Fleet(kind=kind, revisions=revisions).healthy()
+    record = fleet.record(5, {"generation": 2, "templateDigest": fleet.view(5).workload.template.digest})
+    fleet.generation += 3
+    assert fleet.verdict(record, 20) == verdict
+
+
 @pytest.mark.parametrize("pods", [1, 2])
 def test_a_lagging_controllers_report_is_no_stall_at_a_late_first_look(pods):
     story = Story().begin("green")

@@ -88,9 +88,16 @@ class Snapshot:
         current = self.current
         if current is None:
             return False
+        if self.awaits_number or self.was_reused(current):
+            return True
         # Where no history is kept, revisions created in one second could have come in either order.
         tied = any(other is not current and other.created == current.created for other in self.revisions)
-        return self.awaits_number or self.was_reused(current) or (tied and current.pod_label is not None)
+        return tied and current.pod_label is not None and self._has_vacant_number()
+
+    def _has_vacant_number(self) -> bool:
+        """A revision that is renumbered leaves one behind."""
+        taken = {each.number for revision in self.revisions for each in (revision, *revision.twins)}
+        return len(taken) < max(taken)
 
     @property
     def pods_postdate_template(self) -> bool:

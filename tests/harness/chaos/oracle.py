@@ -18,6 +18,8 @@ _ONE_DELIVERY_SECONDS = 0.11
 _NOTICED_SECONDS = 3
 # The shortest stall time in a story, less room for whole seconds.
 _STANDSTILL_SECONDS = STALL_SECONDS - 1.5
+# The controller's report is compared with a Pod's time, and the API gives neither more than whole seconds.
+_REPORTED_SECONDS = STALL_SECONDS - 2
 # How long after a standstill or a flap an operator that was blind may still put a stall down to it.
 _AFTERMATH_SECONDS = 15
 # The automatic proof, less a second: a node's skew is known only to that.
@@ -118,7 +120,7 @@ class Case:
             yield "false NotObserved", "it was there to be seen"
         if phase == "Stalled" and self._is_invented_stall(own, moment, status):
             yield "false stall", "no deadline had passed in this attempt"
-        if phase == "Stalled" and BROKEN not in own.image and not self._stood_still(own, moment):
+        if phase == "Stalled" and BROKEN not in own.image and not self._stood_still(own, moment, status):
             yield "false stall", "only the weather had held it up"
         if status["reason"] == "ArtifactMismatch" or held["ArtifactVerified"] == "False":
             yield "false mismatch", "only admission had changed its images"
@@ -135,11 +137,12 @@ class Case:
             return 0
         return _PROBATION_SECONDS if attempt.workload.flaps else _PROOF_SECONDS + 2
 
-    def _stood_still(self, own, moment):
+    def _stood_still(self, own, moment, status):
         now = self._history.times[moment]
+        needed = _REPORTED_SECONDS if status["reason"] == "ProgressDeadlineExceeded" else _STANDSTILL_SECONDS
         recent = now - _AFTERMATH_SECONDS
         return any(recent < flap < now for flap in own.workload.flaps) or any(
-            min(until, now) - since >= _STANDSTILL_SECONDS and until > recent for since, until in own.workload.waits()
+            min(until, now) - since >= needed and until > recent for since, until in own.workload.waits()
         )
 
     def _missed_its_success(self):

@@ -15,8 +15,8 @@ from release_observer.workloads.snapshot import Snapshot
 
 # After a grace period, the kubelet still has to probe or clean up, and to report.
 _KUBELET_LAG = timedelta(seconds=15)
-# The controller's timestamps have whole seconds.
-_ROUNDING = timedelta(seconds=2)
+# Timestamps have whole seconds, so two of one moment can differ by one.
+_ROUNDING = timedelta(seconds=1)
 
 
 def granted_wait(record: Record, snapshot: Snapshot, blockers: Sequence[Blocker]) -> GracePeriod | None:

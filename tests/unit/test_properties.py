@@ -1,27 +1,30 @@
-"""Random releases, faults and restarts, judged by what the modelled Pods really did. See docs/correctness.md."""
+"""Random releases, faults and restarts, judged by what the modelled Pods really did."""
 
 from collections import Counter
+from itertools import product
 
 import pytest
 
+from release_observer.api.names import STEP_LABEL
 from tests.harness.chaos.history import KINDS
 from tests.harness.chaos.simulation import simulate
 
 # `make hunt` tells thousands. A seed's story changes with the code, so the races that it finds become table tests.
 SEEDS = range(20)
-SET_SEEDS = range(8)
+SET_SEEDS = range(12)
 
 
-def history_of(subject, seed):
+def told(subject, seed):
     result = simulate(subject, seed)
     story = f"For the story: python -m tests.harness.chaos.simulation {subject} {seed}"
     assert not result.violations, "\n".join([*map(str, result.violations), story])
-    return result.history
+    return result
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_sequence_of_events_gives_a_wrong_verdict(kind):
-    phases = Counter(record.status.get("phase") for seed in SEEDS for record in history_of(kind, seed).records.values())
+    records = (record for seed in SEEDS for record in told(kind, seed).history.records.values())
+    phases = Counter(record.status.get("phase") for record in records)
 
     # An operator that never decides, or stories in which nothing happens, would break no rule.
     assert phases["Succeeded"] > 2 * len(SEEDS) and phases["Superseded"] > 2 * len(SEEDS), phases
@@ -29,11 +32,18 @@ def test_no_sequence_of_events_gives_a_wrong_verdict(kind):
 
 
 def test_no_set_succeeds_unless_each_of_its_own_members_ran():
-    sets = [each for seed in SET_SEEDS for each in history_of("ReleaseSet", seed).sets.values()]
+    results = [told("ReleaseSet", seed) for seed in SET_SEEDS]
+    sets = [
+        (each, one.set_meanings[each.namespace, each.name]) for one in results for each in one.history.sets.values()
+    ]
 
-    endings = {("selector" if "selector" in each.spec else "members", each.status["phase"]) for each in sets}
-    assert endings >= {(form, phase) for form in ("selector", "members") for phase in ("Succeeded", "Superseded")}
+    endings = {(meaning.form, each.status["phase"]) for each, meaning in sets}
+    assert endings >= set(product(("selector", "members", "command"), ("Succeeded", "Superseded")))
+    assert any(STEP_LABEL in record.labels for one in results for record in one.history.records.values())
+    verdicts = {(status["phase"], status["reason"]) for each, _ in sets for _, status in each.changes}
+    assert verdicts >= {("Stalled", "ObjectFailing"), ("Superseded", "RolledBackByCommand")}
 
 
-def test_a_seed_always_tells_the_same_story():
-    assert simulate("Deployment", 1).story == simulate("Deployment", 1).story
+@pytest.mark.parametrize("subject", ["Deployment", "ReleaseSet"])
+def test_a_seed_always_tells_the_same_story(subject):
+    assert simulate(subject, 1).story == simulate(subject, 1).story

@@ -136,6 +136,7 @@ class Record:
     # (moment, status), wherever the phase, the reason, the binding, RolloutComplete or Stable changed.
     changes: list = field(default_factory=list)
     deleted: float = math.inf
+    labels: dict = field(default_factory=dict)
 
     @property
     def exists(self):
@@ -150,7 +151,9 @@ class History:
         self.broken_invariants = []
         self.deleted_revisions = {}
         self.events = 0
-        # Of each write to a record.
+        # By kind, the writes to Services and Ingresses, and to the Deployments that they lead to.
+        self.objects = {"Service": [], "Ingress": [], "Deployment": []}
+        # Of each write to a record or a set.
         self.times = {}
         self._nodes = {}
         self._owners = {}
@@ -161,7 +164,10 @@ class History:
         readers |= dict.fromkeys(("ReplicaSet", "ControllerRevision"), self._read_revision)
         for event in events:
             self.events += 1
-            readers[event.kind](event, event.body["metadata"])
+            if event.kind in self.objects:
+                self.objects[event.kind].append(event)
+            if event.kind in readers:
+                readers[event.kind](event, event.body["metadata"])
 
     def _read_workload(self, event, metadata):
         spec, uid, generation = event.body["spec"], metadata["uid"], metadata["generation"]
@@ -240,7 +246,7 @@ class History:
         if uid not in self.records:
             self.records[uid] = Record(metadata["namespace"], metadata["name"], body["spec"], event.version, event.time)
         record, status = self.records[uid], body["status"]
-        self.times[event.version] = event.time
+        self.times[event.version], record.labels = event.time, metadata.get("labels", {})
         try:
             check_status(body)
             check_transition(record.status, status)
@@ -255,7 +261,7 @@ class History:
         release_set, status = self.sets.setdefault(metadata["uid"], new), event.body["status"]
         if "phase" in status and status != release_set.status:
             release_set.changes.append((event.version, status))
-        release_set.status = status
+        self.times[event.version], release_set.status = event.time, status
 
     def _take_stock(self, workload, event):
         attempt, pods = workload.attempts[-1], [pod for pod in workload.pods.values() if pod.active]

@@ -7,8 +7,10 @@ import itertools
 from collections import defaultdict
 from datetime import UTC, datetime
 
+from release_observer.api.names import SCHEMA_CATEGORY, SCHEMA_VERSION
 from release_observer.kube import resources
 from release_observer.kube.client import ApiError, Client
+from release_observer.readiness import resources as others
 from release_observer.workloads.autoscalers import AUTOSCALERS
 from tests.harness.chaos.history import Event
 from tests.harness.chaos.virtual_time import timestamp, unix_time
@@ -17,9 +19,29 @@ from tests.harness.namespace import merged
 NAMESPACE = "model"
 
 _RESOURCES = [AUTOSCALERS, *vars(resources).values(), *resources.WORKLOADS.values(), *resources.REVISIONS.values()]
+_RESOURCES += vars(others).values()
 _KINDS = {value.plural: value.kind for value in _RESOURCES if isinstance(value, resources.Resource)}
 _OURS = (resources.RECORDS.kind, resources.SETS.kind)
 _PAGE_SIZE = 4
+# What discovery lists. The operator finds the other kinds without it.
+_SERVED = (others.SERVICES, others.INGRESSES, resources.RECORDS, resources.SETS)
+
+
+def _discovery():
+    answers = {"/apis": {"groups": []}}
+    for each in _SERVED:
+        path = f"/{'apis' if each.group else 'api'}/{each.api_version}"
+        if each.group and path not in answers:
+            answers["/apis"]["groups"].append(
+                {"name": each.group, "preferredVersion": {"groupVersion": each.api_version}}
+            )
+        entry = {"name": each.plural, "kind": each.kind, "namespaced": True}
+        entry["categories"] = [f"{SCHEMA_CATEGORY}{SCHEMA_VERSION}"]
+        answers.setdefault(path, {"resources": []})["resources"].append(entry)
+    return answers
+
+
+_DISCOVERY = _discovery()
 
 
 class ModelApi:
@@ -83,8 +105,8 @@ class ModelApi:
         return self._store(body, deleted=True)
 
     def answer(self, method, path, params, body):
-        if path in ("/apis", "/api/v1"):
-            return {"groups": [], "resources": []}
+        if path in _DISCOVERY:
+            return _DISCOVERY[path]
         kind, name = _parse(path)
         if kind in ("Event", AUTOSCALERS.kind):
             return {"metadata": {"resourceVersion": str(self.version)}, "items": []}
@@ -177,7 +199,9 @@ class ModelClient(Client):
             burst, position = events[position:], len(events)
             for event in _by_turns(burst) if kind in _OURS else burst:
                 yield "DELETED" if event.deleted else "MODIFIED", event.body
-            yield "BOOKMARK", burst[-1].body
+            # It is empty if another watch of the kind has taken the expiry.
+            if burst:
+                yield "BOOKMARK", burst[-1].body
 
     def _feed(self, kind):
         if kind not in self._feeds:
@@ -191,6 +215,8 @@ class ModelClient(Client):
 
 def _parse(path):
     """The kind and the name, if any."""
+    if path == resources.NAMESPACES.path(None, NAMESPACE):
+        return "Namespace", NAMESPACE
     rest = path.partition(f"/namespaces/{NAMESPACE}/")[2] or path.rpartition("/")[2]
     plural, name, *_ = *rest.split("/"), None
     return _KINDS[plural], name

@@ -68,6 +68,11 @@ class Releaser:
     def is_broken(self):
         return any(word in self._releases[-1][1] for word in (BROKEN, FRAGILE))
 
+    @property
+    def release(self):
+        """The id and the image of the last template that it wrote, if any."""
+        return self._releases[-1] if self._releases else None
+
     async def step(self):
         actions = {
             self._release: 10,
@@ -96,13 +101,23 @@ class Releaser:
         if not self._releases:
             await self._create(style=None)
         elif changed or self.is_broken:
-            await self._change_to("release", self._new_release(), style=None)
+            await self.write()
         live = await self._send("GET", self._path)
-        meaning = Meaning(live["metadata"]["uid"], live["metadata"]["generation"], self._written)
         if not recorded:
-            return meaning, None
+            return self._meaning_of(live), None
         self._shipments += 1
-        return meaning, await self._record(name or f"{self._name}-member-{self._shipments}", "pinned", None, live)
+        record = await self._record(name or f"{self._name}-member-{self._shipments}", "pinned", None, live)
+        return self._meaning_of(live), record
+
+    async def write(self, release=None):
+        """An earlier template or else a new one, with no record."""
+        await self._change_to("release", release or self._new_release(), style=None)
+
+    async def present(self):
+        return self._meaning_of(await self._send("GET", self._path))
+
+    def _meaning_of(self, workload):
+        return Meaning(workload["metadata"]["uid"], workload["metadata"]["generation"], self._written)
 
     async def _create(self, release=None, **record):
         release, labels = release or self._new_release(), {"app": self._name}
@@ -187,8 +202,7 @@ class Releaser:
         self._note(f"{verb} {release}")
         self._written, response = self._clock(), await write()
         self._releases.append(release)
-        metadata = response["metadata"]
-        self.meanings[self._namespace, name] = Meaning(metadata["uid"], metadata["generation"], self._written)
+        self.meanings[self._namespace, name] = self._meaning_of(response)
         if style and lead is None:
             await self._record(name, style, release, response)
 

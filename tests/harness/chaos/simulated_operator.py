@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import contextvars
 import logging
+import traceback
 from unittest import mock
 
 from release_observer.controller import app, watches
+from release_observer.drafting import builder
 from release_observer.history.retention import Retention
 from release_observer.kube.tasks import race
 from tests.harness.chaos.virtual_time import VirtualLoop
@@ -20,7 +22,7 @@ class SimulatedOperator:
     def __init__(self, api, client, random_for, note):
         self.crashes = []
         self._client, self._note = client, note
-        self._tasks = []
+        self._tasks, self._names = [], random_for("the names of records")
 
     @property
     def running(self):
@@ -33,6 +35,7 @@ class SimulatedOperator:
             mock.patch.object(app, "check_access", mock.AsyncMock()),
             mock.patch.object(app, "serve", lambda *_, **__: contextlib.nullcontext()),
             mock.patch.object(app, "memory_tuning"),
+            mock.patch.object(builder, "secrets", self._names),
             mock.patch.object(logging.getLogger("release_observer"), "handlers", [_Complaints(self.crashes)]),
             mock.patch.object(logging.getLogger("release_observer"), "propagate", False),
             asyncio.Runner(loop_factory=VirtualLoop) as runner,
@@ -45,7 +48,7 @@ class SimulatedOperator:
         context = contextvars.copy_context()
         context.run(_process.set, self._tasks)
         task = context.run(asyncio.create_task, app.Operator(self._client, _OPTIONS).run())
-        task.add_done_callback(lambda task: task.cancelled() or self.crashes.append(repr(task.exception())))
+        task.add_done_callback(lambda task: task.cancelled() or self.crashes.append(_traceback(task.exception())))
 
     def kill(self):
         for task in self._tasks:
@@ -77,3 +80,7 @@ def _new_task(loop, coroutine, **options):
     if (tasks := _process.get()) is not None:
         tasks.append(task)
     return task
+
+
+def _traceback(error):
+    return "".join(traceback.format_exception(error))

@@ -14,7 +14,7 @@ from random import Random
 
 from release_observer.api.names import OBSERVE_LABEL, SETTLE_ANNOTATION
 from release_observer.kube.client import ApiError
-from tests.harness.chaos import model_deployments, model_pods, model_sets
+from tests.harness.chaos import model_deployments, model_network, model_pods, model_sets
 from tests.harness.chaos.history import KINDS, RELEASE, History, is_active, is_ready
 from tests.harness.chaos.model_api import NAMESPACE, ModelClient
 from tests.harness.chaos.model_cluster import ModelCluster
@@ -34,12 +34,14 @@ _SET_STEPS = 6
 _QUIET_SECONDS = 45
 _RECORD, _SET = "ReleaseObservation", "ReleaseSet"
 _REVISIONS = ("ReplicaSet", "ControllerRevision")
+_NETWORK = ("Service", "Ingress", "EndpointSlice")
 
 
 @dataclass(repr=False)
 class Result:
     history: History
     meanings: dict
+    set_meanings: dict
     violations: list
     story: list
 
@@ -67,7 +69,7 @@ class _Simulation:
         api.create(
             "Namespace", {"metadata": metadata | {"annotations": {} if self._proof else {SETTLE_ANNOTATION: "0"}}}
         )
-        api.listen((*KINDS, *_REVISIONS, "Pod", _RECORD, _SET), lambda event: self._note(event))
+        api.listen((*KINDS, *_REVISIONS, *_NETWORK, "Pod", _RECORD, _SET), lambda event: self._note(event))
         client = ModelClient(api, self._random("user's requests"))
         user = self._user(client)
         weather = Weather(client, self._random("weather"), self._note_weather, skews=(0,) if self._calm else SKEWS)
@@ -90,10 +92,10 @@ class _Simulation:
                 task.cancel()
         history = History(api.log)
         violations = judge(history, user.meanings, {NAMESPACE} if observed else (), undisturbed=self._undisturbed)
-        if self._kind == _SET:
-            violations += judge_sets(history, user.set_meanings)
+        set_meanings = user.set_meanings if self._kind == _SET else {}
+        violations += judge_sets(history, set_meanings, undisturbed=self._undisturbed)
         violations += (Violation("operator error", "log", text) for text in self.operator.crashes[:1])
-        return Result(history, user.meanings, violations, self._story)
+        return Result(history, user.meanings, set_meanings, violations, self._story)
 
     def _user(self, client):
         options = {"clock": unix_time, "note": self._note, "calm": self._calm, "proof": self._proof}
@@ -133,6 +135,11 @@ class _Simulation:
         yield self._control(["Node"], model_pods.sync_node, ())
         yield self._control(["Pod"], model_pods.sync_pod, ["Node"], pace=8)
         yield self._control([*_REVISIONS, "Pod"], model_pods.collect_garbage, KINDS)
+        if self._kind == _SET:
+            yield self._control(["Service"], model_network.sync_service, ["Pod"])
+            # One cluster in seven has no ingress controller.
+            if self._seed % 7 != 1:
+                yield self._control(["Ingress"], model_network.sync_ingress, ())
 
     async def _control(self, kinds, sync, also_watched, *, pace=1, resync=None):
         random, changed = self._random(sync.__name__), asyncio.Event()
@@ -156,6 +163,7 @@ class _Simulation:
         random = self._random("faults")
         revisions = sorted({_REVISIONS[kind != "Deployment"] for kind in self._kinds})
         watched = list(dict.fromkeys((self._kind, *self._kinds, *revisions, "Pod", "Node", _RECORD)))
+        watched += _NETWORK if self._kind == _SET else ()
 
         def delay_the_first_look(event):
             if "phase" not in event.body["status"] and random.random() < 0.5:
@@ -195,7 +203,10 @@ def describe(entry):
         state = f"{status['phase']}/{status['reason']} {bound}" if "phase" in status else intent
     elif entry.kind == _SET:
         members = [f"{member.get('name')}:{member.get('phase')}" for member in status.get("members", ())]
+        members += [f"{each['kind']}:{each['state']}/{each['reason']}" for each in status.get("objects", ())]
         state = f"{status.get('phase')}/{status.get('reason')} {members}"
+    elif entry.kind in _NETWORK:
+        state = f"{metadata['uid']} {body.get('spec') or body.get('endpoints')} {status or ''}"
     elif entry.kind == "Pod":
         state = f"ready={is_ready(body)} active={is_active(body)} {body['spec']['nodeName']} {status['phase']}"
     else:

@@ -63,6 +63,7 @@ class Suggestion(Enum):
         "Silence its alerts for an hour (fill in the reason)",
         "relobs decide {name} hold --for 1h{where} --reason ''",
     )
+    DISMISS = "Say that it needs nobody now (fill in the reason)", "relobs decide {name} abandon{where} --reason ''"
     ROLL_BACK = (
         "Return to the last good release (fill in the reason)",
         "relobs rollback {name} --to {good}{where} --reason ''",

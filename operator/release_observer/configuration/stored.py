@@ -1,6 +1,6 @@
 """The changes of configuration that release sets hold, for reruns and for a workload's history."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -67,6 +67,16 @@ def changes_in(sets: Iterable[ReleaseSet]) -> list[StoredChange]:
 
 def changes_for(workload: tuple[str, str], changes: Sequence[StoredChange]) -> list[StoredChange]:
     return [each for each in changes if each.result_for(workload)]
+
+
+def lacking_configuration(
+    release_set: ReleaseSet, results: Collection[Reach] = (Reach.MISSING, Reach.NOT_LOADED)
+) -> list[WorkloadKey]:
+    """The workloads that the set's changes had not reached when its command ended."""
+    spec, namespace = release_set.spec, release_set.metadata.namespace
+    changes = (each.configuration for each in (*spec.objects, *spec.deleted) if each.configuration)
+    users = (user for change in changes for user in change.users if user.result in results)
+    return sorted({WorkloadKey(namespace, user.kind, user.name) for user in users if user.kind in KINDS})
 
 
 def is_mended(release_set: ReleaseSet, snapshot_of: Callable[[WorkloadKey], Snapshot | None]) -> bool:

@@ -124,7 +124,7 @@ def present_concern(release: Release, outage: Outage | None, now: datetime, *, s
             "it regressed, and has recovered" if failure.cause == FailureCause.REGRESSED else "it is to be rolled back"
         )
         return _concern(release, need, since, failure.cause, message, now)
-    if need is None or is_judged_elsewhere(record) or (need == Need.FAILED and _is_abandoned(record)):
+    if need is None or is_judged_elsewhere(record) or (need == Need.FAILED and is_abandoned(record)):
         return None
     return _concern(release, need, since, _cause(record, blockers), message, now, down=outage is not None)
 
@@ -133,7 +133,7 @@ def leftover_concern(latest: Release, now: datetime, *, workload_exists: bool) -
     """About a latest attempt that is on no workload: a refusal, or a Job that was deleted when it failed."""
     record = latest.record
     phase, since = record.status.phase, phase_since(record)
-    if _is_abandoned(record) or now - since >= FAILURE_LIFE:
+    if is_abandoned(record) or now - since >= FAILURE_LIFE:
         return None
     if phase == Phase.REFUSED or (fails_on_after_deletion(record) and not workload_exists):
         cause = _cause(record, standing_blockers(record))
@@ -179,5 +179,5 @@ def _cause(record: Record, blockers: list[Blocker]) -> str:
     return " ".join(filter(None, (blockers[0].kind, blockers[0].name))) if blockers else record.status.reason or ""
 
 
-def _is_abandoned(record: Record) -> bool:
+def is_abandoned(record: Record) -> bool:
     return record.spec.decision is not None and record.spec.decision.action == "Abandon"

@@ -158,7 +158,7 @@ def log_asked_for(desk, suggestion, name):
     return request.path.split("/")[-2], dict(request.query)
 
 
-@runs(Suggestion.EXPLAIN, Suggestion.LOGS, Suggestion.ROLL_BACK_SET, Suggestion.SCALE)
+@runs(Suggestion.EXPLAIN, Suggestion.LOGS, Suggestion.ROLL_BACK_SET, Suggestion.SCALE, Suggestion.DISMISS)
 def test_a_failed_migration_offers_the_rollback_of_what_shipped_with_it(desk, ns):
     desk.release("good", ns.manifest(replicas=1), "--wait")
     migration = ns.manifest("Job", "migrate", "crash", spec={"backoffLimit": 0})
@@ -177,6 +177,8 @@ def test_a_failed_migration_offers_the_rollback_of_what_shipped_with_it(desk, ns
     desk.paste(Suggestion.SCALE, rolled_back)
     assert ns.live("web")["spec"]["replicas"] == 1
     eventually(lambda: "relobs rollback" not in desk.explain("releaseset/shop") + desk.explain("job/migrate"))
+    desk.paste(Suggestion.DISMISS, of_the_job, fill="rolled back")
+    eventually(lambda: "job/migrate" not in desk.relobs("status"), "the Job's row to go")
 
 
 @runs(Suggestion.EXTEND_PAUSE, Suggestion.RESUME, Suggestion.VERIFY)

@@ -20,12 +20,11 @@ from release_observer.client.session.live_workload import read_if_allowed
 from release_observer.client.session.logs import last_output
 from release_observer.client.session.records import is_answered
 from release_observer.client.session.sets import member_records
-from release_observer.configuration.stored import is_mended
+from release_observer.configuration.result import restart_command
+from release_observer.configuration.stored import is_mended, lacking_configuration
 from release_observer.readiness.resources import is_built_in
 from release_observer.sets.verdict import has_failed, member_name, severity
 from release_observer.suggestions import Step, Suggestion, naming_cluster
-from release_observer.workloads.kinds import KINDS
-from release_observer.workloads.objects import WorkloadKey
 
 # The members whose blockers are shown in full.
 _MAX_DETAILED = 3
@@ -93,7 +92,7 @@ class SetExplanation:
     def steps(self) -> list[Step]:
         cluster, metadata, phase = self.cluster, self.subject.metadata, self.subject.status.phase
         unpassed = (
-            [] if self.mended else [each for each in self._results if each.state in (State.FAILING, State.WAITING)]
+            [] if self.mended else [each for each in self.results if each.state in (State.FAILING, State.WAITING)]
         )
         names = {words.workload(each.record.spec.target): each.record.metadata.name for each in self.troubled}
         steps = [
@@ -101,6 +100,21 @@ class SetExplanation:
             for some in (names, {str(each): _spelled(each) for each in unpassed})
             for what, name in list(some.items())[:_MAX_DETAILED]
         ]
+        steps += self.remedies
+        if phase is None or phase in WAITING_PHASES:
+            steps.append(Suggestion.WAIT.step(cluster, metadata.namespace, name=f"releaseset/{metadata.name}"))
+        return steps
+
+    @property
+    def remedies(self) -> list[Step]:
+        """The steps that mend or undo the release."""
+        cluster, metadata, phase, steps = self.cluster, self.subject.metadata, self.subject.status.phase, []
+        stale = (
+            [] if self.mended or phase == Phase.SUCCEEDED else lacking_configuration(self.subject, [Reach.NOT_LOADED])
+        )
+        for key in stale[:_MAX_DETAILED]:
+            command = self.shown(restart_command(key.kind, key.name, key.namespace))
+            steps.append(Step(f"Restart {key.kind}/{key.name}, so that it loads the configuration", command))
         # A hook that was deleted when it failed may have left no record.
         failed = any(map(needs_undoing, self.troubled)) or any(each.phase == Phase.FAILED for each in self.members)
         with_own_record = {member.uid for member in self.members if not member.tracking}
@@ -108,15 +122,12 @@ class SetExplanation:
             each.record for each in self.records if each.record.metadata.uid in with_own_record
         ):
             steps.append(Suggestion.ROLL_BACK_SET.step(cluster, metadata.namespace, name=metadata.name))
-        if phase is None or phase in WAITING_PHASES:
-            steps.append(Suggestion.WAIT.step(cluster, metadata.namespace, name=f"releaseset/{metadata.name}"))
         return steps
 
     @property
     def troubled(self) -> list[Explanation]:
         """The members that have failed, are blocked or are down, the worst first."""
-        by_uid = {each.record.metadata.uid: each for each in self.records}
-        pairs = ((member, by_uid[member.uid]) for member in self.members if member.uid in by_uid)
+        pairs = ((member, each) for member in self.members if (each := self._by_name.get(member.name)))
         found = [each for member, each in pairs if has_failed(member) or member.blocker or needs_undoing(each)]
         return sorted(found, key=lambda each: not each.down)
 
@@ -134,16 +145,20 @@ class SetExplanation:
 
     def _explanation_of(self, member: Member) -> Explanation | None:
         """None also if the set has a verdict of its own on the member, such as what the deploy command saw."""
-        found = next((each for each in self.records if each.record.metadata.uid == member.uid), None)
+        found = self._by_name.get(member.name)
         return found if found and found.record.status.phase == member.phase else None
 
+    @cached_property
+    def _by_name(self) -> dict[str | None, Explanation]:
+        return {each.record.metadata.name: each for each in self.records}
+
     @property
-    def _results(self) -> list[Result]:
+    def results(self) -> list[Result]:
         """The worst first."""
         return sorted(self.subject.status.objects, key=lambda each: list(State).index(each.state))
 
     def _objects(self) -> Iterator[tuple[str, str]]:
-        for each in self._results:
+        for each in self.results:
             edited = f", edited since (generation {each.generation})" if each.generation else ""
             yield str(each), f"{each.state} ({each.reason}){edited}"
             if each.message:
@@ -177,7 +192,7 @@ def _spelled(result: Result) -> str:
 
 
 async def explain_set(connection: Connection, release_set: ReleaseSet, *, logs: bool = False) -> SetExplanation:
-    records = await member_records(connection.client, release_set)
+    records = await member_records(connection.client, release_set, afresh=True)
     explanations = await asyncio.gather(*(explain_record(connection, each) for each in records))
     whole = SetExplanation(
         subject=release_set,
@@ -194,10 +209,7 @@ async def explain_set(connection: Connection, release_set: ReleaseSet, *, logs: 
 
 async def _is_mended(connection: Connection, release_set: ReleaseSet) -> bool:
     """False if the user may not read one of the workloads that lacked the configuration."""
-    spec, namespace = release_set.spec, release_set.metadata.namespace
-    changes = (each.configuration for each in (*spec.objects, *spec.deleted) if each.configuration)
-    users = (user for change in changes for user in change.users if user.result in (Reach.MISSING, Reach.NOT_LOADED))
-    keys = list({WorkloadKey(namespace, user.kind, user.name) for user in users if user.kind in KINDS})
+    keys = lacking_configuration(release_set)
     reads = dict(
         zip(keys, await asyncio.gather(*(read_if_allowed(connection.client, key) for key in keys)), strict=True)
     )

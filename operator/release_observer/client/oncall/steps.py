@@ -11,6 +11,7 @@ from release_observer.client.oncall.undoing import can_be_undone
 from release_observer.client.session import words
 from release_observer.client.session.records import is_stored
 from release_observer.diagnosis.faults import is_own_fault
+from release_observer.history.attention import fails_on_after_deletion, is_abandoned
 from release_observer.suggestions import Step, Suggestion
 
 _NEEDS_DECISION = (Phase.STALLED, Phase.TIMED_OUT, Phase.PAUSE_EXPIRED, Phase.INCONCLUSIVE)
@@ -54,6 +55,9 @@ def steps_of(facts: Facts) -> Iterator[Step]:
     if status.phase is None or status.phase in WAITING_PHASES:
         yield step(Suggestion.WAIT, name=name)
     yield from (step(decision, name=name) for decision in _decisions(facts))
+    # Neither leaves anything to repair, so nothing else would take it off the list.
+    if (status.phase == Phase.REFUSED or fails_on_after_deletion(record)) and not is_abandoned(record):
+        yield step(Suggestion.DISMISS, name=name)
     yield step(Suggestion.HISTORY, name=target)
 
 

@@ -90,14 +90,14 @@ async def read_set(client: Client, namespace: str, name: str) -> ReleaseSet:
     return parse_set(body)
 
 
-async def member_records(client: Client, release_set: ReleaseSet) -> list[Record]:
-    """The records of the set's members that still exist. A member that is judged in the set's status has none."""
+async def member_records(client: Client, release_set: ReleaseSet, *, afresh: bool = False) -> list[Record]:
+    """The members' records that still exist. With `afresh`, also those of members that the set judges itself."""
     status, namespace = release_set.status, release_set.metadata.namespace
-    wanted = {member.name: member.uid for member in release_set.spec.members}
-    wanted |= {member.name: member.uid for member in status.members if member.name and member.uid}
+    wanted: dict[str, str | None] = {member.name: member.uid for member in release_set.spec.members}
+    wanted |= {member.name: member.uid for member in status.members if member.name and (member.uid or afresh)}
     if len(wanted) > _MOST_SINGLE_READS:
         bodies: Sequence[Json | None] = await client.items(RECORDS.path(namespace))
     else:
         bodies = await asyncio.gather(*(client.find(RECORDS.path(namespace, name)) for name in wanted))
-    uids = set(wanted.values())
-    return [parse_record(body) for body in bodies if body and body["metadata"]["uid"] in uids]
+    named = (body for body in bodies if body and body["metadata"]["name"] in wanted)
+    return [parse_record(body) for body in named if wanted[body["metadata"]["name"]] in (None, body["metadata"]["uid"])]

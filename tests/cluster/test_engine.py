@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -9,6 +10,7 @@ from release_observer.drafting.builder import pinned_record
 from release_observer.drafting.options import RecordOptions
 from release_observer.engine.local import LocalEngine
 from release_observer.engine.one_shot import judge_live
+from release_observer.engine.store import as_created
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.credentials import load_credentials
 from release_observer.sandbox.api import Api
@@ -34,7 +36,8 @@ def with_client(kubeconfig, work):
 
 
 def draft(response, name):
-    return pinned_record(project_workload(response["kind"], response), RecordOptions(record_name=name))
+    body = pinned_record(project_workload(response["kind"], response), RecordOptions(record_name=name, settle=0))
+    return as_created(body, datetime.now(UTC))
 
 
 def test_a_viewer_gets_verdicts_and_causes_and_nothing_is_written(ns):
@@ -50,12 +53,12 @@ def test_a_viewer_gets_verdicts_and_causes_and_nothing_is_written(ns):
 
         async with LocalEngine(client, changes.put_nowait) as engine:
             await engine.watch(ns.name)
-            engine.create(draft(ns.set_image("web", "green"), "green"))
+            engine.add(draft(ns.set_image("web", "green"), "green"))
             await engine.run_until(until(lambda: "green" in statuses and statuses["green"].final))
             # Its record comes only after the next release has replaced it.
             amber, red = ns.set_image("web", "amber-nopull"), ns.set_image("web", "red-crash")
-            engine.create(draft(amber, "amber"))
-            engine.create(draft(red, "red"))
+            engine.add(draft(amber, "amber"))
+            engine.add(draft(red, "red"))
             await engine.run_until(
                 until(lambda: "amber" in statuses and "red" in statuses and statuses["red"].blockers)
             )

@@ -10,7 +10,7 @@ import string
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple, Protocol
 
 from release_observer.api.status import Blocker
@@ -75,6 +75,9 @@ class Suggestion(Enum):
     DESCRIBE = "Look closer", "kubectl describe {name}{where}"
     RESUME = "Resume the rollout", "kubectl rollout resume {name}{where}"
     SCALE = "Return to the earlier number of replicas", "kubectl scale {name} --replicas={replicas}{where}"
+    APPLY_WITH_KUBECTL = "Have kubectl apply it", "relobs run{flags}{where} -- kubectl apply {arguments}"
+    LIST_RECORDS = "List the records", "kubectl get relobs{where}"
+    LIST_SETS = "List the sets", "kubectl get relset{where}"
 
     # These are stored in hints and messages. 0.2.0 stored them too, so a new wording must still match the old one.
     LOGS = "Read the container's log", "kubectl logs{where} {pods} -c {container}"
@@ -132,7 +135,10 @@ _READING = (
     *(Suggestion.DESCRIBE_LIMITS, Suggestion.LIST_CONSTRAINTS),
 )
 _WRITING = (Suggestion.WAKE, Suggestion.DELETE_POD, Suggestion.FORCE_DELETE_POD, Suggestion.DELETE_NODE)
-_IN_MESSAGES = (Suggestion.RESTART, Suggestion.RESTART_ROLLOUT)
+_IN_MESSAGES = (
+    *(Suggestion.RESTART, Suggestion.RESTART_ROLLOUT),
+    *(Suggestion.HISTORY, Suggestion.LIST_RECORDS, Suggestion.LIST_SETS),
+)
 # Only names, so that no text from the cluster can make a command do something else.
 _NAME = r"(?>[a-z0-9](?:[a-z0-9./-]*[a-z0-9])?)"
 _STORED_VALUES = {
@@ -162,10 +168,9 @@ def split_hint(hint: str, place: Place, namespace: str) -> Hint:
 
 
 def naming_cluster(message: str, place: Place, namespace: str) -> str:
-    """The message, with the cluster added to the command in it."""
-    for suggestion in _IN_MESSAGES if "kubectl" in message else ():
-        if found := _pattern(suggestion).search(message):
-            return message[: found.start()] + _shown(suggestion, found, place, namespace) + message[found.end() :]
+    """The message, with the cluster added to each command in it."""
+    for suggestion in _IN_MESSAGES:
+        message = _pattern(suggestion).sub(partial(_shown, suggestion, place=place, namespace=namespace), message)
     return message
 
 

@@ -10,7 +10,7 @@ from tests.harness.made_records import at
 
 PROD = Flags("my prod", "/a/b", "kubectl relobs")
 NAMED = "--context 'my prod' --kubeconfig /a/b"
-VALUES = dict.fromkeys(("name", "check", "good", "replicas", "pods", "container", "claims"), "x")
+VALUES = dict.fromkeys(("name", "check", "good", "replicas", "pods", "container", "claims", "arguments"), "x")
 
 
 @pytest.mark.parametrize("suggestion", Suggestion)
@@ -65,7 +65,9 @@ def test_an_ended_blocker_suggests_no_change(suggestion, kept):
     assert hint_of(blocker.model_copy(update={"active": True}), PROD, "shop").command
 
 
-@pytest.mark.parametrize("suggestion", [Suggestion.RESTART, Suggestion.RESTART_ROLLOUT])
+@pytest.mark.parametrize(
+    "suggestion", [Suggestion.RESTART, Suggestion.RESTART_ROLLOUT, Suggestion.HISTORY, Suggestion.LIST_RECORDS]
+)
 def test_a_message_gets_the_cluster_once(suggestion):
     message = naming_cluster(f"restart them with `{suggestion.stored('shop', name='kind/web')}`", PROD, "shop")
     assert message == f"restart them with `{suggestion.command(PROD, 'shop', name='kind/web')}`"

@@ -159,7 +159,7 @@ def _exited(context: Context, pod: Pod, trouble: Trouble, container: ContainerSt
         message = f"{subject} was killed for lack of memory"
         return Finding(BlockerKind.OUT_OF_MEMORY, container.name, message, hint, exits=container.exits)
     restarts = trouble.stage is not Stage.EXITED and not container.stays_down
-    logs = context.log_command(container.name) + (" --previous" if restarts else "")
+    logs = context.log_command(container.name, previous=restarts)
     if last.reason == RESTARTING_ALL:
         message = f"{subject} exited, and its restartPolicyRules then restart all the Pod's containers"
         hint = f"The kubelet does not keep its exit code. Read its log: {context.log_command(container.name)}"
@@ -198,7 +198,7 @@ def _killed_by_probe(context: Context, pod: Pod, container: ContainerStatus) -> 
         container.name,
         f"{container.role} {container.name} is restarted because its {probe.lower()} probe fails{outcome}",
         f"Check the probe's port, path and timeout. If the application only starts slowly, {remedy}. "
-        f"Read its last log: {context.log_command(container.name)} --previous",
+        f"Read its last log: {context.log_command(container.name, previous=True)}",
         exits=container.exits,
     )
 
@@ -231,7 +231,7 @@ def _not_started(context: Context, trouble: Trouble, container: ContainerStatus)
     subject = f"{container.role} {container.name}"
     if container.reason in ("CrashLoopBackOff", "RunContainerError", "PreStartHookError", "PostStartHookError"):
         message = f"{subject} cannot start: {container.message}" if container.message else f"{subject} keeps crashing"
-        hint = f"Read its last log: {context.log_command(container.name)} --previous"
+        hint = f"Read its last log: {context.log_command(container.name, previous=True)}"
         yield Finding(BlockerKind.CRASH_LOOP, container.name, message, hint, vague=True)
     elif container.running_since:
         if context.clock.reached(container.running_since + _LONG_START):
@@ -253,7 +253,7 @@ def slow_start(context: Context, trouble: Trouble) -> Iterator[Finding]:
             BlockerKind.UNKNOWN,
             "ContainerCreating",
             "the Pod's containers have not been created after five minutes, and no warning says why",
-            "Look for a slow image pull, or a volume that does not attach, in kubectl describe pod.",
+            "Look for a slow image pull, or a volume that does not attach, in the Pod's Events.",
         )
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from release_observer.api.status import Blocker
 from release_observer.diagnosis.findings import Clock
 from release_observer.diagnosis.observations import Observations
+from release_observer.suggestions import Suggestion
 from release_observer.workloads.objects import WarningEvent
 from release_observer.workloads.pods import Pod
 
@@ -40,12 +41,13 @@ class Context:
             if blocker.kind == kind and name in (None, blocker.name) and pod.created <= blocker.last_seen_time
         ]
 
-    def log_command(self, container: str) -> str:
+    def log_command(self, container: str, *, previous: bool = False) -> str:
         """The command that prints a container's log. It names no Pod, so that it works after one is replaced."""
         current, key = self.snapshot.current, self.snapshot.workload.key
-        target = f"{key.kind.lower()}/{key.name}"
+        pods = [f"{key.kind.lower()}/{key.name}"]
         if current and self.kind.has_replica_sets:
-            target = f"replicaset/{current.name}"
+            pods = [f"replicaset/{current.name}"]
         elif current and current.pod_label:
-            target = f"-l controller-revision-hash={current.pod_label}"
-        return f"kubectl logs -n {key.namespace} {target} -c {container}"
+            pods = ["-l", f"controller-revision-hash={current.pod_label}"]
+        logs = Suggestion.LAST_LOGS if previous else Suggestion.LOGS
+        return logs.stored(key.namespace, pods=pods, container=container)

@@ -7,6 +7,7 @@ from datetime import timedelta
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.findings import Finding
+from release_observer.suggestions import Suggestion
 from release_observer.workloads.pods import Pod, Stage
 from release_observer.workloads.snapshot import Snapshot
 
@@ -34,8 +35,8 @@ def controller_findings(context: Context) -> Iterator[Finding]:
             None,
             "no old Pod is running, but the controller has not gone on to create the new ones"
             + (f"; the finished Pod {leftover} kept it from noticing" if leftover else ""),
-            f"Any edit of the {key.kind} wakes the controller: kubectl annotate -n {key.namespace} "
-            f"{key.kind.lower()}/{key.name} --overwrite woken=$(date +%s)",
+            f"Any edit of the {key.kind} wakes the controller: "
+            + Suggestion.WAKE.stored(key.namespace, name=f"{key.kind.lower()}/{key.name}"),
             f"{key.kind}/{key.name}",
         )
 
@@ -80,9 +81,10 @@ def node_finding(context: Context, node: str) -> Finding:
     message = f"node {node} does not report on the Pod"
     if reason is not None:
         message = f"node {node} is not Ready: {reason}" if reason else f"node {node} is not Ready"
-    hint = f"Bring the node back or, if the machine is gone for good, remove it: kubectl delete node {node}"
+    hint = "Bring the node back"
     if not context.kind.runs_to_completion:
-        hint += " To let a release succeed without such nodes, set maxUnreachable (--max-unreachable)."
+        hint += ", or set maxUnreachable (--max-unreachable) to succeed without such nodes"
+    hint += f". Only if the machine is gone for good, remove it: {Suggestion.DELETE_NODE.stored(name=node)}"
     return Finding(BlockerKind.NODE_NOT_READY, node, message, hint)
 
 
@@ -103,6 +105,6 @@ def _stuck(context: Context, pod: Pod) -> Finding:
     else:
         hint = (
             "Check the node's kubelet and container runtime. Only once the containers are known to have stopped: "
-            f"kubectl delete pod -n {namespace} {pod.name} --force --wait=false"
+            + Suggestion.FORCE_DELETE_POD.stored(namespace, name=pod.name)
         )
     return Finding(BlockerKind.STUCK_TERMINATING, pod.node, message, hint, f"Pod/{pod.name}")

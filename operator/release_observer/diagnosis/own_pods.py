@@ -12,6 +12,7 @@ from release_observer.diagnosis.external import node_finding
 from release_observer.diagnosis.findings import Finding, unchanged
 from release_observer.diagnosis.preparation import preparation_findings
 from release_observer.diagnosis.scheduling import scheduling_findings
+from release_observer.suggestions import Suggestion
 from release_observer.workloads.pods import Pod, Stage, Trouble
 
 # Load balancers take a while to admit a new Pod.
@@ -46,8 +47,7 @@ def stale_pod_findings(context: Context) -> Iterator[Finding]:
             pod.name,
             f"Pod {pod.name} of an earlier revision is not ready; "
             f"the {context.kind.name} waits for it and will not replace it",
-            # Its successor has the same name, and kubectl can take that for the old one and wait without end.
-            f"Delete it: kubectl delete pod -n {context.snapshot.workload.key.namespace} {pod.name} --wait=false",
+            f"Delete it: {Suggestion.DELETE_POD.stored(context.snapshot.workload.key.namespace, name=pod.name)}",
             f"Pod/{pod.name}",
         )
 

@@ -6,6 +6,7 @@ import yaml
 
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.findings import Finding
+from release_observer.suggestions import Suggestion
 
 _KYVERNO_HEADER = re.compile(
     r"\s*(?:resource \S+ was blocked due to the following policies|policy \S+ for resource \w+:) *\n"
@@ -29,7 +30,7 @@ def policy_denial(webhook: str, reason: str) -> Finding | None:
             first[1],
             f"Gatekeeper: {'; '.join(lines) or reason}",
             "Change the workload to meet the constraint, or ask its owner for an exemption. "
-            "kubectl get constraints lists them.",
+            f"List the constraints: {Suggestion.LIST_CONSTRAINTS.stored()}",
         )
     return None
 

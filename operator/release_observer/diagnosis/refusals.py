@@ -11,6 +11,7 @@ from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.findings import Finding
 from release_observer.diagnosis.policies import policy_denial
 from release_observer.diagnosis.quota.hints import quota_hint
+from release_observer.suggestions import Suggestion
 from release_observer.text import cap, clean
 
 MAX_TEXT = 512
@@ -71,7 +72,7 @@ _GATES: tuple[tuple[re.Pattern[str], BlockerKind, _Hint], ...] = tuple(
                 _LIMIT_RANGE.pattern,
                 BlockerKind.LIMIT_RANGE,
                 "Bring the requests and limits within the range, or change it. The server does not say which "
-                "LimitRange it is: kubectl describe limitrange lists the namespace's.",
+                f"LimitRange it is. See the namespace's: {Suggestion.DESCRIBE_LIMITS.stored()}",
             ),
             (
                 r'violates PodSecurity "([^"]+)": ',

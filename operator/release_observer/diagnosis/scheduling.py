@@ -7,6 +7,7 @@ from datetime import timedelta
 from release_observer.api.phases import BlockerKind
 from release_observer.diagnosis.context import Context
 from release_observer.diagnosis.findings import Finding
+from release_observer.suggestions import Suggestion
 from release_observer.workloads.pods import Trouble
 
 _SILENCE = timedelta(seconds=30)
@@ -51,7 +52,7 @@ def scheduling_findings(context: Context, trouble: Trouble) -> Iterator[Finding]
         scheduler = trouble.awaited[0]
         hint = "Check that a scheduler of that name is running."
         if trouble.claims:
-            hint += " It is also silent while it waits for a claim to be provisioned: see kubectl describe pvc."
+            hint += f" It is also silent while a claim is provisioned: {_describe_claims(context, trouble)}"
         yield Finding(
             BlockerKind.UNSCHEDULABLE, scheduler, f"the scheduler {scheduler} has not answered for the Pod", hint
         )
@@ -65,9 +66,12 @@ def _waiting_for_claim(context: Context, trouble: Trouble, message: str) -> Find
         return None
     # The scheduler does not say which of several claims it means.
     name = trouble.claims[0] if len(trouble.claims) == 1 else None
-    namespace = context.snapshot.workload.key.namespace
     hint = (
         "A claim has no volume. Check that its StorageClass exists and that its provisioner runs: "
-        f"kubectl describe pvc -n {namespace} {' '.join(trouble.claims)}"
+        + _describe_claims(context, trouble)
     )
     return Finding(BlockerKind.VOLUME, name, message, hint)
+
+
+def _describe_claims(context: Context, trouble: Trouble) -> str:
+    return Suggestion.DESCRIBE_CLAIMS.stored(context.snapshot.workload.key.namespace, claims=trouble.claims)

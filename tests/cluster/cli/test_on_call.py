@@ -117,9 +117,10 @@ def test_explain_says_first_that_a_success_is_down_and_never_leads_back_to_it(op
 
 
 def test_the_present_leads_for_a_record_and_its_set_and_status_has_the_same_word(operator, ns, relobs):
-    relobs.apply([ns.manifest(replicas=1), ns.manifest(name="api", replicas=1)], "--name", "shop", "--wait")
+    applied = relobs.apply([ns.manifest(replicas=1), ns.manifest(name="api", replicas=1)], "--wait", "-o", "json")
+    whole = f"releaseset/{applied.json['sets'][0]['name']}"
 
-    def leads(state, names=("deploy/web", "releaseset/shop")):
+    def leads(state, names=("deploy/web", whole)):
         texts = []
         for name in names:
             eventually(
@@ -143,4 +144,4 @@ def test_the_present_leads_for_a_record_and_its_set_and_status_has_the_same_word
     assert all("1/1" not in text for text in leads("Idle"))
     for name in ("web", "api"):
         ns.delete(name)
-    leads("Deleted", (record, "releaseset/shop"))
+    leads("Deleted", (record, whole))

@@ -24,6 +24,7 @@ from tests.harness.monitoring import MONITORING, debian_program
 from tests.harness.proxy import FaultProxy
 from tests.harness.rollouts import API_VERSION, rollout_definition
 from tests.harness.waiting import TIMEOUT, eventually
+from tests.released.stored import job
 
 pytestmark = pytest.mark.usefixtures("operator")
 
@@ -74,6 +75,11 @@ class Desk:
 
     def release(self, name, bodies, *flags, **options):
         return self.relobs("apply", "-f", "-", "--name", name, *flags, input=as_yaml(bodies), **options)
+
+    def run(self, name, bodies, **options):
+        manifest = self.directory / "app.yaml"
+        manifest.write_text(as_yaml(bodies))
+        return self.relobs("run", "--name", name, "--", program("kubectl"), "apply", "-f", manifest, **options)
 
     def explain(self, name):
         return self.relobs("explain", name, "--no-logs")
@@ -161,14 +167,13 @@ def log_asked_for(desk, suggestion, name):
 @runs(Suggestion.EXPLAIN, Suggestion.LOGS, Suggestion.ROLL_BACK_SET, Suggestion.SCALE, Suggestion.DISMISS)
 def test_a_failed_migration_offers_the_rollback_of_what_shipped_with_it(desk, ns):
     desk.release("good", ns.manifest(replicas=1), "--wait")
-    migration = ns.manifest("Job", "migrate", "crash", spec={"backoffLimit": 0})
-    log = desk.release("shop", [ns.manifest(image="green"), migration], "--wait-for-jobs", code=14)
+    log = desk.run("shop", [ns.manifest(image="green"), job(ns, "migrate", "crash")], code=14)
     ns.wait_rolled_out("web")
 
     whole = desk.paste(Suggestion.EXPLAIN, log[log.rindex("relobs explain") :])
 
     assert whole.startswith("Failed")
-    pod = ns.pods("migrate")[0]["metadata"]["name"]
+    (pod,) = (each["metadata"]["name"] for each in ns.items("Pod") if each["metadata"]["name"].startswith("migrate-"))
     assert log_asked_for(desk, Suggestion.LOGS, "job/migrate") == (pod, {"container": "app"})
     of_the_job = desk.explain("job/migrate")
     assert re.search(pattern_of(Suggestion.ROLL_BACK_SET), of_the_job)[0] in whole
@@ -304,6 +309,8 @@ def test_the_gates_that_a_hint_names_are_shown(desk, ns, tmp_path):
     large = {"resources": {"limits": {"cpu": "2"}}}
     gates.limit_range(ns, max={"cpu": "1"})
     gates.wait_refusing(ns, "maximum cpu usage", container=large)
+    foreseen = desk.relobs("preflight", "-f", "-", input=as_yaml(ns.manifest(container=large)), code=10)
+    assert re.search(r"Container +cpu +- +1 ", desk.paste(Suggestion.DESCRIBE_LIMITS, foreseen))
     ns.record("large", ns.deployment("large", container=large))
     assert re.search(r"Container +cpu +- +1 ", desk.follow(Suggestion.DESCRIBE_LIMITS, "large"))
 
@@ -332,12 +339,27 @@ def constraint(ns, name):
         ns.cluster.kubectl("delete", "crd", f"owners.{group}")
 
 
+@runs(Suggestion.APPLY_WITH_KUBECTL, Suggestion.LIST_RECORDS, Suggestion.LIST_SETS, Suggestion.HISTORY)
+def test_the_commands_in_errors_reach_the_same_cluster(desk, ns, tmp_path):
+    desk.release("first", ns.manifest(replicas=1), "--wait")
+    ns.kubectl("set", "image", "deployment/web", f"app={ns.image('hotfix')}")
+    (tmp_path / "my app.yaml").write_text(as_yaml(ns.manifest(image="green", replicas=1)))
+
+    desk.paste(Suggestion.APPLY_WITH_KUBECTL, desk.relobs("apply", "-f", tmp_path / "my app.yaml", code=1))
+
+    assert image_of(ns.live("web")) == ns.image("green")
+    assert "first" in desk.paste(Suggestion.LIST_RECORDS, desk.relobs("explain", "typo", code=1))
+    listed = desk.paste(Suggestion.LIST_SETS, desk.relobs("explain", "releaseset/typo", code=1))
+    assert ns.items("ReleaseSet")[0]["metadata"]["name"] in listed
+    refused = desk.relobs("rollback", "first", "--to", "first", "--reason", "r", code=1)
+    assert "current" in desk.paste(Suggestion.HISTORY, refused)
+
+
 @runs(Suggestion.RESTART)
-def test_a_restart_loads_new_configuration(desk, ns, tmp_path):
+def test_a_restart_loads_new_configuration(desk, ns):
     def deploy(level, name, code):
         web = ns.manifest(replicas=1, container={"envFrom": [{"configMapRef": {"name": "settings"}}]})
-        (tmp_path / "app.yaml").write_text(as_yaml([core("ConfigMap", "settings", data={"LEVEL": level}), web]))
-        desk.relobs("run", "--name", name, "--", program("kubectl"), "apply", "-f", tmp_path / "app.yaml", code=code)
+        desk.run(name, [core("ConfigMap", "settings", data={"LEVEL": level}), web], code=code)
 
     deploy("info", "first", 0)
     deploy("debug", "second", 7)

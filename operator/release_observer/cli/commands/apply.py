@@ -1,7 +1,5 @@
 """`relobs apply`."""
 
-import shlex
-
 import click
 
 from release_observer.cli import options
@@ -17,6 +15,7 @@ from release_observer.client.session.connection import Cluster, Connection
 from release_observer.client.waiting.outcomes import Waiting
 from release_observer.drafting.options import RecordOptions
 from release_observer.errors import ExplainedError
+from release_observer.suggestions import Suggestion
 
 
 @click.command(cls=GroupedCommand)
@@ -46,8 +45,8 @@ def apply(
       kustomize build prod | relobs apply -f - --owner shop --check smoke -o name
     """
     manifests = read_manifests(filenames, warn, recursive=recursive)
-    kubectl = ["kubectl", "apply", *(word for name in filenames for word in ("-f", name)), *["-R"] * recursive]
-    kubectl += ["-n", cluster.namespace] if cluster.namespace else []
+    arguments = [*(word for name in filenames for word in ("-f", name)), *["-R"] * recursive]
+    arguments += ["-n", cluster.namespace] if cluster.namespace else []
 
     async def work(connection: Connection) -> int:
         submission = await Submission.prepare(connection, manifests, terms, jobs=waiting.jobs, skipped=skipped)
@@ -58,8 +57,11 @@ def apply(
             raise ExplainedError("the input has only Jobs, which --wait-for-jobs waits for; nothing was applied")
         await submission.run(force=force_conflicts, strict=waiting.strict, waits=waiting.wait)
         if submission.stop_code:
-            relobs = cluster.command(connection.namespace, "run", *(("--owner", terms.owner) if terms.owner else ()))
-            return report_stop(submission, output, instead=f"{relobs} -- {shlex.join(kubectl)}")
+            owner = ("--owner", terms.owner) if terms.owner else ()
+            instead = Suggestion.APPLY_WITH_KUBECTL.command(
+                cluster, connection.namespace, flags=owner, arguments=arguments
+            )
+            return report_stop(submission, output, instead=instead)
         return await wait_and_report(
             connection,
             submission.records,

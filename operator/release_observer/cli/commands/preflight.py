@@ -54,7 +54,7 @@ def preflight(
         if output == "json":
             show_json(preflight_json(report, exit_code))
         else:
-            show(preflight_lines(report))
+            show(preflight_lines(report, cluster))
         return exit_code
 
     run(cluster, work)

@@ -100,7 +100,7 @@ def rollback(
 
     async def work(connection: Connection) -> int:
         await planned.run(connection, reason or "", by)
-        show_stop(planned, output)
+        show_stop(planned, cluster, output)
         submission = planned.submission
         return await wait_and_report(
             connection,

@@ -11,6 +11,7 @@ from release_observer.cli.views.terminal import line
 from release_observer.client.apply.manifests.reading import Manifest
 from release_observer.client.session import words
 from release_observer.diagnosis.notes import Level, Note, worst
+from release_observer.suggestions import Place, split_hint
 
 Report = Sequence[tuple[Manifest, list[Note]]]
 
@@ -41,7 +42,7 @@ def preflight_json(report: Report, exit_code: int) -> dict[str, Any]:
     return {"exitCode": exit_code, "result": overall(report), "objects": objects}
 
 
-def preflight_lines(report: Report) -> Iterator[Text]:
+def preflight_lines(report: Report, cluster: Place) -> Iterator[Text]:
     counts = Counter(worst(notes) for _, notes in report)
     tally = ", ".join(f"{counts[level]} {_LABELS[level]}" for level in Level if counts[level])
     yield line((_HEADLINES[overall(report)], _STYLES[overall(report)]), f"Objects: {tally}. Nothing was changed.")
@@ -50,12 +51,12 @@ def preflight_lines(report: Report) -> Iterator[Text]:
         yield line((str(manifest), "bold"), (f"({manifest.where})", "dim"))
         for note in sorted(notes, key=lambda note: list(Level).index(note.level)):
             if note.level != Level.PASSED:
-                yield from _note_lines(note)
+                yield from _note_lines(note, cluster, manifest.namespace or "")
         if passed := dict.fromkeys(note.check for note in notes if note.level == Level.PASSED):
             yield line(("Passed:", _STYLES[Level.PASSED]), ", ".join(passed), indent=2)
 
 
-def _note_lines(note: Note) -> Iterator[Text]:
+def _note_lines(note: Note, cluster: Place, namespace: str) -> Iterator[Text]:
     label, gate = (f"{note.level} ({note.check}):", _STYLES[note.level]), note.gate
     if gate is None:
         yield line(label, note.remark, indent=2)
@@ -67,7 +68,7 @@ def _note_lines(note: Note) -> Iterator[Text]:
         indent=2,
     )
     if gate.hint:
-        yield line(("hint:", "dim"), gate.hint, indent=4)
+        yield line(("hint:", "dim"), str(split_hint(gate.hint, cluster, namespace)), indent=4)
 
 
 def _note_json(note: Note) -> dict[str, Any]:

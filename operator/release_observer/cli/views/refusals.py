@@ -14,6 +14,7 @@ from release_observer.client.apply.refusals import RefusedObject
 from release_observer.client.session import words
 from release_observer.client.waiting.outcomes import Outcome
 from release_observer.diagnosis.findings import Finding
+from release_observer.suggestions import Place, split_hint
 
 
 def object_json(manifest: Manifest) -> dict[str, Any]:
@@ -34,13 +35,13 @@ def refusal_json(refusal: RefusedObject) -> dict[str, Any]:
     return {"object": object_json(refusal.manifest), "gate": gate_json(refusal.finding)}
 
 
-def refusal_lines(refusal: RefusedObject) -> Iterator[Text]:
+def refusal_lines(refusal: RefusedObject, cluster: Place) -> Iterator[Text]:
     manifest, finding = refusal.manifest, refusal.finding
     gate = words.gate(finding.kind, finding.name)
     yield line(("Refused", "bold red"), str(manifest), f"({manifest.where})", "by", (gate, "bold"))
     yield line(finding.message, indent=2)
     if finding.hint:
-        yield line(("hint:", "dim"), finding.hint, indent=2)
+        yield line(("hint:", "dim"), str(split_hint(finding.hint, cluster, manifest.namespace or "")), indent=2)
 
 
 def stop_outcomes(records: Sequence[Record], refused: Sequence[Record]) -> list[Outcome]:
@@ -57,7 +58,8 @@ def report_stop(submission: Submission, output: str, *, instead: str) -> int:
     """`instead` is the command line that applies the same input with kubectl."""
     if submission.error:
         tell("error:", str(submission.error))
-    lines = [text for refusal in submission.refusals for text in refusal_lines(refusal)]
+    cluster = submission.maker.connection.cluster
+    lines = [text for refusal in submission.refusals for text in refusal_lines(refusal, cluster)]
     done, total = len(submission.applied), len(submission.items)
     if done or submission.refusals:
         summary = f"Only {done} of {total} objects were applied." if done else "Nothing was applied."
@@ -66,7 +68,6 @@ def report_stop(submission: Submission, output: str, *, instead: str) -> int:
         lines.append(line(("with kubectl:", "dim"), instead))
     show(lines, stderr=output != "text")
     outcomes = stop_outcomes(submission.records, submission.refusal_records)
-    cluster = submission.maker.connection.cluster
     return report(
         outcomes,
         cluster,

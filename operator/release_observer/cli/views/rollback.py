@@ -5,6 +5,7 @@ from release_observer.cli.views.terminal import difference_lines, line, show, te
 from release_observer.client.rollback.course import Rollback
 from release_observer.client.rollback.plan import target_name
 from release_observer.client.session import words
+from release_observer.suggestions import Place
 
 
 def show_plan(rollback: Rollback, *, as_result: bool) -> None:
@@ -25,11 +26,11 @@ def rollback_json(rollback: Rollback) -> dict[str, object]:
     return {"warnings": rollback.cautions, "refusals": refusals, "notRestored": rollback.not_restored}
 
 
-def show_stop(rollback: Rollback, output: str) -> None:
+def show_stop(rollback: Rollback, cluster: Place, output: str) -> None:
     """Why the writes stopped before their end, if they did."""
     if rollback.error:
         tell("error:", str(rollback.error))
-    lines = [text for refusal in rollback.refusals for text in refusal_lines(refusal)]
+    lines = [text for refusal in rollback.refusals for text in refusal_lines(refusal, cluster)]
     if rollback.set_name and rollback.submission.exit_code:
         wanted = len(rollback.restorations) + len(rollback.left_out)
         lines.append(line(f"{len(rollback.records)} of {wanted} workloads were rolled back."))

@@ -26,6 +26,7 @@ from release_observer.drafting.options import RecordOptions, fill_options, resol
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError
 from release_observer.kube.resources import NAMESPACES
+from release_observer.suggestions import Suggestion
 from release_observer.text import cap, clean, redact
 from release_observer.workloads.kinds import KINDS, join, project_workload
 from release_observer.workloads.objects import Settings, Workload, WorkloadKey, own_keys
@@ -107,7 +108,7 @@ class RecordMaker:
     def missing_record(self, key: WorkloadKey, cause: object) -> ExplainedError:
         """The error for a write that got no record, which says how to make up for that."""
         name, owner = f"{key.kind}/{key.name}", ("--owner", self.options.owner) if self.options.owner else ()
-        remedy = self.connection.cluster.command(key.namespace, "observe", name, *owner)
+        remedy = Suggestion.OBSERVE.command(self.connection.cluster, key.namespace, name=name, flags=owner)
         return ExplainedError(f"{name} was changed, but has no record: {cause}; make one with `{remedy}`")
 
     async def record_refusal(self, submitted: Json, text: str) -> Record | None:

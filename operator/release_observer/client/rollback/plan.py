@@ -15,6 +15,7 @@ from release_observer.evaluation.status.change import CAUSE_ANNOTATION, COMMIT_A
 from release_observer.evaluation.verdict import Evidence
 from release_observer.kube.client import JSON_PATCH, Client
 from release_observer.kube.reads import read_snapshot
+from release_observer.suggestions import Suggestion
 from release_observer.workloads.changes import differences
 from release_observer.workloads.kinds import KINDS, project_workload
 from release_observer.workloads.managed_fields import TEMPLATE, entries_of, lineage, owned_paths, with_paths
@@ -87,9 +88,9 @@ async def plan_rollback(client: Client, record: Record, target: Record | int) ->
     snapshot = await read_snapshot(client, key)
     change = moved_on(record, snapshot)
     if snapshot is None or (change and not _was_only_restarted(record, snapshot)):
+        history = Suggestion.HISTORY.stored(key.namespace, name=name.lower())
         raise NotRestorableError(
-            f"not rolling back record {record.metadata.name}: {change};"
-            f" `relobs history {key.kind.lower()}/{key.name}` shows what is current"
+            f"not rolling back record {record.metadata.name}: {change}; `{history}` shows what is current"
         )
     revision = _revision_of(target, snapshot) if isinstance(target, Record) else numbered_revision(target, snapshot)
     if revision.template.same_as(snapshot.workload.template):

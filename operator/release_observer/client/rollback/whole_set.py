@@ -23,6 +23,7 @@ from release_observer.errors import ExplainedError
 from release_observer.history.releases import Release
 from release_observer.kube.reads import read_snapshot
 from release_observer.sets.verdict import member_name
+from release_observer.suggestions import naming_cluster
 from release_observer.text import cap
 from release_observer.workloads.kinds import KINDS
 
@@ -42,7 +43,7 @@ async def prepare_set_rollback(connection: Connection, name: str, flags: RecordO
     obstacles = []
 
     def leave(workload: str, error: NotRestorableError) -> None:
-        rollback.not_restored.append(f"{workload}: {error}")
+        rollback.not_restored.append(naming_cluster(f"{workload}: {error}", connection.cluster, connection.namespace))
         if not isinstance(error, NothingToRestoreError):
             rollback.left_out.append(workload)
             obstacles.append(rollback.not_restored[-1])

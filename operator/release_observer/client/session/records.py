@@ -17,6 +17,7 @@ from release_observer.errors import ExplainedError
 from release_observer.history.releases import Release, releases_of
 from release_observer.kube.client import MERGE_PATCH, ApiError, Client
 from release_observer.kube.resources import RECORDS, Resource
+from release_observer.suggestions import Suggestion
 
 _CREATE_PAUSES_SECONDS = (0.5, 1, 2, 4, 8, 15)
 _AMEND_ATTEMPTS = 20
@@ -83,7 +84,7 @@ async def read_record(client: Client, namespace: str, name: str) -> Record:
     except ApiError as error:
         if error.code == 404 and not lacks_definition(error):
             raise ExplainedError(
-                f"no record {name} in namespace {namespace}; `kubectl get relobs -n {namespace}` lists them"
+                f"no record {name} in namespace {namespace}; `{Suggestion.LIST_RECORDS.stored(namespace)}` lists them"
             ) from None
         raise _explained(error) from None
 

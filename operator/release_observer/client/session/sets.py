@@ -31,6 +31,7 @@ from release_observer.documents import Json
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.resources import RECORDS, SETS
+from release_observer.suggestions import Suggestion
 from release_observer.text import clean
 
 _MOST_SINGLE_READS = 50
@@ -86,7 +87,8 @@ async def read_set(client: Client, namespace: str, name: str) -> ReleaseSet:
             raise ExplainedError(f"this cluster has no ReleaseSet resource; {INSTALL_ADVICE}") from None
         raise
     if body is None:
-        raise ExplainedError(f"no set {name} in namespace {namespace}; `kubectl get relset -n {namespace}` lists them")
+        listing = Suggestion.LIST_SETS.stored(namespace)
+        raise ExplainedError(f"no set {name} in namespace {namespace}; `{listing}` lists them")
     return parse_set(body)
 
 

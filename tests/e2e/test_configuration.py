@@ -122,7 +122,7 @@ def test_a_crashs_last_lines_are_shown_and_not_stored(operator, ns):
     ns.wait_record("bad", lambda status: status["blockers"][0]["kind"] == "CrashLoop")
 
     def explained():
-        shown = [line.strip() for line in relobs("explain", "bad").out.splitlines()]
+        shown = [line.strip() for line in relobs("explain", "bad", "--logs").out.splitlines()]
         tail = [
             *map("| {}".format, range(22, 31)),
             "| no route to postgres://[redacted]@db",
@@ -133,10 +133,10 @@ def test_a_crashs_last_lines_are_shown_and_not_stored(operator, ns):
 
     eventually(explained)
     assert "zq7-42" in relobs("explain", "bad", "-o", "json", "--logs").out
-    others = [relobs("explain", "bad", "-o", output).out for output in ("json", "markdown")]
+    others = [relobs("explain", "bad", "-o", output).out for output in ("text", "json", "markdown")]
     kept = "".join([*others, json.dumps([*ns.records(), *ns.items("ReleaseSet"), *ns.items("Event")]), operator.log()])
     assert [text for text in ("zq7-42", "no route") if text in kept] == []
 
     rights = ("relobs.dev", "releaseobservations", "get list"), ("apps", "deployments replicasets", "get list")
-    without_logs = relobs.as_account("reader", *rights, ("", "pods", "list"))("explain", "bad").out
+    without_logs = relobs.as_account("reader", *rights, ("", "pods", "list"))("explain", "bad", "--logs").out
     assert ("zq7-42" in without_logs, "no route" in without_logs) == (True, False)

@@ -109,6 +109,9 @@ def test_explain_says_first_that_a_success_is_down_and_never_leads_back_to_it(op
     pod = ns.pods("web", "green")[0]["metadata"]["name"]
     assert re.match(rf"Down: .*\nIt had succeeded at .*\n\nBlockers\n  CrashLoop app .*\nPods\n  {pod} ", text, re.S)
     assert "1/1" not in text
+    # Off a terminal, what the container wrote could end in a pipeline's log.
+    assert "simulated crash" not in text
+    eventually(lambda: "simulated crash" in relobs("explain", "deploy/web", "--logs").out)
     assert relobs("history", "deploy/web").out.startswith("Down: 1 of 1 Pods")
 
     relobs.apply(ns.manifest(image="nopull", replicas=1), "--name", "bad", "--stall", "1s", "--wait", code=3)

@@ -82,7 +82,7 @@ class Desk:
         return self.relobs("run", "--name", name, "--", program("kubectl"), "apply", "-f", manifest, **options)
 
     def explain(self, name):
-        return self.relobs("explain", name, "--no-logs")
+        return self.relobs("explain", name)
 
     def offered(self, suggestion, name):
         """What `explain` shows, once it has that suggestion."""

@@ -1,5 +1,6 @@
 """`relobs explain`."""
 
+import sys
 from typing import Any
 
 import click
@@ -41,7 +42,7 @@ class _AnyName(ReleaseName):
     help="Judge the saved objects in a file, a folder or -, with no cluster. May be repeated.",
 )
 @click.option("--local", is_flag=True, help="Judge the workload as it stands, and read no record.")
-@click.option("--logs/--no-logs", default=None, help="Show what a failing container last wrote.  [default: in text]")
+@click.option("--logs/--no-logs", default=None, help="Show a failing container's last lines.  [default: on a terminal]")
 @options.output("markdown")
 @options.cluster
 def explain(
@@ -77,7 +78,7 @@ def explain(
             show_objects([await look_at_object(client, namespace, name)], output)
             return 0
         explanation: Explanation | SetExplanation
-        with_logs = output == "text" if logs is None else logs
+        with_logs = (output == "text" and sys.stdout.isatty()) if logs is None else logs
         if isinstance(name, Target):
             explanation = await explain_workload(connection, name, local=local, logs=with_logs)
         elif isinstance(name, SetName):

@@ -91,6 +91,15 @@ _BY_TESTS = {
             "all(member.phase !=",
             "any(member.phase !=",
         ),
+        Mutant("A command that puts the template back released nothing", "client/release/handling:put_back", "False"),
+        Mutant(
+            "Another's template between two writes supersedes",
+            "client/release/witnessing:undoing",
+            "False",
+            "handling.interrupted",
+        ),
+        Mutant("The writes before the last are only steps", "client/release/recorder:_mark_steps"),
+        Mutant("A selector takes other objects too", "sets/members:selected_objects", "[]"),
     ),
     "tests/unit/test_binding_rules.py": (
         Mutant("Another template supersedes", "evaluation/identity/supersession:another_template"),
@@ -271,6 +280,60 @@ _BY_TESTS = {
         Mutant("A set with no member does not succeed", "sets/verdict:no_members"),
         Mutant("A set that lost an open member fails", "sets/verdict:without_record", "member"),
         Mutant("A set's final verdict never changes", "sets/verdict:set_status", "True", "not before.final"),
+    ),
+    "tests/unit/test_set_objects.py": (
+        Mutant("Another object of a member's name does not answer for it", "sets/objects:look_at", "False", "not same"),
+        Mutant("A set needs its objects too", "sets/verdict:open_objects", "[]"),
+        Mutant(
+            "An object stalls its set only once its fault has stood", "sets/objects:_result", "", " + FAILING_GRACE"
+        ),
+        Mutant("What a member may yet supply is awaited", "sets/objects:_supplied", "judgement"),
+        Mutant("What may never come is not awaited for ever", "sets/objects:after_patience", "True", "not over"),
+        Mutant("An object that the operator may not read awaits the command", "sets/objects:_as_reported", "own"),
+        Mutant(
+            "A set whose configuration is not loaded does not succeed",
+            "sets/verdict:passes_unverified",
+            "False",
+            "each.reason == SetReason.CONFIGURATION_NOT_LOADED",
+        ),
+    ),
+    "tests/unit/test_readiness.py": (
+        Mutant("An object's references count", "readiness/references:check_references"),
+        Mutant("An object's status must be of its generation", "readiness/generic:generation_unseen"),
+        Mutant(
+            "A Service that was meant to select something fails if it does not",
+            "readiness/selection:selects_nothing",
+            'unverified("SelectsNothing", "")',
+        ),
+    ),
+    "tests/unit/test_configuration.py": (
+        Mutant(
+            "A container older than the configuration has not loaded it", "configuration/changes:came_after", "False"
+        ),
+        Mutant(
+            "Only configuration that is read at the start needs a restart",
+            "configuration/reach:_missed",
+            "True",
+            "use.at_start or frozen",
+        ),
+        Mutant("Configuration that a template requires must stay", "configuration/uses:lacks", "[]"),
+        Mutant(
+            "A rerun still misses the first run's configuration", "configuration/changes:missed_earlier", "frozenset()"
+        ),
+    ),
+    "tests/cluster/cli/test_last_look.py -k undone": (
+        Mutant("What is replaced while the command runs is superseded", "client/release/witnessing:witness", "{}"),
+    ),
+    "tests/cluster/cli/test_last_look.py -k promotion_gate": (
+        Mutant(
+            "The last look fails a member that is down",
+            "client/waiting/last_look:look",
+            "None",
+            "outage(snapshot) if snapshot else None",
+        ),
+        Mutant(
+            "The last look trusts no workload that reports a lack", "client/waiting/last_look:_is_plainly_up", "True"
+        ),
     ),
     "tests/unit/test_releases.py": (
         Mutant("A failed release is not good", "history/releases:good", "bool(self.successes)"),

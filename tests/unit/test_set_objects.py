@@ -8,7 +8,8 @@ from release_observer.api.objects import ObjectReference
 from release_observer.api.phases import Phase
 from release_observer.api.release_set import Member, ReleaseSet
 from release_observer.readiness.judgement import failing, missing, unverified, waiting, working
-from release_observer.sets.objects import Look, results_of
+from release_observer.readiness.scene import Cluster, Objects, Scene
+from release_observer.sets.objects import Look, look_at, results_of
 from release_observer.sets.verdict import set_status
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
@@ -86,6 +87,7 @@ ROLLING, DONE = Phase.PROGRESSING, Phase.SUCCEEDED
             {"reports": reports(30, "Waiting"), "stallSeconds": 5},
             "Stalled/NoProgress",
         ),
+        ([(0, [unverified("ConfigurationNotLoaded", "old")], DONE)], {}, "Inconclusive/ConfigurationNotLoaded"),
         ([(9, [])], {"deleted": [entry()]}, "Inconclusive/OnlyDeletions"),
         ([(9, [])], {"deleted": [entry()], "submission": {"meantToDelete": True}}, "Succeeded/Removed"),
         ([(9, [BUSY])], {"deleted": [entry("0")], "submission": {"meantToDelete": True}}, "Progressing/ObjectWaiting"),
@@ -94,3 +96,22 @@ ROLLING, DONE = Phase.PROGRESSING, Phase.SUCCEEDED
 )
 def test_the_verdict_over_time(steps, spec, expected):
     assert play(steps, **spec) == expected
+
+
+@pytest.mark.parametrize(
+    ("present", "reason"),
+    [
+        ({"uid": "ours"}, "Ready"),
+        ({"uid": "another"}, "Replaced"),
+        ({"uid": "ours", "deletionTimestamp": "2027-01-01T00:00:00Z"}, "Deleted"),
+        (None, "Deleted"),
+    ],
+)
+def test_only_the_object_that_was_written_answers(present, reason):
+    class Holding(Cluster):
+        def all(self, resource, namespace):
+            ready = {"conditions": [{"type": "Ready", "status": "True"}]}
+            widget = {"apiVersion": "example.com/v1", "kind": "Widget", "status": ready}
+            return Objects([widget | {"metadata": {"name": "a", **present}}] if present else [])
+
+    assert look_at(entry(uid="ours"), "shop", Scene(Holding())).judgement.reason == reason

@@ -30,7 +30,10 @@ class Exposer:
             await self._apply(kind)
 
     async def meddle(self):
-        kind, deed = self._random.choice(list(RESOURCES)), self._random.choice(("break", "delete", "replace"))
+        kind, deed = (
+            self._random.choice(list(RESOURCES)),
+            self._random.choice(("break", "delete", "replace", "replace")),
+        )
         if deed != "break":
             self._note(f"delete the {kind}")
             await self._send("DELETE", RESOURCES[kind].path(self._namespace, NAME), accept=(404,))

@@ -79,7 +79,7 @@ class SetReleaser:
             await asyncio.sleep(random.choice((0, 8, 20)))
             await self._exposer.mend()
         elif random.random() < 0.7:
-            await random.choice((*(member.step for member in self.members), self._exposer.meddle))()
+            await random.choice((random.choice(self.members).step, self._exposer.meddle))()
         await asyncio.sleep(random.choice((0, 1.2, 4, 8, 8)))
 
     async def _write_a_set(self, name, form):

@@ -46,7 +46,8 @@ def test_the_operator_can_read_workloads_and_write_verdicts_but_little_else(clus
     ]
     refused = [
         *((verb, f"{kind}.apps") for verb in ("create", "update", "patch", "delete") for kind in WORKLOADS),
-        *(("list", resource) for resource in ("secrets", "configmaps", "serviceaccounts")),
+        *(("list", resource) for resource in ("secrets", "configmaps")),
+        ("create", "serviceaccounts/token"),
         *((verb, f"pods/{part}") for verb in ("get", "create") for part in ("log", "exec", "eviction")),
         ("get", "secrets", "release-observer"),
         ("delete", "pods"),

@@ -150,7 +150,7 @@ def test_where_only_server_side_apply_objects_it_prints_the_line_that_works(
     assert field in result.out
     assert len(ns.records()) == bool(before)
     ours, _, kubectl = re.search("with kubectl: (.*)", result.out)[1].partition(" -- kubectl ")
-    assert ours.startswith(f"relobs run --owner team -n {ns.name} --kubeconfig")
+    assert ours.startswith(f"relobs run --owner team -n {ns.name} --context")
     ns.cluster.kubectl(*shlex.split(kubectl))
     assert ns.get("Deployment", "web")["spec"]["template"]["spec"]["containers"][0]["image"] == "app.example/web"
 

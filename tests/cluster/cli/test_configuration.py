@@ -61,7 +61,7 @@ def test_new_values_that_no_pod_has_read_through_rerun_history_failure_and_resta
 
     done = run(upgrade, "--name", "first", "--commit", COMMIT, code=7)
 
-    assert "ConfigurationNotLoaded" in done.out
+    assert "Deployment/web still run with the old LEVEL" in done.out
     assert f"kubectl rollout restart deployment/web -n {ns.name}" in done.out
     assert (stored(ns, "first")["settings"]["keys"], results(ns, "first")) == (
         ["LEVEL"],
@@ -79,7 +79,7 @@ def test_new_values_that_no_pod_has_read_through_rerun_history_failure_and_resta
         "first",
         COMMIT,
     )
-    assert "ConfigMap/settings: LEVEL" in relobs("history", "statefulset/db").out
+    assert "ConfigMap/settings: LEVEL; commit 3f9c2ab by admin" in relobs("history", "statefulset/db").out
     assert relobs("history", "deployment/other", "-o", "json").json["configuration"] == []
     assert "ConfigMap/settings: LEVEL" in relobs("rollback", "releaseset/first", "--reason", "r", "-y", code=1).err
 

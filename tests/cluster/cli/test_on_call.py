@@ -112,7 +112,9 @@ def test_explain_says_first_that_a_success_is_down_and_never_leads_back_to_it(op
     # Off a terminal, what the container wrote could end in a pipeline's log.
     assert "simulated crash" not in text
     eventually(lambda: "simulated crash" in relobs("explain", "deploy/web", "--logs").out)
-    assert relobs("history", "deploy/web").out.startswith("Down: 1 of 1 Pods")
+    history = relobs("history", "deploy/web").out
+    assert history.startswith("Down: 1 of 1 Pods")
+    assert re.findall(r"^(\w+) .*last good", history, re.M) == ["good"]
 
     relobs.apply(ns.manifest(image="nopull", replicas=1), "--name", "bad", "--stall", "1s", "--wait", code=3)
     eventually(lambda: relobs("explain", "bad", "-o", "json").json["rollbackTo"] == "good")

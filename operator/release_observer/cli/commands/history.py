@@ -22,6 +22,7 @@ from release_observer.client.session.records import list_records
 from release_observer.configuration.stored import changes_for
 from release_observer.engine.one_shot import read_surroundings
 from release_observer.evaluation.identity.current import departure
+from release_observer.history.attention import Need
 from release_observer.history.figures import figures_of
 from release_observer.history.releases import Release, last_good, releases_of
 from release_observer.history.timeline import running_at
@@ -111,6 +112,7 @@ def history(
                 unready_nodes=nodes,
             )
             present = present_of(seen)
+        down = current if present and present.state == Need.DOWN else None
         page = HistoryPage(
             namespace=namespace,
             target=target,
@@ -120,7 +122,7 @@ def history(
             omitted=len(chosen) - len(listed),
             current=current,
             present=present if current and present and present.state != current.record.status.phase else None,
-            last_good=last_good(releases),
+            last_good=last_good([each for each in releases if each is not down]),
             figures=figures_of([releases], since=since, until=at or now),
             configuration=changes[:most],
         )

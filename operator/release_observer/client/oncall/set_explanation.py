@@ -161,8 +161,8 @@ class SetExplanation:
         for each in self.results:
             edited = f", edited since (generation {each.generation})" if each.generation else ""
             yield str(each), f"{each.state} ({each.reason}){edited}"
-            if each.message:
-                yield "", self.shown(each.message)
+            if (message := self.shown(each.message or "")) not in self.present.message:
+                yield "", message
 
     def _identity(self) -> Iterator[tuple[str, str]]:
         metadata, spec = self.subject.metadata, self.subject.spec

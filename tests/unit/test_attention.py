@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from release_observer.client.fleet.packed_sets import PackedSet, SetIndex
 from release_observer.diagnosis.health import Outage
 from release_observer.history.attention import leftover_concern, present_concern
 from release_observer.history.releases import releases_of
@@ -68,3 +69,29 @@ def test_outages_come_first_and_holds_last_and_pauses_go_by_their_expiry():
     ]
     urgencies = [concern.urgency for concern in expected]
     assert urgencies == sorted(set(urgencies))
+
+
+@pytest.mark.parametrize(
+    ("later", "overtaken"),
+    [
+        (("shop", "Succeeded", "Deployment/web Job/migrate-2"), True),
+        (("shop", "Succeeded", "Deployment/web"), True),
+        (("shop", "Progressing", "Deployment/web Job/migrate-2"), False),
+        (("shop", "Succeeded", "Deployment/api"), False),
+        (("other", "Succeeded", "Deployment/web"), False),
+    ],
+)
+def test_only_a_later_good_release_of_the_same_application_overtakes_a_failed_set(later, overtaken):
+    def packed(second, namespace, phase, targets):
+        members = [{"target": dict(zip(("kind", "name"), each.split("/"), strict=True))} for each in targets.split()]
+        metadata = {
+            "namespace": namespace,
+            "name": f"{second}",
+            "creationTimestamp": at(second),
+            "resourceVersion": "1",
+        }
+        return PackedSet.of({"metadata": metadata, "spec": {}, "status": {"phase": phase, "members": members}})
+
+    earlier = packed(1, "shop", "Succeeded", "Deployment/web")
+    failed = packed(2, "shop", "Failed", "Deployment/web Job/migrate-1")
+    assert (failed in SetIndex([earlier, failed, packed(3, *later)]).overtaken) == overtaken

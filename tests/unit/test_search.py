@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from release_observer.client.fleet.deployers import parse_deployers
+from release_observer.client.fleet.packed_sets import PackedSet, standing_failures
 from release_observer.client.fleet.search import Search
-from release_observer.client.fleet.set_state import PackedSet, standing_failures
 from release_observer.client.fleet.sought import Sought
 from release_observer.client.fleet.survey import Survey
 from release_observer.workloads.objects import WorkloadKey

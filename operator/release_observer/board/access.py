@@ -44,7 +44,8 @@ def guard(token: str) -> Middleware:
             raise web.HTTPForbidden(text="Open the URL that `relobs board` printed: it holds the token.\n")
         response = await handler(request)
         if signing_in:
-            response.set_cookie(cookie, token, httponly=True, samesite="Strict")
+            # Strict would withhold it from a link in a chat. No page changes anything, and no other site can read one.
+            response.set_cookie(cookie, token, httponly=True, samesite="Lax")
         return response
 
     return check

@@ -2,13 +2,20 @@
 
 from typing import NamedTuple
 
+from release_observer.api.objects import State
 from release_observer.api.phases import PAUSE_PHASES, WAITING_PHASES, Phase
-from release_observer.client.fleet.workload_state import WorkloadState
-from release_observer.history.attention import Concern, Need
+from release_observer.client.fleet.set_state import Row
+from release_observer.client.fleet.workload_state import Place
+from release_observer.client.oncall.present import DELETED, IDLE, MENDED, REPLACED, UNANSWERED
+from release_observer.history.attention import Need
 from release_observer.history.releases import Release
 
-_DOUBTFUL = (Phase.INCONCLUSIVE, Phase.TIMED_OUT, Need.BLOCKED, Need.SUSPECT)
-_OVER = (Phase.SUPERSEDED, Phase.TARGET_LOST, Phase.NOT_OBSERVED, Phase.ABANDONED)
+_TONES = {
+    "good": (Phase.SUCCEEDED, State.WORKING, MENDED),
+    "busy": (*WAITING_PHASES, State.WAITING),
+    "warn": (Phase.INCONCLUSIVE, Phase.TIMED_OUT, Need.BLOCKED, Need.SUSPECT),
+    "quiet": (Phase.SUPERSEDED, Phase.TARGET_LOST, Phase.NOT_OBSERVED, Phase.ABANDONED, IDLE, REPLACED, DELETED),
+}
 
 
 class Badge(NamedTuple):
@@ -21,29 +28,21 @@ class Badge(NamedTuple):
 UNKNOWN = Badge("Unknown", "warn", "unknown")
 
 
-def badge(state: str | None) -> Badge:
-    """For a phase or a need."""
-    if state is None:
-        return Badge("Unanswered", "quiet", "unknown")
-    if state == Phase.SUCCEEDED:
-        return Badge(state, "good", "good")
+def badge(state: str | None, place: Place | None = None) -> Badge:
+    """For a phase, a need, or an object's state. With `place`, only if that cluster's state is known."""
+    if place and place.problem:
+        return UNKNOWN
+    if state is None or state in (UNANSWERED, State.UNVERIFIED):
+        return Badge(state or UNANSWERED, "quiet", "unknown")
     if state in PAUSE_PHASES:
         return Badge(state, "busy" if state == Phase.PAUSED else "warn", "pause")
-    tones = {"busy": WAITING_PHASES, "warn": _DOUBTFUL, "quiet": _OVER}
-    tone = next((tone for tone, states in tones.items() if state in states), "bad")
+    tone = next((tone for tone, states in _TONES.items() if state in states), "bad")
     return Badge(state, tone, tone)
 
 
-def concern_badge(concern: Concern) -> Badge:
-    return badge(Need.DOWN if concern.down else concern.need)
-
-
-def workload_badge(state: WorkloadState) -> Badge:
-    if state.cluster.problem:
-        return UNKNOWN
-    if state.concern:
-        return concern_badge(state.concern)
-    return badge(state.record.status.phase) if state.record else Badge("Deleted", "quiet", "quiet")
+def row_badge(state: Row) -> Badge:
+    own = badge(state.label, state.cluster)
+    return own._replace(tone="bad", icon="bad") if own != UNKNOWN and state.concern and state.concern.down else own
 
 
 def release_badge(release: Release) -> Badge:

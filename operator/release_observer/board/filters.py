@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from release_observer.api.record import Record
+from release_observer.client.fleet.cluster_model import ClusterModel
 from release_observer.client.fleet.set_state import Row
 
 _ROWS_PER_PAGE = 100
@@ -16,7 +17,7 @@ T = TypeVar("T")
 class Filters:
     """An empty one lets everything through."""
 
-    # Words, each of which must be in the workload's name or one of its images.
+    # Words, each of which must be in the workload's name, an image that it wants or runs, or a record's name.
     q: str = ""
     owner: str = ""
     namespace: str = ""
@@ -32,18 +33,21 @@ class Filters:
     def admit(self, state: Row) -> bool:
         if self.cluster not in ("", state.cluster.name) or self.namespace not in ("", state.key.namespace):
             return False
-        if self.owner and self.owner != state.owner:
+        if self.owner and self.owner not in state.owners:
             return False
-        text = self.q and " ".join(("/".join(state.key), *images_of(state))).lower()
+        text = self.q and " ".join(("/".join(state.key), *state.names, *_images(state))).lower()
         return all(word in text for word in self.q.lower().split())
+
+    def among(self, clusters: Sequence[ClusterModel]) -> list[ClusterModel]:
+        return [cluster for cluster in clusters if self.cluster in ("", cluster.name)]
 
     def admit_record(self, record: Record) -> bool:
         """By its namespace and its own owner, who may not be the workload's present one."""
         return self.namespace in ("", record.metadata.namespace) and self.owner in ("", record.spec.owner)
 
 
-def images_of(state: Row) -> list[str]:
-    return [image for _, image in state.images]
+def _images(state: Row) -> list[str]:
+    return [image for _, image in (*state.images, *state.running_images)]
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,15 @@ from markupsafe import Markup, escape
 
 from release_observer.api.base import format_time
 from release_observer.board import badges
-from release_observer.client.oncall.explanation import exit_lines
+from release_observer.client.oncall.sections import exit_lines, pod_rows
 from release_observer.client.session import words
 from release_observer.client.session.records import is_stored
+from release_observer.evaluation.wording import plural
 from release_observer.history import wording
 from release_observer.history.attention import standing_blockers
 from release_observer.history.figures import release_rollout_seconds
+from release_observer.sets.verdict import member_of
+from release_observer.suggestions import hint_of
 from release_observer.text import clean
 
 _MAX_TEXT_CHARS = 2000
@@ -43,6 +46,11 @@ def rough_span(later: datetime, earlier: datetime) -> str:
     """Without seconds, which would make a live page change all the time."""
     seconds = (later - earlier).total_seconds()
     return "<1m" if seconds < 60 else f"{seconds // 60:.0f}m" if seconds < 3600 else words.span(seconds)
+
+
+def without_commands(message: str) -> str:
+    """For a row that has the command beside it, ready to copy."""
+    return "; ".join(clause for clause in message.split("; ") if "`kubectl " not in clause)
 
 
 @functools.lru_cache(maxsize=20_000)
@@ -74,6 +82,11 @@ def _environment() -> jinja2.Environment:
         href=href,
         standing_blockers=standing_blockers,
         exit_lines=exit_lines,
+        pod_rows=pod_rows,
+        hint_of=hint_of,
+        plural=plural,
+        member_of=member_of,
+        without_commands=without_commands,
         rough_span=rough_span,
         format_time=format_time,
         rollout_seconds=release_rollout_seconds,

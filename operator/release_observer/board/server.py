@@ -58,7 +58,7 @@ def _render(fleet: Fleet, path: str, query: Query) -> tuple[int, str]:
     try:
         return 200, render(page.__name__, **frame, **page(fleet, query))
     except NotOnBoardError as error:
-        return 404, render("missing", **frame, problem=str(error))
+        return 404, render("missing", **frame, problem=str(error), known=error.known)
 
 
 async def _static(name: str, _: web.Request) -> web.Response:

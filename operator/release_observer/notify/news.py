@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
 from release_observer.api.release_set import ReleaseSet
-from release_observer.client.fleet.set_state import PackedSet
+from release_observer.client.fleet.packed_sets import PackedSet
 from release_observer.engine.cached_record import CachedRecord, store
 from release_observer.history.releases import releases_of
 from release_observer.history.stored import load_all

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.harness.commands import Commands
+from tests.harness.commands import Commands, Done
 from tests.harness.waiting import TIMEOUT, eventually
 
 expect.set_options(timeout=TIMEOUT * 1000)
@@ -29,6 +29,20 @@ def page(browser):
     yield page
     context.close()
     assert errors == []
+
+
+class Processes(Commands):
+    """Each command is a process of its own, because Playwright's event loop occupies this one."""
+
+    def __call__(self, command, *arguments, code=0, **options):
+        done = self.ns.cluster.relobs(command, *map(str, (*self._flags, *arguments)), check=False, **options)
+        assert done.returncode == code, done.stdout + done.stderr
+        return Done(done.returncode, done.stdout, done.stderr)
+
+
+@pytest.fixture
+def relobs(ns):
+    return Processes(ns)
 
 
 @pytest.fixture

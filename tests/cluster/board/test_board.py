@@ -75,7 +75,7 @@ def test_every_page_can_be_reached_fits_a_phone_and_keeps_markup_as_text(operato
     page.get_by_role("link", name="Revision 1").click()
     shows("web, revision 1", "Released with", "web this one")
     page.get_by_role("heading", name="Released with").get_by_role("link").click()
-    shows("Succeeded", "Members", "https://ci.example/7")
+    shows("Replaced", "It had succeeded", "Workloads", "https://ci.example/7")
     page.get_by_role("link", name="Figures").click()
     shows("Delivery figures", "2 good, 1 failed", MARKUP)
     expect(page.locator("rect.bad[role=img]").first).to_be_visible()
@@ -144,7 +144,7 @@ def test_it_answers_only_a_get_with_the_token_under_a_loopback_name(ns, board):
 
     cookie = ask(f"/workloads?{url.query}").headers["Set-Cookie"]
     assert "HttpOnly" in cookie
-    assert "SameSite=Strict" in cookie
+    assert "SameSite=Lax" in cookie
     assert ask("/workloads?page=%C2%B2&owner=", Cookie=cookie.partition(";")[0]).status == 200
     assert [ask(target).status for target in ("/workloads", "/workloads?token=%C3%A9", "/static/board.js")] == [403] * 3
     for host in ("board.example", "127.0.0.1.board.example", "a:b"):
@@ -188,7 +188,7 @@ def test_a_set_that_failed_by_itself_has_a_row_until_it_is_replaced_and_a_reader
     expect(page.locator(".calls > li")).to_contain_text(re.compile("Failed.*shop-1.*the command exited with 3", re.S))
     expect(page.locator("main")).to_contain_text("aaaaaaa")
     assert not re.search("neighbour|bbbbbbb", page.content())
-    page.get_by_role("link", name="shop-1").click()
+    page.locator(".calls").get_by_role("link", name="shop-1").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("shop-1")
     page.go_back()
 

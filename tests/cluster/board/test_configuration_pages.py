@@ -4,11 +4,11 @@ from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
-from tests.harness.commands import Commands, core
+from tests.harness.commands import core
 
 
-def test_a_change_of_configuration_is_on_the_pages_of_its_workload_and_its_set(operator, ns, board, page):
-    relobs, uses = Commands(ns), {"envFrom": [{"configMapRef": {"name": "settings"}}]}
+def test_a_change_of_configuration_is_on_the_pages_of_its_workload_and_its_set(operator, ns, relobs, board, page):
+    uses = {"envFrom": [{"configMapRef": {"name": "settings"}}]}
     relobs.apply(
         [core("ConfigMap", "settings", data={"LEVEL": "a"}), ns.manifest(replicas=1, container=uses)], "--wait"
     )

@@ -63,7 +63,7 @@ def status(
             )
             states += sorted(others, key=lambda state: state.key)
         states = await _running(fleet, states, sought) if sought else states
-        return [state for state in states if owner is None or state.owner == owner]
+        return [state for state in states if owner is None or owner in state.owners]
 
     def print_once(fleet: Fleet, states: list[Row]) -> None:
         if output == "json":
@@ -104,7 +104,9 @@ def _news(fleet: Fleet, states: Sequence[Row]) -> object:
 
 async def _running(fleet: Fleet, states: list[Row], sought: Sought) -> list[Row]:
     if sought.image:
-        return [state for state in states if sought.is_image(image for _, image in state.images)]
+        return [
+            state for state in states if sought.is_image(image for _, image in (*state.images, *state.running_images))
+        ]
     # Imported here, which spares every other look at the status the time to load them.
     from release_observer.client.fleet.search import Search
     from release_observer.client.fleet.survey import survey

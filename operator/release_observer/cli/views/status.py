@@ -6,7 +6,8 @@ from typing import Any
 from rich.text import Text
 
 from release_observer.api.base import format_time
-from release_observer.cli.views.terminal import Part, columns, fitted, folded, line, phase_style
+from release_observer.cli.views.states import state_style
+from release_observer.cli.views.terminal import Part, columns, fitted, folded, line
 from release_observer.client.fleet.fleet import Fleet
 from release_observer.client.fleet.set_state import Row, SetState
 from release_observer.client.fleet.sought import Sought
@@ -20,7 +21,6 @@ from release_observer.workloads.kinds import KINDS
 # The line below a row has the names whole.
 _LEAST = [("CAUSE", 16), ("OWNER", 14), ("NAMESPACE", 12), ("CLUSTER", 10), ("WORKLOAD", 20)]
 _LEAST += [("CAUSE", 11), ("OWNER", 9), ("NAMESPACE", 9), ("CLUSTER", 7), ("WORKLOAD", 13)]
-_CALM = (Need.PAUSED, Need.BLOCKED, Need.REFUSED, Need.INCONCLUSIVE, Need.ABANDONED, Need.SUSPECT)
 
 
 def status_json(fleet: Fleet, states: Sequence[Row]) -> dict[str, Any]:
@@ -75,8 +75,7 @@ def _row_json(state: Row) -> dict[str, Any]:
 
 
 def _workload_json(state: WorkloadState) -> dict[str, Any]:
-    concern = state.concern
-    record = concern.record if concern else state.record
+    concern, record = state.concern, state.subject
     assert record is not None
     return _row_json(state) | {
         "needsSomeone": concern is not None,
@@ -88,6 +87,7 @@ def _workload_json(state: WorkloadState) -> dict[str, Any]:
         "phase": record.status.phase,
         "reason": record.status.reason,
         "images": [{"container": container, "image": image} for container, image in state.images],
+        "runningImages": [{"container": container, "image": image} for container, image in state.running_images],
     }
 
 
@@ -95,10 +95,7 @@ def _row(state: Row, *, wide: bool) -> dict[str, Part]:
     key, concern = state.key, state.concern
     kind = next(iter(KINDS[key.kind].short_names), key.kind.lower()) if key.kind in KINDS else "relset"
     image = state.images[0][1] if state.images else "-"
-    if concern:
-        style = "bold yellow" if concern.need in _CALM and not concern.down else "bold red"
-    else:
-        style = phase_style(state.record.status.phase if isinstance(state, WorkloadState) and state.record else None)
+    style = "bold red" if concern and concern.down else state_style(state.label)
     row: dict[str, Part] = {
         "STATE": (state.label, style),
         "CLUSTER": state.cluster.name,
@@ -130,7 +127,7 @@ def _narrow_table(rows: Sequence[dict[str, Part]], states: Sequence[Row]) -> Ite
         yield heading
         for text, (state, concern) in zip(lines, needy, strict=True):
             yield text
-            if remark := _remark(concern):
+            if remark := _remark(state, concern):
                 yield line((remark, "dim"), indent=2)
             yield line((state.next_command, "dim"), indent=2)
     if rest := rows[len(needy) :]:
@@ -143,10 +140,14 @@ def _fit(rows: Sequence[dict[str, Part]]) -> list[Text]:
     return fitted(list(rows[0]), [list(row.values()) for row in rows], least)
 
 
-def _remark(concern: Concern) -> str:
+def _remark(state: Row, concern: Concern) -> str:
+    if isinstance(state, SetState):
+        return concern.message
+    whole = state.release_set
     remarks = (
         "down" if concern.down and concern.need != Need.DOWN else "",
         f"pause until {words.moment(concern.pause_expiry)}" if concern.pause_expiry else "",
         f"on hold until {words.moment(concern.hold_expiry)}" if concern.hold_expiry else "",
+        f"released with relset/{whole.name}" if whole and whole.in_trouble and len(whole.subjects) > 1 else "",
     )
     return ", ".join(filter(None, remarks))

@@ -4,16 +4,18 @@ import asyncio
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from release_observer.api.phases import Phase
 from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet, SetReason
-from release_observer.client.fleet.set_state import PackedSet, SetState, standing_failures
+from release_observer.client.fleet.packed_sets import PackedSet, SetIndex, standing_failures
+from release_observer.client.fleet.set_state import SetState
 from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.client.session.connection import Cluster, Connection, connect
 from release_observer.client.session.listener import Listener
-from release_observer.configuration.stored import StoredChange, changes_in
+from release_observer.configuration.stored import StoredChange, changes_in, is_mended, lacking_configuration
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord, store
 from release_observer.engine.informers import cluster_informers, namespaced_informers, project_settings
@@ -27,6 +29,7 @@ from release_observer.kube.client import ApiError, Client
 from release_observer.kube.informer import Delta, Informer
 from release_observer.kube.list_watch import Handler
 from release_observer.kube.resources import EVENTS, NAMESPACES, PODS, RECORDS, REVISIONS, SETS, Resource
+from release_observer.suggestions import naming_cluster
 from release_observer.workloads.kinds import KINDS
 from release_observer.workloads.objects import Revision, Settings, WorkloadKey
 from release_observer.workloads.pods import Pod
@@ -76,7 +79,8 @@ class ClusterModel(ABC):
         self.warnings = WarningIndex(lambda event: self._changed(self.cache.key_of(event.object_uid)))
         # By workload, then UID.
         self.records: dict[WorkloadKey, dict[str, CachedRecord]] = {}
-        self._sets: Informer[PackedSet] = Informer(PackedSet.of, lambda _: on_change(), kind=SETS.kind)
+        self._sets: Informer[PackedSet] = Informer(PackedSet.of, self._set_set, kind=SETS.kind)
+        self._index: SetIndex | None = None
         self._on_change = on_change
         self._handlers: dict[Resource, Handler] = {
             RECORDS: Informer(store, self._set_record, kind=RECORDS.kind),
@@ -158,13 +162,14 @@ class ClusterModel(ABC):
         mine = (records for key, records in self.records.items() if key.namespace == namespace)
         return next(iter(load_all(each for records in mine for each in records.values() if each.name == name)), None)
 
+    @property
+    def sets(self) -> SetIndex:
+        if self._index is None:
+            self._index = SetIndex(self._sets)
+        return self._index
+
     def release_set(self, namespace: str, name: str) -> ReleaseSet | None:
         return next((each.load() for each in self._sets if (each.namespace, each.name) == (namespace, name)), None)
-
-    def sets_of(self, record: Record) -> list[ReleaseSet]:
-        """The sets of which the record is a member."""
-        uid = record.metadata.uid.encode()
-        return list(filter(None, (each.load() for each in sorted(each for each in self._sets if uid in each.text))))
 
     def configuration(self, namespace: str) -> list[StoredChange]:
         """The changes of configuration that the namespace's sets hold, newest first."""
@@ -176,7 +181,7 @@ class ClusterModel(ABC):
         rows = []
         for packed in standing_failures(self._sets):
             found = packed.load()
-            if found is None or (concern := set_concern(found, self.now())) is None:
+            if found is None or (concern := set_concern(found, self.now())) is None or self.is_mended(found):
                 continue
             # A command that waits fails with its workload, which has the cause.
             suspects = (
@@ -189,8 +194,17 @@ class ClusterModel(ABC):
                 )
             )
             if not any(self.workload(key).concern for key in suspects):
-                rows.append(SetState(self, WorkloadKey(packed.namespace, SETS.kind, packed.name), concern))
+                message = naming_cluster(concern.message, self.flags, packed.namespace)
+                rows.append(SetState(self, packed, replace(concern, message=message)))
         return rows
+
+    def is_mended(self, release_set: ReleaseSet) -> bool:
+        return is_mended(release_set, lambda key: self.workload(key).snapshot)
+
+    def _lacking_configuration(self) -> set[WorkloadKey]:
+        """The workloads whose Pods show whether a failed set is mended."""
+        failed = filter(None, (each.load() for each in standing_failures(self._sets)))
+        return {key for each in failed for key in lacking_configuration(each)}
 
     async def run(self, settled: asyncio.Event, *, all_namespaces: bool) -> None:
         """Sets `settled` once the model is loaded, or has a problem."""
@@ -234,6 +248,12 @@ class ClusterModel(ABC):
             self._releases.pop(stored.workload, None)
             self._tallies.pop(stored.workload, None)
             self._changed(stored.workload)
+
+    def _set_set(self, delta: Delta[PackedSet]) -> None:
+        self._index = None
+        for key in (key for each in (delta.old, delta.new) if each for key in each.workloads):
+            self._states.pop(key, None)
+        self._on_change()
 
     def _changed(self, key: WorkloadKey | None) -> None:
         if key:

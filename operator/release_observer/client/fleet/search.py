@@ -9,7 +9,7 @@ from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.record import Record
 from release_observer.api.release_set import ReleaseSet, SetReason
 from release_observer.client.fleet.deployers import Deployer, Stage, Sync, image_set_by_hand
-from release_observer.client.fleet.set_state import standing_failures
+from release_observer.client.fleet.packed_sets import standing_failures
 from release_observer.client.fleet.sought import Sought
 from release_observer.client.fleet.survey import Survey
 from release_observer.client.waiting.following import has_verdict

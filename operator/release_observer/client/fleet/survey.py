@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from release_observer.client.fleet.deployers import Deployer, read_deployers
-from release_observer.client.fleet.set_state import PackedSet
+from release_observer.client.fleet.packed_sets import PackedSet
 from release_observer.client.fleet.sought import Sought
 from release_observer.client.session.connection import Connection
 from release_observer.documents import Json, dig

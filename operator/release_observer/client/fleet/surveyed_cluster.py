@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from release_observer.api.phases import Phase
 from release_observer.client.fleet.cluster_model import PATIENCE_SECONDS, SILENT, ClusterModel, explained
-from release_observer.client.fleet.set_state import QUIET_SET_PHASES
+from release_observer.client.fleet.packed_sets import QUIET_SET_PHASES
 from release_observer.client.fleet.workload_state import WorkloadState
 from release_observer.client.session.connection import Cluster
 from release_observer.documents import Json
@@ -113,7 +113,8 @@ class SurveyedCluster(ClusterModel):
             for key, records in self.records.items()
             if any(not each.dormant or (each.finished and each.finished > recent) for each in records.values())
         }
-        return on_record | {key for key, (outline, _) in self._outlines.items() if self._is_doubtful(outline)}
+        doubtful = {key for key, (outline, _) in self._outlines.items() if self._is_doubtful(outline)}
+        return on_record | doubtful | self._lacking_configuration()
 
     def _is_doubtful(self, workload: Workload) -> bool:
         # Between two crashes a Pod can be ready, and then the counters show nothing.

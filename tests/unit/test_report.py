@@ -67,7 +67,7 @@ def test_every_row_has_one_period_which_begins_with_the_records():
     steady = workload("web", *((day, "Succeeded", "shop") for day in range(2, 10)))
     found = report(ClusterHistory("prod", None, [steady, workload("db", (8.9, "Succeeded", "dba"))]))
     assert [row.figures.per_day for row in found.rows] + [found.total.per_day] == [1 / 8, 1, 9 / 8]
-    assert found.narrowed(None, lambda record: record.spec.owner == "dba").total.per_day == 1 / 8
+    assert found.narrowed(None, lambda tally: tally.owner == "dba").total.per_day == 1 / 8
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from release_observer.api.record import Record
 from release_observer.client.fleet.cluster_model import ClusterModel
 from release_observer.client.fleet.set_state import Row
+from release_observer.history.figures import Tally
 
 _ROWS_PER_PAGE = 100
 
@@ -41,9 +41,9 @@ class Filters:
     def among(self, clusters: Sequence[ClusterModel]) -> list[ClusterModel]:
         return [cluster for cluster in clusters if self.cluster in ("", cluster.name)]
 
-    def admit_record(self, record: Record) -> bool:
+    def admit_tally(self, tally: Tally) -> bool:
         """By its namespace and its own owner, who may not be the workload's present one."""
-        return self.namespace in ("", record.metadata.namespace) and self.owner in ("", record.spec.owner)
+        return self.namespace in ("", tally.workload.namespace) and self.owner in ("", tally.owner)
 
 
 def _images(state: Row) -> list[str]:

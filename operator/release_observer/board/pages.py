@@ -126,7 +126,7 @@ def figures(fleet: Fleet, query: Query) -> Values:
     report = fleet.report(by, since=since)
 
     if filters:
-        report = report.narrowed(filters.cluster or None, filters.admit_record)
+        report = report.narrowed(filters.cluster or None, filters.admit_tally)
     return _filter_values(fleet, filters, _existing(fleet)) | {
         "periods": _PERIODS,
         "days": days,

@@ -14,6 +14,7 @@ from release_observer.api.record import Record
 from release_observer.history.failures import FailureCause, failures_in
 from release_observer.history.releases import Release, finish_time, is_adoption
 from release_observer.workloads.kinds import KINDS
+from release_observer.workloads.objects import WorkloadKey, shared_key
 
 # From less, three releases in the first ten minutes would read as hundreds a day.
 SHORTEST_PERIOD = timedelta(days=1)
@@ -65,9 +66,11 @@ class Gap:
 
 
 class Tally(NamedTuple):
-    """What one release adds to the figures."""
+    """What one release adds to the figures. It does not hold the release, which takes a hundred times the memory."""
 
-    release: Release
+    workload: WorkloadKey
+    # Its own, so a workload that changed hands counts for both.
+    owner: str
     start: datetime
     made: bool
     good: bool
@@ -77,29 +80,35 @@ class Tally(NamedTuple):
     adopted: bool
     rollout_seconds: float | None
     recovery_seconds: float | None
-    gap: Gap | None
+    # The releases that are missing just before it, and how many of those are known to have been pruned.
+    missing: int
+    pruned: int
 
 
 def tallies_of(releases: Sequence[Release]) -> list[Tally]:
     """Of all the releases of one workload. Keep them to sum them up in several ways."""
     recoveries = {recovery.release: recovery.seconds for recovery in recoveries_in(releases)}
     gaps = {gap.before: gap for gap in gaps_in(releases)}
-    return [
-        Tally(
-            release=release,
-            start=release.start,
-            made=release.reached_workload,
-            good=release.good,
-            failed=release.failed,
-            rolled_back=release.rolled_back,
-            refused=release.record.spec.refusal is not None,
-            adopted=all(map(is_adoption, release.records)),
-            rollout_seconds=release_rollout_seconds(release),
-            recovery_seconds=recoveries.get(release),
-            gap=gaps.get(release),
-        )
-        for release in releases
-    ]
+    return [_tally(release, recoveries.get(release), gaps.get(release)) for release in releases]
+
+
+def _tally(release: Release, recovery_seconds: float | None, gap: Gap | None) -> Tally:
+    record = release.record
+    return Tally(
+        workload=shared_key(record.metadata.namespace, record.spec.target.kind, record.spec.target.name),
+        owner=record.spec.owner,
+        start=release.start,
+        made=release.reached_workload,
+        good=release.good,
+        failed=release.failed,
+        rolled_back=release.rolled_back,
+        refused=record.spec.refusal is not None,
+        adopted=all(map(is_adoption, release.records)),
+        rollout_seconds=release_rollout_seconds(release),
+        recovery_seconds=recovery_seconds,
+        missing=gap.count if gap else 0,
+        pruned=gap.count if gap and gap.pruned else 0,
+    )
 
 
 def figures_of(histories: Iterable[Sequence[Release]], *, until: datetime, since: datetime | None = None) -> Figures:
@@ -119,7 +128,6 @@ def sum_up(workloads: Iterable[Sequence[Tally]], *, until: datetime, since: date
     succeeded, failed = sum(each.good for each in made), sum(each.failed for each in made)
     rollouts = [each.rollout_seconds for each in made if each.rollout_seconds is not None]
     recoveries = [each.recovery_seconds for each in made if each.recovery_seconds is not None]
-    gaps = [each.gap for each in chosen if each.gap]
     return Figures(
         releases=len(made),
         succeeded=succeeded,
@@ -132,8 +140,8 @@ def sum_up(workloads: Iterable[Sequence[Tally]], *, until: datetime, since: date
         median_rollout_seconds=median(rollouts) if rollouts else None,
         median_recovery_seconds=median(recoveries) if recoveries else None,
         recoveries=len(recoveries),
-        missing=sum(gap.count for gap in gaps),
-        pruned=sum(gap.count for gap in gaps if gap.pruned),
+        missing=sum(each.missing for each in chosen),
+        pruned=sum(each.pruned for each in chosen),
     )
 
 
@@ -218,7 +226,7 @@ class _Period(NamedTuple):
 
 def _period(tallies: Sequence[Tally], chosen: Sequence[Tally], since: datetime | None) -> _Period | None:
     starts = [each.start for each in chosen if each.made]
-    if cuts := [each.start for each in chosen if each.gap and each.gap.pruned]:
+    if cuts := [each.start for each in chosen if each.pruned]:
         cut = max(cuts)
         return _Period(cut, sum(start >= cut for start in starts), cut_by_retention=True)
     if since and any(each.made and each.start < since for each in tallies):

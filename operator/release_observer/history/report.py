@@ -8,16 +8,14 @@ from functools import cached_property
 from math import ceil
 from typing import Literal, NamedTuple
 
-from release_observer.api.record import Record
 from release_observer.history.figures import SHORTEST_PERIOD, Figures, Tally, sum_up
 
 Grouping = Literal["owner", "namespace", "workload"]
 
-_GROUP_OF: dict[Grouping, Callable[[Record], str]] = {
-    # Each release's own, so a workload that changed hands counts for both.
-    "owner": lambda record: record.spec.owner,
-    "namespace": lambda record: record.metadata.namespace,
-    "workload": lambda record: f"{record.metadata.namespace}/{record.spec.target.kind}/{record.spec.target.name}",
+_GROUP_OF: dict[Grouping, Callable[[Tally], str]] = {
+    "owner": lambda tally: tally.owner,
+    "namespace": lambda tally: tally.workload.namespace,
+    "workload": lambda tally: str(tally.workload),
 }
 _BUCKET_LENGTHS = (timedelta(hours=1), timedelta(days=1), timedelta(weeks=1))
 _MOST_BUCKETS = 53
@@ -66,10 +64,10 @@ class DeliveryReport:
             return self.whole.counted_from
         return max(self.since, min((tally.start for tally in self._tallies() if tally.made), default=self.since))
 
-    def narrowed(self, cluster: str | None, admits: Callable[[Record], bool]) -> "DeliveryReport":
+    def narrowed(self, cluster: str | None, admits: Callable[[Tally], bool]) -> "DeliveryReport":
         """Only some releases, and only one cluster's if it is named."""
         clusters = [
-            each._replace(workloads=[[one for one in own if admits(one.release.record)] for own in each.workloads])
+            each._replace(workloads=[[one for one in own if admits(one)] for own in each.workloads])
             for each in self.clusters
             if cluster in (None, each.name)
         ]
@@ -89,7 +87,7 @@ class DeliveryReport:
         """The groups that released or were refused in the period. A group's clusters stand together."""
         rows: list[ReportRow] = []
         for cluster in self.clusters:
-            groups = _split(cluster.workloads, lambda tally: _GROUP_OF[self.by](tally.release.record))
+            groups = _split(cluster.workloads, _GROUP_OF[self.by])
             rows += (ReportRow(name, cluster.name, self._sum_up(workloads)) for name, workloads in groups.items())
         return sorted((row for row in rows if row.figures.releases or row.figures.refused), key=lambda row: row.group)
 

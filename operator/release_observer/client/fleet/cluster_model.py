@@ -155,7 +155,8 @@ class ClusterModel(ABC):
     def tallies(self) -> list[list[Tally]]:
         """What each workload adds to the figures."""
         for key in self.records.keys() - self._tallies.keys():
-            self._tallies[key] = tallies_of(self.releases(key))
+            # Not through `releases`, which would keep every record loaded.
+            self._tallies[key] = tallies_of(releases_of(load_all(self.records[key].values())))
         return list(self._tallies.values())
 
     def record(self, namespace: str, name: str) -> Record | None:

@@ -142,6 +142,7 @@ class RecordMaker:
         """One for each namespace of the release. `witnessed` is by the records' UIDs."""
         if self.set_name is None:
             return []
+        await self._name_actor()
         by_namespace: dict[str, list[Record]] = {}
         for record in records:
             by_namespace.setdefault(record.metadata.namespace, []).append(record)
@@ -180,7 +181,6 @@ class RecordMaker:
         return sets
 
     async def _owner_of(self, namespace: str) -> str:
-        await self._name_actor()
         return fill_options(self.options, {"namespace": await self._namespace(namespace)}).owner or UNASSIGNED_OWNER
 
     async def _options_for(self, workload: Workload) -> RecordOptions:

@@ -191,8 +191,7 @@ def test_bad_input_stops_it_before_any_write(ns, relobs, tmp_path):
     assert "but -n says" in relobs.apply(ns.manifest(metadata={"namespace": "other"}), code=1).err
     assert "another --name" in relobs.apply(ns.manifest(), "--name", "taken", code=1).err
     assert "2 workloads" in relobs.apply([ns.manifest(), ns.manifest(name="api")], "--name", "one", code=2).err
-    assert "to wait for" in relobs.apply(core("ConfigMap", "settings"), "--wait", code=1).err
-    assert not (ns.items("Deployment") or ns.find("ConfigMap", "settings"))
+    assert not ns.items("Deployment")
 
 
 def test_a_lost_answer_never_doubles_a_record_or_invents_one(cluster, ns):

@@ -61,8 +61,8 @@ def test_new_values_that_no_pod_has_read_through_rerun_history_failure_and_resta
 
     done = run(upgrade, "--name", "first", "--commit", COMMIT, code=7)
 
-    assert "Deployment/web still run with the old LEVEL" in done.out
-    assert f"kubectl rollout restart deployment/web -n {ns.name}" in done.out
+    assert "1 object: 1 ConfigurationNotLoaded" in done.out
+    assert done.out.count(f"kubectl rollout restart deployment/web -n {ns.name} --context") == 1
     assert (stored(ns, "first")["settings"]["keys"], results(ns, "first")) == (
         ["LEVEL"],
         {"web": "NotLoaded", "db": "RestartLater"},

@@ -1,17 +1,20 @@
 """`relobs run`."""
 
 import asyncio
+import importlib
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
 import click
 
 from release_observer.api.names import READ_ONLY_LABEL, UNPROVEN_LABEL
+from release_observer.api.record import Record
+from release_observer.api.release_set import ReleaseSet, SetSpec
+from release_observer.api.spec import Spec
 from release_observer.cli import options
 from release_observer.cli.help import GroupedCommand
 from release_observer.cli.parameters import SELECTOR
 from release_observer.cli.views.progress import TerminalListener
-from release_observer.cli.waiting import report_release
 from release_observer.client.objects.selecting import KindAndName
 from release_observer.client.run.course import Run, RunFlags
 from release_observer.client.run.lookout import Scope
@@ -62,10 +65,14 @@ def run(
 
     async def work() -> int:
         async with AsyncExitStack() as stack:
-            done = await Run(command, flags, TerminalListener(), stack).record()
-            made = [record.metadata for part in done.parts for record in part.records]
+            done = await Run(command, flags, TerminalListener(), stack).record(_load_the_rest)
+            from release_observer.cli.waiting import report_release
+            from release_observer.client.waiting.part import Part
+
+            parts = [Part(*each) for each in done.parts]
+            made = [record.metadata for part in parts for record in part.records]
             exit_code = await report_release(
-                done.parts,
+                parts,
                 cluster,
                 replace(waiting, wait=False) if done.interruption else waiting,
                 output,
@@ -81,3 +88,10 @@ def run(
         return 128 + done.interruption if done.interruption else exit_code
 
     raise click.exceptions.Exit(asyncio.run(work()))
+
+
+def _load_the_rest() -> None:
+    """What only the records and the verdict need, so that the command does not wait for it."""
+    importlib.import_module("release_observer.cli.waiting")
+    for model in (Spec, Record, SetSpec, ReleaseSet):
+        model.model_rebuild()

@@ -3,12 +3,13 @@
 import asyncio
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from release_observer.api.release_set import SubmissionResult
+from release_observer.api.record import Record
+from release_observer.api.release_set import ReleaseSet, SubmissionResult
 from release_observer.client.objects.selecting import KindAndName
 from release_observer.client.release.maker import RecordMaker
 from release_observer.client.release.recorder import Recorder, Recording
@@ -19,12 +20,11 @@ from release_observer.client.run.proxy import RecordingProxy
 from release_observer.client.run.sites import Route, Site, Sites
 from release_observer.client.run.tools import Tools, is_deploy_tool
 from release_observer.client.run.traffic import Traffic
-from release_observer.client.session.connection import Cluster, connect
+from release_observer.client.session.connection import Cluster, Connection, connect
 from release_observer.client.session.interruptions import interruption_deferred
 from release_observer.client.session.listener import Listener
 from release_observer.client.session.sets import require_free_name, submission_result
 from release_observer.client.waiting.outcomes import Waiting
-from release_observer.client.waiting.part import Part
 from release_observer.drafting.builder import fresh_name
 from release_observer.drafting.options import RecordOptions
 from release_observer.errors import ExplainedError
@@ -56,7 +56,7 @@ class RunFlags:
 @dataclass(frozen=True)
 class RecordedRun:
     # One for each cluster that has a part of the release.
-    parts: Sequence[Part]
+    parts: Sequence[tuple[Connection, Sequence[Record], Sequence[ReleaseSet]]]
     submission: SubmissionResult
     remarks: Sequence[str]
     # The signal that asked this process to stop while the command ran.
@@ -80,12 +80,13 @@ class Run:
         self._written: set[tuple[str, int]] = set()
         self._unwatched: ExplainedError | None = None
 
-    async def record(self) -> RecordedRun:
+    async def record(self, meanwhile: Callable[[], object]) -> RecordedRun:
+        """`meanwhile` is called while the command starts, for what can be loaded that late."""
         with_proxy = self._flags.proxy and not self._would_be_harmed()
         await self._watch_from_the_start()
         # While the command runs, signals are its own. After that, the first one waits for the records and the sets.
         with interruption_deferred(self._listener):
-            end = await (self._run_behind_proxy() if with_proxy else self._run(os.environ))
+            end = await (self._run_behind_proxy(meanwhile) if with_proxy else self._run(os.environ, meanwhile))
             sites, failed = self._sites.opened, end.exit_code != 0
             recordings = await asyncio.gather(*(self._finish(site, failed) for site in sites))
             refusals = [each.refusal for each in recordings if each.refusal]
@@ -103,7 +104,7 @@ class Run:
                 )
                 maker = site.recorder.maker
                 if sets := await maker.make_sets(each.records, submission, witnessed=each.witnessed, contents=contents):
-                    parts.append(Part(site.recorder.connection, each.records, sets))
+                    parts.append((site.recorder.connection, each.records, sets))
         for error in unrecorded.values():
             self._listener.notice(str(error))
         remarks = [remark for each in recordings for remark in each.remarks] + self._blind_spots()
@@ -142,18 +143,20 @@ class Run:
             with suppress(ApiError):
                 await require_free_name(site.recorder.connection, site.recorder.connection.namespace, self._name)
 
-    async def _run_behind_proxy(self) -> CommandEnd:
+    async def _run_behind_proxy(self, meanwhile: Callable[[], object]) -> CommandEnd:
         async with self._proxy:
             kubeconfig = TemporaryKubeconfig(self._proxy.kubeconfig(self._flags.cluster.namespace))
             self._tools.kubeconfig = str(kubeconfig.path)
             try:
-                return await self._run(proxied(os.environ, self._sites.kubeconfig, kubeconfig.path))
+                return await self._run(proxied(os.environ, self._sites.kubeconfig, kubeconfig.path), meanwhile)
             finally:
                 self._tools.kubeconfig_rewritten = kubeconfig.is_rewritten()
                 kubeconfig.remove(in_use=self._tools.left_running())
 
-    async def _run(self, environment: Mapping[str, str]) -> CommandEnd:
-        return await run_command(self._command, environment, self._tools, stdout_to_stderr=self._flags.stdout_to_stderr)
+    async def _run(self, environment: Mapping[str, str], meanwhile: Callable[[], object]) -> CommandEnd:
+        return await run_command(
+            self._command, environment, self._tools, meanwhile, stdout_to_stderr=self._flags.stdout_to_stderr
+        )
 
     async def _open_site(self, credentials: Credentials) -> Site:
         flags, cluster = self._flags, replace(self._flags.cluster, context=credentials.context.name or None)

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,8 +24,14 @@ class CommandEnd:
 
 
 async def run_command(
-    command: Sequence[str], environment: Mapping[str, str], tools: Tools, *, stdout_to_stderr: bool
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    tools: Tools,
+    meanwhile: Callable[[], object],
+    *,
+    stdout_to_stderr: bool,
 ) -> CommandEnd:
+    """`meanwhile` is called while the command starts."""
     received: list[int] = []
     unsent: list[int] = []
     child = None
@@ -59,6 +65,7 @@ async def run_command(
         for number in unsent:
             child.send_signal(number)
         with tools.watching(child.pid, command):
+            meanwhile()
             code = await child.wait()
     interruption = received[0] if received else None
     # A command that was told to stop may not have finished its release, even if it says 0.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from release_observer.api.names import READ_ONLY_LABEL, UNPROVEN_LABEL
+from release_observer.api.objects import Result, State
 from release_observer.api.phases import (
     EXIT_BLOCKED,
     EXIT_CODES,
@@ -23,7 +24,7 @@ from release_observer.client.session.connection import Cluster
 from release_observer.client.session.records import is_stored
 from release_observer.client.waiting.outcomes import Outcome, SetOutcome, first_failure, is_failure, members_of
 from release_observer.evaluation.wording import plural
-from release_observer.sets.verdict import is_object, listed, member_name, set_severity, severity, unverified_members
+from release_observer.sets.verdict import is_object, listed, member_name, set_severity, severity
 from release_observer.suggestions import naming_cluster
 from release_observer.workloads.kinds import KINDS
 
@@ -135,7 +136,8 @@ class ReleaseSummary:
         counts = Counter(result.state for result in self.members if not is_object(result.member))
         tally = ", ".join(f"{count} {state}" for state, count in counts.most_common())
         whole = f"{plural(counts.total(), 'workload')}: {tally}" if counts else "no workload"
-        states = Counter(result.state for each in self.sets for result in each.release_set.status.objects)
+        results = (result for each in self.sets for result in each.release_set.status.objects)
+        states = Counter(result.reason if _is_stale(result) else result.state for result in results)
         if states:
             tally = ", ".join(f"{count} {state}" for state, count in states.most_common())
             whole += f"; {plural(states.total(), 'object')}: {tally}"
@@ -144,13 +146,18 @@ class ReleaseSummary:
     @property
     def notes(self) -> list[str]:
         """What no member's line says."""
+        notes = [*self._about_sets, *self.other_failures, *self._about_objects(), *self.remarks]
+        return list(dict.fromkeys(filter(None, notes)))
+
+    @property
+    def _about_sets(self) -> list[str]:
         explained = {result.exit_code for result in self.members}
         by_command = [each for each in self.sets if each.release_set.status.reason in _OWN_REASONS]
         unexplained = [each for each in self.sets if each.exit_code not in (None, 0, *explained) or each in by_command]
         notes = [_in(each, each.note or each.release_set.status.message or "") for each in unexplained]
         if self.submission and self.submission.exit_code and not any("command exited" in note for note in notes):
             notes.append(f"the command exited with {self.submission.exit_code}")
-        return list(dict.fromkeys(filter(None, [*notes, *self.other_failures, *self._about_objects(), *self.remarks])))
+        return notes
 
     @property
     def source(self) -> Source | None:
@@ -170,13 +177,15 @@ class ReleaseSummary:
     def _about_objects(self) -> Iterator[str]:
         sets = [each.release_set for each in self.sets]
         results = [result for each in sets for result in each.status.objects]
+        told = " ".join(self._about_sets)
         doubts = [
-            f"{name} is not verified: {why}"
-            for each in sets
-            for name, why in unverified_members((), each.status.objects)
+            _in(each, f"{result}{':' if _is_stale(result) else ' is not verified:'} {result.message or result.reason}")
+            for each in self.sets
+            for result in each.release_set.status.objects
+            if result.state == State.UNVERIFIED and not (_is_stale(result) and f"{result}:" in told)
         ]
         yield from doubts[:_MOST_DOUBTS]
-        if rest := [doubt.partition(" ")[0] for doubt in doubts[_MOST_DOUBTS:]]:
+        if rest := [doubt.partition(" ")[0].rstrip(":") for doubt in doubts[_MOST_DOUBTS:]]:
             yield f"not verified either: {listed(rest, _MOST_NAMED)}"
         yield from (
             _in(each, f"{entry}: {entry.configuration.message}")
@@ -197,6 +206,10 @@ class ReleaseSummary:
     @property
     def _codes(self) -> list[int | None]:
         return [each.exit_code for each in self.outcomes] + [each.exit_code for each in self.sets]
+
+
+def _is_stale(result: Result) -> bool:
+    return result.reason == SetReason.CONFIGURATION_NOT_LOADED
 
 
 def _in(outcome: SetOutcome, message: str) -> str:

@@ -153,7 +153,8 @@ def test_no_value_of_a_changed_secret_or_configmap_is_printed_or_kept(operator, 
     done = relobs("rollback", latest, "--reason", "r", "--dry-run", code=None)
 
     files = [summary, tmp_path / "files", *(path for path in scratch.rglob("*") if path.is_file())]
-    kept = "".join([printed, done.out, done.err, everything_kept(operator, ns), *(path.read_text() for path in files)])
+    texts = (path.read_text(errors="replace") for path in files)
+    kept = "".join([printed, done.out, done.err, everything_kept(operator, ns), *texts])
     assert "Secret/keys: URL" in printed
     forms = [form for value in planted for form in (value.encode(), base64.b64encode(value.encode()))]
     digests = [

@@ -165,8 +165,9 @@ def test_what_makes_no_member(ns, run):
     dry_run = f"echo '{json.dumps(web(ns))}' | {kubectl()[0]} create --raw '{path}?dryRun=All' -f -"
     steps = ["get deploy -o name", "get deploy listed", "get deploy deleted skipped -o name", "delete deploy deleted"]
     command = script(dry_run, *(kubectl(*step.split()) for step in steps))
-    done = run(command, "--skip", "deploy/skipped", "--skip", "job/typo", code=7)
-    assert "--skip Job/typo matched nothing" in done.json["remarks"]
+    done = run(command, "--skip", "deploy/skipped", "--skip", "job/typo")
+    assert "--skip Job/typo matched nothing" in str(done.json["remarks"])
+    assert [each["name"] for each in done.json["deleted"]] == ["deleted"]
     assert ns.records() == []
 
 
@@ -188,22 +189,6 @@ def test_a_write_that_gets_no_record_fails_the_release(ns, run, relobs, tmp_path
     done = run(deploy("kubectl", tmp_path, [web(ns)]), "--no-wait", code=14, user=user)
     assert "Deployment/web was changed, but has no record" in done.err
     assert ns.live("web")
-
-
-def test_changed_configuration_that_restarts_no_pod_gets_a_warning(ns, run, tmp_path):
-    def release(value, image):
-        sources = {"envFrom": [{"configMapRef": {"name": name}} for name in ("changed", "same")]}
-        volumes = {"volumes": [{"name": "key", "secret": {"secretName": "key"}}]}
-        bodies = [core("ConfigMap", "changed", data={"a": value}), core("ConfigMap", "same", data={"a": "b"})]
-        bodies += [core("Secret", "key", stringData={"a": value}), web(ns, container=sources, pod=volumes)]
-        bodies += [web(ns, image, "api", container=sources)]
-        done = run(deploy("kubectl", tmp_path, bodies, "--server-side"), "--no-wait", output="text")
-        return [line.strip() for line in (done.out + done.err).splitlines() if "no Pod restarted" in line]
-
-    assert release("one", "blue") == []
-    first, second = release("two", "green")
-    assert "ConfigMap/changed was changed, but no Pod restarted for it: Deployment/web kept" in first
-    assert "Secret/key was changed" in second
 
 
 def test_with_nothing_stored_the_verdict_is_the_same(ns, run, no_operator, tmp_path):

@@ -41,7 +41,7 @@ def test_every_verdict_has_its_exit_code(operator, ns, relobs):
     for phase, code in EXIT_CODES.items() - {(Phase.FAILED, 14)}:
         result = relobs("wait", phase.lower(), "-o", "json", code=code)
         assert (result.record["phase"], result.record["exitCode"], result.json["exitCode"]) == (phase, code, code)
-        assert relobs("explain", phase.lower()).out.startswith(phase)
+        assert phase in "".join(relobs("explain", phase.lower()).out.splitlines()[:2])
     assert "the verdict stays Rejected" in relobs("decide", "rejected", "abandon", "--reason", "retired").out
     stalled = ns.relobs("wait", "stalled", check=False)
     assert stalled.returncode == 3

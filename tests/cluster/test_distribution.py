@@ -13,6 +13,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.harness.cluster import ROOT
+from tests.harness.deploy_tools import deploy
+from tests.harness.objects import service
 
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", ".gitignore", "operator")
 
@@ -69,7 +71,9 @@ def files_in(package):
 
 
 @pytest.mark.parametrize("source", [built_wheel, git_url])
-def test_an_installed_operator_gives_verdicts_without_the_sandbox(cluster, ns, no_operator, tmp_path, source):
+def test_an_installed_operator_and_command_give_verdicts_without_the_sandbox(
+    cluster, ns, no_operator, tmp_path, source
+):
     (tmp_path / "source").mkdir()
     relobs, required = install(source(tmp_path / "source"), tmp_path / "venv")
     assert "py-rattler" not in required
@@ -84,6 +88,8 @@ def test_an_installed_operator_gives_verdicts_without_the_sandbox(cluster, ns, n
         ns.release("amber", "web", "amber")
         ns.wait_phase("amber", "Succeeded")
         ns.wait_phase("green", "Superseded")
+        command = deploy("helm4", tmp_path, [ns.manifest(name="api"), service("api")])
+        assert "Succeeded Deployment/api" in cluster.run(*relobs, "run", "-n", ns.name, "--", *command).stdout
 
     for command in ("sandbox", "demo"):
         refused = cluster.run(*relobs, command, check=False)

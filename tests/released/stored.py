@@ -8,6 +8,9 @@ from datetime import UTC, datetime, timedelta
 
 from release_observer.kube.resources import SETS
 from release_observer.sandbox.programs import program
+from tests.harness.commands import core
+from tests.harness.deploy_tools import deploy, kubectl, script
+from tests.harness.objects import service
 from tests.harness.sets import PART_OF, SET, create_set, set_of, wait_set
 from tests.harness.verdicts import SELF_REPAIRING, from_now
 from tests.harness.waiting import eventually
@@ -45,6 +48,7 @@ def fill(ns):
     create_set(ns, "selected")
     wait_set(ns, "selected", "Stalled")
 
+    _fill_objects(ns)
     regressed = _start(ns, "Deployment", "regressed")
     ns.behave(ns.pods(regressed)[0], "crash")
     ns.wait_record(_automatic(ns, regressed, 1), lambda status: conditions(status)["Stable"] == "False")
@@ -59,6 +63,22 @@ def job(ns, name, tag):
 def sets_in(ns):
     """Empty under the CRDs of a release that had no sets."""
     return ns.items(SET) if ns.api.answers(SETS.path()) else []
+
+
+def _fill_objects(ns):
+    """A set with other objects, a change of configuration and a deletion."""
+    for body in (core("ConfigMap", "settings", data={"LEVEL": "info"}), core("ServiceAccount", "old")):
+        ns.create(body)
+    volumes = [{"name": "settings", "configMap": {"name": "settings"}}]
+    mounts = {"volumeMounts": [{"name": "settings", "mountPath": "/settings"}]}
+    _automatic(
+        ns,
+        ns.deployment("mounts", replicas=1, container=mounts, pod={"volumes": volumes}, wait=True)["metadata"]["name"],
+        1,
+    )
+    bodies = [core("ConfigMap", "settings", data={"LEVEL": "debug"}), service("mounts")]
+    command = script(deploy("kubectl", ns.cluster.directory, bodies), kubectl("delete", "serviceaccount", "old"))
+    ns.relobs("run", "--name", "objects", "--", *command)
 
 
 def _fill_kind(ns, kind):

@@ -13,6 +13,7 @@ from release_observer.client.session.connection import Cluster
 from release_observer.client.session.records import is_answered, is_stored
 from release_observer.client.waiting.outcomes import Outcome, SetOutcome
 from release_observer.client.waiting.summary import ReleaseSummary
+from release_observer.documents import Json
 
 _OBJECT_FIELDS = ("apiVersion", "kind", "name", "state", "reason", "message")
 
@@ -53,12 +54,22 @@ def report_summary(
             for each in summary.members
             if each.member.uid in summary.logs
         }
-        show_json({**result, **({"logs": logs} if logs else {}), **(more or {})})
+        judged, result = result["objects"], {**result, **({"logs": logs} if logs else {}), **(more or {})}
+        show_json(result | {"objects": _with_results(result["objects"], judged)})
         return summary.exit_code
     if output == "name":
         write("".join(f"{each.record.metadata.name}\n" for each in summary.outcomes if is_stored(each.record)))
     show(summary_lines(summary, cluster), stderr=output == "name")
     return summary.exit_code
+
+
+def _with_results(objects: Sequence[Json], judged: Sequence[Json]) -> list[Json]:
+    """`apply` lists its input as `objects`. Each that was judged gets its result, and keeps its own fields."""
+    results = {(each["apiVersion"], each["kind"], each["name"], each["namespace"]): each for each in judged}
+    results |= {(*key[:3], None): each for key, each in results.items()}
+    return [
+        results.get((each["apiVersion"], each["kind"], each["name"], each["namespace"]), {}) | each for each in objects
+    ]
 
 
 def outcome_json(outcome: Outcome) -> dict[str, Any]:

@@ -129,7 +129,7 @@ class Entries:
         return time is None or self._started is None or time >= self._started
 
     async def _selected_before(self, ref: ObjectRef, handling: Handling, service: Json) -> bool:
-        if not (selector := mapping(handling.before, "spec", "selector")):
+        if not (selector := mapping(handling.before if handling.written else service, "spec", "selector")):
             return False
         workloads = (
             each.before for other, each in self._objects.items() if other.kind and other.namespace == ref.namespace

@@ -58,6 +58,44 @@ def test_a_selector_takes_the_objects_of_its_sync_and_stops_watching_them_at_its
     assert wait_set(ns, "strict", "Inconclusive")["reason"] == "Unverified"
 
 
+def test_objects_are_judged_on_what_their_real_controllers_make_of_them(cluster, operator, ns):
+    ns.deployment("web", container=REQUESTS)
+    ns.deployment("idle", replicas=0)
+    unknown = objects.autoscaler("unknown", "db", **OURS)
+    unknown["spec"]["scaleTargetRef"] |= {"apiVersion": "relobs.test/v1", "kind": "Absent"}
+    disk = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/unused"}}
+    cluster.api.apply(objects.manifest("v1", "PersistentVolume", ns.name, spec=disk | {"storageClassName": ns.name}))
+    missed = objects.cron_job("missed", ns.image("crash"), **OURS)
+    missed["spec"]["schedule"] = "0 0 1 1 *"
+    missed["spec"]["jobTemplate"]["metadata"] = OURS
+    autoscalers = objects.autoscaler("web", "web", **OURS), objects.autoscaler("idle", "idle", **OURS), unknown
+    for body in (*autoscalers, objects.claim("data", ns.name, **OURS), missed):
+        ns.create(body)
+    # The controller makes up for a run that it thinks it has missed. That Job fails, and is no part of the release.
+    ns.api.patch(
+        "CronJob", "missed", {"status": {"lastScheduleTime": "2024-06-01T00:00:00Z"}}, ns.name, subresource="status"
+    )
+    eventually(lambda: ns.items("Job"), "the CronJob's Job")
+    create_set(ns, "shop")
+
+    def shows(expected):
+        return wait_set(ns, "shop", "Progressing", holds=lambda status: states(status).items() >= expected.items())
+
+    shows({"PersistentVolumeClaim/data": ("Working", "Bound"), "CronJob/missed": ("Working", "Ready")})
+    status = shows(
+        {
+            "HorizontalPodAutoscaler/web": ("Unverified", "NoMetrics"),
+            "HorizontalPodAutoscaler/idle": ("Working", "Ready"),
+            "HorizontalPodAutoscaler/unknown": ("Failing", "MissingReference"),
+        }
+    )
+    assert not status.get("members")
+
+    cluster.api.delete("PersistentVolume", ns.name)
+    cluster.api.patch("PersistentVolume", ns.name, {"metadata": {"finalizers": None}})
+    shows({"PersistentVolumeClaim/data": ("Failing", "Lost")})
+
+
 def test_a_failing_object_stalls_its_set_through_a_restart_and_can_recover(operator, ns):
     ns.deployment("web", metadata=OURS, wait=True)
     ns.create(objects.service("web", "wbe", **OURS))
@@ -100,12 +138,14 @@ def test_preflight_and_explain_name_broken_references(ns, tmp_path):
         objects.claim("no-class", "nothing"),
         objects.manifest("v1", "Secret", "keys", stringData={"present": "hunter2"}),
         objects.cron_job("no-key", ns.image("blue"), needs),
+        ns.manifest("StatefulSet", "db", spec={"serviceName": "absent"}),
     ]
     path = tmp_path / "app.yaml"
     path.write_text(yaml.safe_dump_all(bodies))
     done = ns.relobs("preflight", "-f", path, "-o", "json", check=False)
     refused = {each["name"] for each in json.loads(done.stdout)["objects"] if each["result"] == "Refused"}
     assert (done.returncode, refused) == (10, {"api-svc", "no-port", "no-target", "no-class", "no-key"})
+    assert "it needs Service/absent, which does not exist" in done.stdout
     assert "hunter2" not in done.stdout + done.stderr
 
     ns.create(objects.ingress("no-port", "web", 81))

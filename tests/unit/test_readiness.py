@@ -275,6 +275,7 @@ def service(name, selector, target=9000):
         (service("front", {"app": "other"}, 8080), False, ("Failing", "SelectsNothing")),
         (service("front", {"app": "other"}), True, ("Failing", "SelectsNothing")),
         (service("front", {"app": "shop-web"}, "htpp"), False, ("Failing", "UnknownPort")),
+        (service("web", {"app": "shop-web"}, 8081), False, ("Unverified", "UndeclaredPort")),
         (service("metrics", {"app": "shop-exporter"}), False, ("Unverified", "SelectsNothing")),
         (service("web", {"app": "shop-web", "role": "leader"}), False, ("Unverified", "SelectsNothing")),
         (service("web", {"app": "shop-web"}, "http"), False, ("Unverified", "NoPods")),
@@ -284,6 +285,76 @@ def service(name, selector, target=9000):
 def test_a_service_that_selects_nothing_fails_only_if_it_was_meant_to_select_something(body, before, expected):
     cluster = Listed(deployment("web", {"app": "shop-web"}), body)
     assert judge(body, Scene(cluster, {("Deployment", "web")}, selected_before=before))[:2] == expected
+
+
+def test_a_service_of_a_part_that_is_switched_off_is_not_taken_for_a_workers():
+    worker = deployment("worker", {"app": "shop", "component": "worker"})
+    del worker["spec"]["template"]["spec"]["containers"][0]["ports"]
+    off, wrong = service("a", {"app": "shop", "component": "cache"}), service("b", {"app": "other"})
+    scene = Scene(Listed(worker, off, wrong), {("Deployment", "worker")})
+    assert [judge(each, scene).state for each in (off, wrong)] == ["Unverified", "Failing"]
+
+
+def ports(*targets, kind="ClusterIP"):
+    listed = ", ".join(f"{{port: {port}, targetPort: {name}}}" for port, name in targets)
+    return f"spec: {{type: {kind}, selector: {{app: web}}, ports: [{listed}]}}"
+
+
+def scales(target):
+    return f"spec: {{scaleTargetRef: {{{target}}}}}"
+
+
+def binds(role, account):
+    return f"roleRef: {{kind: Role, name: {role}}}, subjects: [{{kind: ServiceAccount, name: {account}}}]"
+
+
+def routes(name, port):
+    return f"spec: {{rules: [{{backendRefs: [{{name: {name}, port: {port}}}]}}]}}"
+
+
+def monitors(app, port):
+    return f"spec: {{selector: {{matchLabels: {{app: {app}}}}}, endpoints: [{{port: {port}}}]}}"
+
+
+AUTOSCALER, BINDING = "autoscaling/v2/HorizontalPodAutoscaler", "rbac.authorization.k8s.io/v1/RoleBinding"
+MONITOR, ROUTE = "monitoring.coreos.com/v1/ServiceMonitor", "gateway.networking.k8s.io/v1/HTTPRoute"
+POLICY, WEBHOOK = "networking.k8s.io/v1/NetworkPolicy", "admissionregistration.k8s.io/v1/MutatingWebhookConfiguration"
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "expected"),
+    [
+        ("v1/Service", ports((80, "http"), (81, "gprc")), "Failing/UnknownPort"),
+        ("v1/Service", ports((80, "http"), (9000, "rpc-port")), "Failing/UnknownPort"),
+        ("v1/Service", ports((80, "http"), (443, "https")), "Unverified/UnknownPort"),
+        ("v1/Service", ports((80, "http"), (443, "https"), kind="LoadBalancer"), "Waiting?/UnknownPort"),
+        ("v1/Service", ports((80, "http"), (81, 81)), "Unverified/NoPods"),
+        (AUTOSCALER, scales("apiVersion: apps/v1, kind: deployment, name: web"), "Unverified/NoMetrics"),
+        (AUTOSCALER, scales("apiVersion: v1, kind: Deployment, name: web"), "Failing/MissingReference"),
+        (AUTOSCALER, scales("apiVersion: apps/v1, kind: Deploymnet, name: web"), "Failing/MissingReference"),
+        (AUTOSCALER, scales("apiVersion: example.com/v1, kind: Widget, name: web"), "Waiting/NoStatus"),
+        (ROUTE, routes("web", 80), "Waiting?/NoStatus"),
+        (ROUTE, routes("web", 81), "Failing/MissingReference"),
+        (ROUTE, "spec: {parentRefs: [{name: edge}]}", "Failing/MissingReference"),
+        (WEBHOOK, "webhooks: [{clientConfig: {service: {name: web}}}]", "Failing/MissingReference"),
+        (WEBHOOK, "webhooks: [{clientConfig: {service: {name: web, port: 80}}}]", "Failing/NoEndpoints"),
+        (BINDING, binds("web", "web"), "Working/Stored"),
+        (BINDING, binds("wbe", "web"), "Unverified/MissingReference"),
+        (BINDING, binds("web", "wbe"), "Unverified/MissingReference"),
+        (POLICY, "spec: {podSelector: {}}", "Working/Stored"),
+        (POLICY, "spec: {podSelector: {matchLabels: {app: wbe}}}", "Unverified/SelectsNothing"),
+        (MONITOR, monitors("web", "http"), "Unverified/NoStatus"),
+        (MONITOR, monitors("wbe", "http"), "Unverified/SelectsNothing"),
+        (MONITOR, monitors("web", "metrics"), "Unverified/UnknownPort"),
+    ],
+)
+def test_references(kind, text, expected):
+    web = deployment("web", {"app": "web"})
+    web["spec"]["template"]["spec"]["containers"][0]["ports"].append({"name": "grpc", "containerPort": 9000})
+    front = thing("v1/Service", "web", "spec: {ports: [{name: http, port: 80}]}", labels={"app": "web"})
+    others = thing("v1/ServiceAccount", "web"), thing("rbac.authorization.k8s.io/v1/Role", "web")
+    judgement = judge(thing(kind, text=text), Scene(Listed(web, front, *others), {("Deployment", "web")}))
+    assert f"{outcome(judgement)}/{judgement.reason}" == expected
 
 
 def test_an_address_or_a_first_status_is_awaited_only_where_others_have_got_one():

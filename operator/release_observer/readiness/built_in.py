@@ -72,7 +72,8 @@ def autoscaler(body: Json, scene: Scene) -> Judgement:
         return failing(str(active["reason"]), said(active))
     if target or active:
         return unverified("NoMetrics", said(active) if active else "its target exists, and it has no metrics yet")
-    return _UNSEEN._replace(provisional=True)
+    # Only the controller can find a target of a custom kind, and it always answers.
+    return _UNSEEN
 
 
 def budget(body: Json, scene: Scene) -> Judgement:

@@ -7,6 +7,7 @@ from release_observer.api.objects import MAX_OBJECT_TEXT, State
 from release_observer.documents import Json, dig
 from release_observer.readiness import built_in, network
 from release_observer.readiness.declared import judge_by_annotations, rule_for
+from release_observer.readiness.doubts import doubt_about
 from release_observer.readiness.fields import group_of, is_deleting, mapping, mappings
 from release_observer.readiness.generic import generation_unseen, has_conditions, has_status, judge_status, pause_of
 from release_observer.readiness.judgement import STORED, Judgement, unverified, waiting
@@ -65,15 +66,22 @@ def _judge(body: Json, scene: Scene) -> Judgement:
     if body["kind"] != "CustomResourceDefinition" and (stated := judge_by_annotations(body, definition)):
         return stated
     if (rule := RULES.get((group, body["kind"]))) is None:
-        return STORED if is_built_in(group) else _custom(body, definition, scene)
+        own = STORED if is_built_in(group) else _custom(body, definition, scene)
+        return _doubted(own, doubt_about(body, scene))
     references = check_references(body, scene)
-    unread = references is not None and references.reason == "NotReadable"
-    if references and references.state == State.FAILING:
-        return references
-    if references and references.reason == "SelectsNothing":
+    if references and (references.state == State.FAILING or references.reason == "SelectsNothing"):
         return references
     own = rule(body, scene)
-    return references if references and own.state == State.WORKING and not (unread and rule in _SELF_CHECKING) else own
+    if references and references.reason == "NotReadable":
+        return references if own.state == State.WORKING and rule not in _SELF_CHECKING else own
+    return _doubted(own, references)
+
+
+def _doubted(own: Judgement, doubt: Judgement | None) -> Judgement:
+    """A doubt says more than a result that passes, or will once a brief wait is over."""
+    if doubt and own.provisional and own.state == State.WAITING:
+        return doubt._replace(state=own.state, provisional=True)
+    return doubt if doubt and own.state in (State.WORKING, State.UNVERIFIED) else own
 
 
 def _custom(body: Json, definition: Json | None, scene: Scene) -> Judgement:

@@ -12,7 +12,7 @@ from release_observer.readiness.scene import Scene, UnreadableError
 from release_observer.readiness.selection import (
     containers_of,
     live_pods,
-    ports_of,
+    reaches_no_port,
     selected_workloads,
     selects_nothing,
     template_of,
@@ -50,11 +50,18 @@ def called_services(body: Json) -> list[Json]:
 def scale_target(autoscaler: Json) -> Resource | None:
     """None for a custom kind, which is left to the autoscaler's controller."""
     target = mapping(autoscaler, "spec", "scaleTargetRef")
-    found = (each for each in resources.SCALABLE if (each.group, each.kind) == (group_of(target), target.get("kind")))
-    return next(found, None)
+    in_group = (each for each in resources.SCALABLE if each.group == group_of(target))
+    return next((each for each in in_group if target.get("kind") in (each.kind, each.kind.lower())), None)
 
 
-def _needs(
+def selected_pods(body: Json, scene: Scene, field: str = "selector") -> Iterator[Judgement | None]:
+    """For a kind that has a label selector of Pods in that field of its spec."""
+    selector, namespace = mapping(body, "spec", field, "matchLabels"), namespace_of(body)
+    if selector and not live_pods(selector, namespace, scene) and not selected_workloads(selector, namespace, scene):
+        yield selects_nothing(body, selector, scene)
+
+
+def needs(
     scene: Scene,
     resource: Resource,
     namespace: str | None,
@@ -79,7 +86,7 @@ def _backend(scene: Scene, namespace: str | None, name: Any, port: Any) -> Judge
             return None
         return f"has no port {port}, only {', '.join(str(each.get('port')) for each in ports) or 'none'}"
 
-    return _needs(scene, SERVICES, namespace, name, lack)
+    return needs(scene, SERVICES, namespace, name, lack)
 
 
 def _service(body: Json, scene: Scene) -> Iterator[Judgement | None]:
@@ -91,18 +98,7 @@ def _service(body: Json, scene: Scene) -> Iterator[Judgement | None]:
     if not pods and not templates:
         yield selects_nothing(body, selector, scene)
         return
-    targets = [port.get("targetPort") for port in mappings(body, "spec", "ports")]
-    declared = {port for each in pods or templates for port in ports_of(each)}
-    if unknown := [name for name in targets if isinstance(name, str) and not name.isdecimal() and name not in declared]:
-        text = f"its targetPort {unknown[0]} is the name of no port of the Pods that it selects"
-        # Charts leave the port of a feature that is off on a Service whose other ports work.
-        yield missing(text, "UnknownPort") if len(unknown) == len(targets) else unverified("UnknownPort", text)
-
-
-def _budget(body: Json, scene: Scene) -> Iterator[Judgement | None]:
-    selector, namespace = mapping(body, "spec", "selector", "matchLabels"), namespace_of(body)
-    if selector and not live_pods(selector, namespace, scene) and not selected_workloads(selector, namespace, scene):
-        yield selects_nothing(body, selector, scene)
+    yield reaches_no_port(body, pods or templates)
 
 
 def _ingress(body: Json, scene: Scene) -> Iterator[Judgement | None]:
@@ -114,7 +110,7 @@ def _ingress(body: Json, scene: Scene) -> Iterator[Judgement | None]:
             yield _backend(scene, namespace_of(body), service.get("name"), port)
     name = dig(body, "spec", "ingressClassName")
     if name and not dig(body, "status", "loadBalancer", "ingress"):
-        absent = _needs(scene, resources.INGRESS_CLASSES, None, name)
+        absent = needs(scene, resources.INGRESS_CLASSES, None, name)
         # Some controllers need no IngressClass, so its absence is a mistake only where classes are in use.
         if absent and absent.suppliable and any(scene.cluster.all(resources.INGRESS_CLASSES, None)):
             yield absent
@@ -127,7 +123,7 @@ def _route(body: Json, scene: Scene) -> Iterator[Judgement | None]:
             yield _backend(scene, backend.get("namespace") or namespace, backend.get("name"), backend.get("port"))
     for parent in mappings(body, "spec", "parentRefs"):
         if (parent.get("group", GATEWAY_GROUP), parent.get("kind", "Gateway")) == (GATEWAY_GROUP, "Gateway"):
-            yield _needs(scene, resources.GATEWAYS, parent.get("namespace") or namespace, parent.get("name"))
+            yield needs(scene, resources.GATEWAYS, parent.get("namespace") or namespace, parent.get("name"))
 
 
 def _called(body: Json, scene: Scene) -> Iterator[Judgement | None]:
@@ -138,18 +134,17 @@ def _called(body: Json, scene: Scene) -> Iterator[Judgement | None]:
 def _autoscaler(body: Json, scene: Scene) -> Iterator[Judgement | None]:
     target = mapping(body, "spec", "scaleTargetRef")
     if resource := scale_target(body):
-        yield _needs(scene, resource, namespace_of(body), target.get("name"))
-    elif not target.get("apiVersion") and any(each.kind == target.get("kind") for each in resources.SCALABLE):
-        yield failing(
-            "MissingReference", "its scaleTargetRef has no apiVersion, so its controller cannot find the target"
-        )
+        yield needs(scene, resource, namespace_of(body), target.get("name"))
+    elif resources.is_built_in(group_of(target)) and str(target.get("kind")).lower() != "replicationcontroller":
+        where = f"apiVersion {target['apiVersion']}" if target.get("apiVersion") else "no apiVersion"
+        yield failing("MissingReference", f"its target is a {target.get('kind')} with {where}, which cannot be scaled")
 
 
 def _claim(body: Json, scene: Scene) -> Iterator[Judgement | None]:
     spec = mapping(body, "spec")
     # A claim on a volume that was made by hand needs no class to exist.
     if spec.get("storageClassName") and not spec.get("volumeName"):
-        absent = _needs(scene, resources.STORAGE_CLASSES, None, spec["storageClassName"])
+        absent = needs(scene, resources.STORAGE_CLASSES, None, spec["storageClassName"])
         volumes = scene.cluster.all(resources.VOLUMES, None) if absent and absent.suppliable else ()
         if not any(dig(each, "spec", "storageClassName") == spec["storageClassName"] for each in volumes):
             yield absent
@@ -167,7 +162,7 @@ def _template(body: Json, scene: Scene) -> Iterator[Judgement | None]:
             held = (key in mapping(found, field) for field in ("data", "binaryData", "stringData"))
             return None if key is None or any(held) else f"has no key {key}"
 
-        yield _needs(scene, resource, namespace_of(body), name, lack)
+        yield needs(scene, resource, namespace_of(body), name, lack)
 
 
 def _required(template: Json) -> Iterator[tuple[Resource, str, str | None]]:
@@ -200,7 +195,7 @@ _CHECKS: dict[tuple[str, str], Check] = {
     ("", "Service"): _service,
     ("", "PersistentVolumeClaim"): _claim,
     ("batch", "CronJob"): _cron_job,
-    ("policy", "PodDisruptionBudget"): _budget,
+    ("policy", "PodDisruptionBudget"): selected_pods,
     ("autoscaling", "HorizontalPodAutoscaler"): _autoscaler,
     ("networking.k8s.io", "Ingress"): _ingress,
     ("apiregistration.k8s.io", "APIService"): _called,

@@ -1,4 +1,4 @@
-"""Whether the selector of a Service or a disruption budget finds anything and, if not, whether that is a mistake."""
+"""Whether a selector or a target port finds anything and, if not, whether that is a mistake."""
 
 import re
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from release_observer.readiness.scene import Objects, Scene, UnreadableError
 _ADDED_LABELS = re.compile(r"(?:.*-)?(?:pod-template|controller-revision)-hash|.*\.kubernetes\.io/pod-(?:name|index)")
 # Applications put such labels on the Pod that leads, once it does.
 _ELECTED = re.compile(r"role|leader|active|primary|master|standby|replica")
+_PART = re.compile(r"component|tier|role")
 _AFFIX = re.compile(r"[-.](?:svc|service|headless|hl|lb|pdb|deploy|deployment)$")
 _LIKENESS = 0.8
 
@@ -74,7 +75,7 @@ def selected_workloads(selector: Json, namespace: str | None, scene: Scene) -> l
 
 def selects_nothing(body: Json, selector: Json, scene: Scene) -> Judgement:
     """For a selector that matches no Pod and no template."""
-    text = f"its selector {_spelled(selector)} matches no Pod and no template"
+    text = f"its selector {spelled(selector)} matches no Pod and no template"
     members = [
         each for each in workloads_in(namespace_of(body), scene) if (each["kind"], name_of(each)) in scene.workloads
     ]
@@ -84,10 +85,33 @@ def selects_nothing(body: Json, selector: Json, scene: Scene) -> Judgement:
             if is_meant(body, selector, workload, scene) and not _awaits_election(selector, labels):
                 shown = {key: value for key, value in labels.items() if key in selector} or labels
                 whose = f"{workload['kind']}/{name_of(workload)}"
-                return failing("SelectsNothing", f"{text}; the Pods of {whose} have {_spelled(shown)}")
+                return failing("SelectsNothing", f"{text}; the Pods of {whose} have {spelled(shown)}")
     if scene.selected_before:
         return missing(f"{text}, though it selected Pods before", "SelectsNothing")
     return unverified("SelectsNothing", text)
+
+
+def reaches_no_port(service: Json, pods: list[Json]) -> Judgement | None:
+    """`pods` are the Pods, or the templates, that it selects."""
+    targets, declared = _targets(service), {port for each in pods for port in ports_of(each)}
+    unknown = sorted(name for name in targets - declared if not name.isdecimal())
+    if not unknown:
+        # A container may listen on a port that it does not declare, and often does if it declares none.
+        telling = all(container.get("ports") for each in pods for container in mappings(each, "spec", "containers"))
+        text = f"it sends to port {_listed(targets)}, and its Pods declare only {_listed(declared)}"
+        return unverified("UndeclaredPort", text) if telling and targets and not targets & declared else None
+    ports = (port for each in pods for container in containers_of(each) for port in mappings(container, "ports"))
+    spare = [each for each in ports if not {str(each.get("name")), str(each.get("containerPort"))} & targets]
+    meant = [
+        str(port["targetPort"])
+        for port in mappings(service, "spec", "ports")
+        for each in spare
+        if port.get("targetPort") in unknown
+        and (port.get("port") == each.get("containerPort") or _alike(port["targetPort"], str(each.get("name"))))
+    ]
+    text = f"its targetPort {(meant or unknown)[0]} is the name of no port of the Pods that it selects"
+    # Charts leave the port of a feature that is off on a Service whose other ports work.
+    return missing(text, "UnknownPort") if meant or len(unknown) == len(targets) else unverified("UnknownPort", text)
 
 
 def _has_its_name(body: Json, selector: Json, workload: Json, scene: Scene) -> bool:
@@ -113,7 +137,10 @@ def _lacks_a_service(body: Json, selector: Json, workload: Json, scene: Scene) -
     targets, declared = _targets(body), ports_of(template)
     if body["kind"] != "Service" or workload["kind"] == "Job":
         return False
-    if not (targets & declared if declared else selector.keys() <= labels_of(template).keys()):
+    labels = labels_of(template)
+    # A worker has no port and no Service, and differs in just that label from a part that is switched off.
+    sibling = len(selector) > 1 and all(_PART.search(key) for key in selector if labels.get(key) != selector[key])
+    if not (targets & declared if declared else selector.keys() <= labels.keys() and not sibling):
         return False
     services = scene.cluster.all(SERVICES, namespace_of(body))
     return not any(selects(other, template) for each in services if (other := mapping(each, "spec", "selector")))
@@ -139,5 +166,9 @@ def _alike(one: str, other: str) -> bool:
     return sorted(first) == sorted(second) or SequenceMatcher(None, first, second).ratio() >= _LIKENESS
 
 
-def _spelled(labels: Json) -> str:
+def _listed(ports: set[str]) -> str:
+    return ", ".join(sorted(filter(str.isdecimal, ports), key=int))
+
+
+def spelled(labels: Json) -> str:
     return ",".join(f"{key}={value}" for key, value in labels.items())

@@ -60,7 +60,7 @@ def test_every_broken_object_is_named_and_each_can_be_left_out(ns, run, kinds, f
         assert wait_set(ns, done.json["sets"][0]["name"], "Stalled")["reason"] == "ObjectFailing"
 
     ending = run(command, "--fail-fast=0", *flags, code=16, output="text").out
-    assert "Service/web: its selector app=wbe matches no Pod and no template" in ending
+    assert "Blocked Service/web, PodDisruptionBudget/web: its selector app=wbe matches no Pod" in ending
     names = (
         "svc/web",
         "ing/front",
@@ -79,18 +79,21 @@ def test_a_release_needs_no_workload_and_what_cannot_be_verified_is_named(cluste
     cluster.api.apply(objects.manifest("storage.k8s.io/v1", "StorageClass", "late", **late))
     volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
     job = objects.cron_job("nightly", ns.image("blue"), {"envFrom": [{"configMapRef": {"name": "settings"}}]}, volumes)
-    bodies = [core("ConfigMap", "settings"), objects.claim("data", "late"), job]
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "absent"}
+    binding = objects.manifest("rbac.authorization.k8s.io/v1", "RoleBinding", "loose", roleRef=role)
+    bodies = [core("ConfigMap", "settings"), objects.claim("data", "late"), job, binding]
     command = deploy("helm4", tmp_path, bodies)
     assert states(run(command).json) == {
         "ConfigMap/settings": ("Working", "Stored"),
         "PersistentVolumeClaim/data": ("Unverified", "AwaitsFirstPod"),
         "CronJob/nightly": ("Working", "Ready"),
+        "RoleBinding/loose": ("Unverified", "MissingReference"),
     }
     assert "PersistentVolumeClaim/data is not verified" in run(command, "--strict", code=7, output="text").out
     assert states(relobs.apply([core("ConfigMap", "other")], "--wait", "-o", "json").json).keys() == {"ConfigMap/other"}
 
     done = run([command[0], "uninstall", "shop"])
-    assert {each["name"] for each in done.json["deleted"]} == {"settings", "data", "nightly"}
+    assert {each["name"] for each in done.json["deleted"]} == {"settings", "data", "nightly", "loose"}
     assert done.json["sets"][0]["reason"] == "Removed"
 
 

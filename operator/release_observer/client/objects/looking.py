@@ -10,6 +10,7 @@ from release_observer.documents import Json
 from release_observer.engine.feeds import Feeds, LiveCluster, Reader
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import Client
+from release_observer.readiness.doubts import doubt_about
 from release_observer.readiness.fields import labels_of, mapping, name_of, namespace_of, write_time
 from release_observer.readiness.judge import judge
 from release_observer.readiness.judgement import Judgement
@@ -52,11 +53,13 @@ async def check_manifests(client: Client, objects: Sequence[tuple[Resource, Json
         for resource, body in objects:
             if resource in WORKLOADS:
                 workloads[namespace_of(body)].add((resource.kind, name_of(body)))
-        scenes = ((resource, body, Scene(cluster, workloads[namespace_of(body)])) for resource, body in objects)
-        return [
-            None if scene.skips(body) else (check_template if resource in WORKLOADS else check_references)(body, scene)
-            for resource, body, scene in scenes
-        ]
+        return [check(resource, body, Scene(cluster, workloads[namespace_of(body)])) for resource, body in objects]
+
+    def check(resource: Resource, body: Json, scene: Scene) -> Judgement | None:
+        if scene.skips(body):
+            return None
+        broken = (check_template if resource in WORKLOADS else check_references)(body, scene)
+        return broken or doubt_about(body, scene, manifest=True)
 
     async with _reading(client) as reader:
         return await reader.settled(ask, {}, _READ_SECONDS)

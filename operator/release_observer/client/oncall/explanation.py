@@ -12,7 +12,6 @@ from release_observer.api.spec import Target
 from release_observer.client.oncall.facts import Facts
 from release_observer.client.oncall.present import Present, past_verdict, present_of
 from release_observer.client.oncall.sections import Section, change_told, sections_of
-from release_observer.client.oncall.sections import exit_lines as exit_lines
 from release_observer.client.oncall.steps import steps_of
 from release_observer.client.session import words
 from release_observer.client.session.configuration import stored_changes

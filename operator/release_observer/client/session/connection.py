@@ -1,6 +1,5 @@
 """The cluster that a command talks to."""
 
-import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -24,13 +23,6 @@ class Cluster:
     program: str = "relobs"
     # The context that `connect` used. Suggested commands name it, since the current one may differ when they are run.
     reached: str | None = field(default=None, compare=False)
-
-    def command(self, namespace: str, *words: str, program: str | None = None) -> str:
-        """A line to paste into a shell, which reaches this same cluster."""
-        flags = ["-n", namespace]
-        flags += ["--context", context] if (context := self.context or self.reached) else []
-        flags += ["--kubeconfig", self.kubeconfig] if self.kubeconfig else []
-        return f"{program or self.program} {shlex.join([*words, *flags])}"
 
 
 @dataclass(frozen=True)

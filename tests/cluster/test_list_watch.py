@@ -5,6 +5,7 @@ import contextlib
 
 import pytest
 
+from release_observer.engine.feeds import Feeds, Reader, Source
 from release_observer.kube import list_watch
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.credentials import load_credentials
@@ -130,3 +131,36 @@ def test_a_refusal_ends_it_unless_it_is_persistent(scene):
         with pytest.raises(ApiError, match="injected 403"):
             scene.play(lambda watch: watch.listed.wait())
         scene.play(lambda watch: until(lambda: watch.problem), persistent=True)
+
+
+@pytest.mark.parametrize("everywhere", ["allowed", "forbidden"])
+def test_many_feeds_share_one_watch_where_they_may(cluster, scene, everywhere):
+    shared = CONFIG_MAPS.path()
+
+    def watched():
+        return {request.path for request in scene.proxy.requests if request.is_watch}
+
+    async def main(other):
+        async with Client(load_credentials(str(scene.proxy.kubeconfig), None)) as client, asyncio.timeout(60):
+            reader = Reader(feeds := Feeds(client, most_watches=0))
+
+            def names(ns):
+                feed = reader.feed(Source(CONFIG_MAPS, ns.name))
+                return feed and {name for each in feed.objects if len(name := each["metadata"]["name"]) == 1}
+
+            await until(lambda: (names(scene.ns), names(other)) == (set("abcdef"), set()))
+            scene.delete("a")
+            other.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "x"}})
+            await until(lambda: (names(scene.ns), names(other)) == (set("bcdef"), {"x"}))
+            own = {CONFIG_MAPS.path(ns.name) for ns in (scene.ns, other)}
+            assert watched() == ({shared} if everywhere == "allowed" else own)
+            with scene.proxy.answering(410, lambda request: request.is_watch):
+                with scene.proxy.dropping():
+                    scene.delete("b")
+                await until(lambda: any(each.is_watch and each.fault == "answer" for each in scene.proxy.requests))
+            await until(lambda: names(scene.ns) == set("cdef"))
+            await feeds.close()
+
+    refusal = scene.proxy.answering(403, lambda request: everywhere == "forbidden" and request.path == shared)
+    with cluster.namespace() as other, refusal:
+        asyncio.run(main(other))

@@ -18,7 +18,7 @@ from release_observer.controller.writer import Writer
 from release_observer.documents import Json
 from release_observer.engine.cache import Cache
 from release_observer.engine.cached_record import CachedRecord
-from release_observer.engine.feeds import Feeds
+from release_observer.engine.feeds import MOST_WATCHES, Feeds
 from release_observer.engine.queue import WorkQueue
 from release_observer.engine.store import NotLeadingError
 from release_observer.errors import ExplainedError
@@ -65,7 +65,7 @@ class SetController:
         self._metrics = metrics
         self._retention = retention
         self._may_act = may_act
-        self._feeds = Feeds(client, operator=True)
+        self._feeds = Feeds(client, operator=True, most_watches=MOST_WATCHES if None in writer.informers else None)
         self._queue = WorkQueue[SetKey](_WORKERS - 1)
         self._informers: dict[str | None, SetInformer] = {}
         self._members: dict[SetKey, SetMembers] = {}

@@ -1,7 +1,6 @@
 """Records as the cache holds them."""
 
 import sys
-import zlib
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -13,6 +12,7 @@ from release_observer.api.phases import FINAL_PHASES, ConditionType, Phase
 from release_observer.api.record import Record
 from release_observer.api.spec import Target
 from release_observer.documents import Json
+from release_observer.engine.packing import as_dictionary, pack, unpack
 from release_observer.evaluation.after.stability import needs_watching
 from release_observer.workloads.objects import WorkloadKey, shared_key
 
@@ -20,8 +20,6 @@ _PHASES = {phase.value: phase for phase in Phase}
 _DEFAULT_KIND: str = Target.model_fields["kind"].default
 _NOT_CURRENT = (ConditionType.CURRENT, "False")
 _UNUSED_METADATA = frozenset({"managedFields", "annotations"})
-# Raw deflate with an 8 KiB window: larger tables take longer to set up than a record takes to compress.
-_LEVEL, _WINDOW_BITS, _MEMORY_LEVEL = 6, -13, 5
 
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
@@ -69,20 +67,17 @@ class CachedRecord:
 # A reconciliation asks for the same few again and again. Each takes 25 KB.
 @lru_cache(maxsize=64)
 def _load(packed: bytes, dictionary: bytes) -> Record:
-    return Record.model_validate_json(zlib.decompressobj(_WINDOW_BITS, dictionary).decompress(packed))
+    return Record.model_validate_json(unpack(packed, dictionary))
 
 
 class _Compressor:
-    """Records are too short to compress alone, and much like each other, so one serves as the others' dictionary."""
-
     dictionary = b""
 
     def compress(self, text: bytes, *, typical: bool) -> tuple[bytes, bytes]:
         # A workload's first record lacks what later ones say, so a clearly fuller one takes its place.
-        if typical and len(start := text[: 2**-_WINDOW_BITS // 2]) > 1.1 * len(self.dictionary):
+        if typical and len(start := as_dictionary(text)) > 1.1 * len(self.dictionary):
             self.dictionary = start
-        deflate = zlib.compressobj(_LEVEL, wbits=_WINDOW_BITS, memLevel=_MEMORY_LEVEL, zdict=self.dictionary)
-        return deflate.compress(text) + deflate.flush(), self.dictionary
+        return pack(text, self.dictionary), self.dictionary
 
 
 _compressor = _Compressor()

@@ -2,16 +2,19 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Hashable, Mapping, Set
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Set
 from typing import NamedTuple, TypeVar
 
 from release_observer.documents import Json, dig
+from release_observer.engine.packing import PackedBodies
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client
 from release_observer.kube.list_watch import ListWatch
+from release_observer.kube.shapes import WHOLE, WITHOUT_MANAGERS, Shape
+from release_observer.kube.shared_watch import SharedWatch
 from release_observer.kube.tasks import cancel
 from release_observer.readiness.fields import group_of, name_of, namespace_of
-from release_observer.readiness.resources import DEFINITIONS, SECRETS, is_configuration
+from release_observer.readiness.resources import DEFINITIONS, PODS, SECRETS, WORKLOADS, is_configuration
 from release_observer.readiness.scene import Cluster, Objects, UnreadableError
 from release_observer.readiness.slim import slim
 from release_observer.workloads.resources import Resource
@@ -26,6 +29,8 @@ _SAMPLE_SIZE = 250
 # Definitions are huge, and Secrets are secret, so a few of them are asked for by name.
 _BY_NAME = (DEFINITIONS, SECRETS)
 _MOST_BY_NAME = 8
+# Further feeds share one watch for each resource, which has the price of hearing of every namespace.
+MOST_WATCHES = 64
 
 
 class Source(NamedTuple):
@@ -39,8 +44,8 @@ class Source(NamedTuple):
 class Feed:
     """One source, kept up to date."""
 
-    def __init__(self, client: Client, source: Source) -> None:
-        self.objects = Objects()
+    def __init__(self, client: Client, source: Source, follow: Callable[[ListWatch], Awaitable[None]]) -> None:
+        self.objects = Objects(holder=PackedBodies)
         self.error: ExplainedError | None = None
         # On the event loop's clock: when the last reading that is complete began, and when the present one did.
         self.as_of = self.begun = 0.0
@@ -48,6 +53,7 @@ class Feed:
         self.task: asyncio.Task[None] | None = None
         self._client = client
         self._source = source
+        self._follow = follow
         self._params = {"fieldSelector": f"metadata.name={source.name}"} if source.name else {}
 
     def read_anew(self) -> None:
@@ -77,7 +83,9 @@ class Feed:
             # A user who may not watch may still list or get, and an aggregated API may not number its versions.
             with contextlib.suppress(ExplainedError, KeyError, ValueError):
                 if not sample:
-                    await ListWatch(self._client, resource, namespace, self, params=self._params).run()
+                    await self._follow(
+                        ListWatch(self._client, resource, namespace, self, params=self._params, shape=_shape(resource))
+                    )
             try:
                 while True:
                     await self._poll()
@@ -104,7 +112,7 @@ class Feed:
             bodies = list(filter(None, [await self._client.find(resource.path(namespace, name))]))
         else:
             bodies = await self._client.items(resource.path(namespace))
-        self.objects = Objects(slim(each, resource) for each in bodies)
+        self.objects = Objects((slim(each, resource) for each in bodies), PackedBodies)
         self._complete(None)
 
     def _complete(self, error: ExplainedError | None) -> None:
@@ -119,10 +127,13 @@ class Feed:
 class Feeds:
     """Those of one process, shared by all its sets. The operator's never read ConfigMaps or Secrets."""
 
-    def __init__(self, client: Client, *, operator: bool = False) -> None:
+    def __init__(self, client: Client, *, operator: bool = False, most_watches: int | None = None) -> None:
+        """Without `most_watches`, nothing is ever watched in all namespaces."""
         self.client = client
         self.operator = operator
+        self._most_watches = most_watches
         self._feeds: dict[Source, Feed] = {}
+        self._shared: dict[Resource, SharedWatch] = {}
 
     def __len__(self) -> int:
         return len(self._feeds)
@@ -130,7 +141,7 @@ class Feeds:
     def join(self, source: Source, listener: Callable[[], None], since: float) -> Feed:
         """A watch may lag, so one that began before `since` is begun again."""
         if (feed := self._feeds.get(source)) is None:
-            feed = self._feeds[source] = Feed(self.client, source)
+            feed = self._feeds[source] = Feed(self.client, source, ListWatch.run if source.name else self._follow)
         feed.listeners.add(listener)
         if feed.begun < since:
             feed.read_anew()
@@ -145,6 +156,12 @@ class Feeds:
 
     async def close(self) -> None:
         await cancel(*(feed.task for feed in self._feeds.values() if feed.task))
+
+    async def _follow(self, watch: ListWatch) -> None:
+        if watch.namespace and self._most_watches is not None and len(self) > self._most_watches:
+            shared = SharedWatch(self.client, watch.resource, _shape(watch.resource))
+            await self._shared.setdefault(watch.resource, shared).follow(watch)
+        await watch.run()
 
 
 class Reader:
@@ -273,6 +290,10 @@ class LiveCluster(Cluster):
             raise UnreadableError(source.resource, f"{source.resource.api_version} does not serve them", unserved=True)
         self.refusals += 1
         raise UnreadableError(source.resource, "that is forbidden" if _code(feed.error) == 403 else str(feed.error))
+
+
+def _shape(resource: Resource) -> Shape:
+    return WITHOUT_MANAGERS if resource in (PODS, *WORKLOADS) else WHOLE
 
 
 def _code(error: ExplainedError | None) -> int | None:

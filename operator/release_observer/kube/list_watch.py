@@ -116,11 +116,11 @@ class ListWatch:
         if since:
             self.listed.set()
             self.note_contact()
-            await self._watch(since)
+            await self.watch_from(since)
         while True:
             first_page = await self.begin_list()
             listing = asyncio.create_task(self.finish_list(first_page))
-            watching = asyncio.create_task(self._watch(first_page["metadata"]["resourceVersion"]))
+            watching = asyncio.create_task(self.watch_from(first_page["metadata"]["resourceVersion"]))
             try:
                 await asyncio.wait([listing, watching], return_when=asyncio.FIRST_COMPLETED)
                 if listing.done():
@@ -159,6 +159,30 @@ class ListWatch:
         self._handler.sweep(reported)
         self.listed.set()
         self._on_listed()
+
+    async def watch_from(self, version: str) -> None:
+        """Returns when the version has expired."""
+
+        async def watch_once() -> None:
+            nonlocal version
+            # After a failure, a watch that ends on time is the proof that watching works again.
+            seconds = 1 if self.problem or self.unavailable else self.watch_seconds
+            events = self._client.watch(self.path, version, self._params, seconds=seconds, shape=self._shape)
+            async with contextlib.aclosing(events):  # type: ignore[type-var]
+                async for change, body in events:
+                    version = body["metadata"]["resourceVersion"]
+                    self.deliver(change, body)
+            self.note_contact()
+
+        try:
+            while True:
+                started = _loop_time()
+                await self.retrying(watch_once)
+                # A proxy may end every watch at once.
+                await asyncio.sleep(started + _FIRST_RETRY_SECONDS - _loop_time())
+        except ApiError as error:
+            if not is_expired(error):
+                raise
 
     def deliver(self, change: str, body: Json) -> None:
         self.last_contact = _loop_time()
@@ -230,30 +254,6 @@ class ListWatch:
             page = await self._client.request("GET", self.path, params=query, parse=self._shape.parse_page)
         self.note_contact()
         return page
-
-    async def _watch(self, version: str) -> None:
-        """Returns when the version has expired."""
-
-        async def watch_once() -> None:
-            nonlocal version
-            # After a failure, a watch that ends on time is the proof that watching works again.
-            seconds = 1 if self.problem or self.unavailable else self.watch_seconds
-            events = self._client.watch(self.path, version, self._params, seconds=seconds, shape=self._shape)
-            async with contextlib.aclosing(events):  # type: ignore[type-var]
-                async for change, body in events:
-                    version = body["metadata"]["resourceVersion"]
-                    self.deliver(change, body)
-            self.note_contact()
-
-        try:
-            while True:
-                started = _loop_time()
-                await self.retrying(watch_once)
-                # A proxy may end every watch at once.
-                await asyncio.sleep(started + _FIRST_RETRY_SECONDS - _loop_time())
-        except ApiError as error:
-            if not is_expired(error):
-                raise
 
     def _means_unavailable(self, error: ApiError) -> bool:
         # A right that is lost later is a fault.

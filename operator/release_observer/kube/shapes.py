@@ -43,12 +43,14 @@ class _Write(TypedDict, total=False):
 
 class _Metadata(TypedDict, total=False):
     name: Any
+    generateName: Any
     namespace: Any
     uid: Any
     resourceVersion: Any
     generation: Any
     creationTimestamp: Any
     deletionTimestamp: Any
+    deletionGracePeriodSeconds: Any
     labels: Any
     annotations: Any
     ownerReferences: Any
@@ -104,8 +106,10 @@ class _Outline(TypedDict, total=False):
 
 _parse_outline = msgspec.json.Decoder(_Outline).decode
 WHOLE = Shape(dict[str, Any])
+# All of an object that has only a spec and a status, but for which manager wrote which field.
+WITHOUT_MANAGERS = Shape(_Object)
 _PROJECTED = {
-    **dict.fromkeys((NODES, RECORDS, *WORKLOADS.values(), *REVISIONS.values()), Shape(_Object)),
+    **dict.fromkeys((NODES, RECORDS, *WORKLOADS.values(), *REVISIONS.values()), WITHOUT_MANAGERS),
     PODS: Shape(_Pod),
 }
 

@@ -1,7 +1,6 @@
 """What stands around an object: the rest of the cluster, and the release that it is part of."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -24,9 +23,10 @@ class UnreadableError(Exception):
 class Objects:
     """Those of one kind in one namespace, by name and by label."""
 
-    def __init__(self, bodies: Iterable[Json] = ()) -> None:
-        self._bodies: dict[str, Json] = {}
-        self._labelled: dict[tuple[str, str], set[str]] = defaultdict(set)
+    def __init__(self, bodies: Iterable[Json] = (), holder: Callable[[], MutableMapping[str, Json]] = dict) -> None:
+        self._bodies = holder()
+        # The names by a label's key and value. Only keys that have been asked for are in it, and most never are.
+        self._index: dict[str, dict[str, set[str]]] = {}
         for body in bodies:
             self.put(body)
 
@@ -37,20 +37,30 @@ class Objects:
         return self._bodies.get(name)
 
     def labelled(self, labels: Mapping[str, Any]) -> list[Json]:
-        groups = sorted((self._labelled.get(pair, set()) for pair in _pairs(labels)), key=len)
+        if new := labels.keys() - self._index.keys():
+            self._index |= {key: {} for key in new}
+            for name, body in self._bodies.items():
+                self._file(name, body)
+        groups = sorted((self._index[key].get(str(value), set()) for key, value in labels.items()), key=len)
         return [self._bodies[name] for name in sorted(set.intersection(*groups) if groups else self._bodies)]
 
     def put(self, body: Json) -> None:
         self.remove(name := name_of(body))
         self._bodies[name] = body
-        for pair in _pairs(labels_of(body)):
-            self._labelled[pair].add(name)
+        self._file(name, body)
 
     def remove(self, name: str) -> None:
-        for pair in _pairs(labels_of(self._bodies.pop(name, {}))):
-            self._labelled[pair].discard(name)
-            if not self._labelled[pair]:
-                del self._labelled[pair]
+        for names_by_value, value in self._places(self._bodies.pop(name, {})):
+            names_by_value[value].discard(name)
+            if not names_by_value[value]:
+                del names_by_value[value]
+
+    def _file(self, name: str, body: Json) -> None:
+        for names_by_value, value in self._places(body):
+            names_by_value.setdefault(value, set()).add(name)
+
+    def _places(self, body: Json) -> list[tuple[dict[str, set[str]], str]]:
+        return [(self._index[key], str(value)) for key, value in labels_of(body).items() if key in self._index]
 
 
 class Cluster:
@@ -93,7 +103,3 @@ class Scene:
 
     def skips(self, body: Json) -> bool:
         return (body["kind"], name_of(body)) in self.skipped or asks_to_be_skipped(body)
-
-
-def _pairs(labels: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    return ((key, str(value)) for key, value in labels.items())

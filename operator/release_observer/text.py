@@ -90,12 +90,12 @@ def clean(text: str, limit: int) -> str:
         # The word at the cut goes too, because half a credential is no longer known for one.
         head = text[:enough]
         text = (head.rpartition(" ")[0] or head) + "..."
-    return cap(_redacted_line(text), limit)
+    return cap(redacted_line(text), limit)
 
 
 # Every evaluation of a record cleans the same names and messages.
 @lru_cache(maxsize=256)
-def _redacted_line(text: str) -> str:
+def redacted_line(text: str) -> str:
     return one_line(redact(text))
 
 

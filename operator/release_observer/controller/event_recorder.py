@@ -46,7 +46,7 @@ class EventRecorder:
         namespace = event["metadata"]["namespace"]
         for delay in _RETRY_DELAYS:
             try:
-                await self._client.request("POST", EVENTS.path(namespace), body=event, timeout=10)
+                await self._client.request("POST", EVENTS.path(namespace), body=event, timeout=10, parse=bytes)
                 return
             except ExplainedError as error:
                 if delay is None or not (isinstance(error, ApiError) and error.transient):

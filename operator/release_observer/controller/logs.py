@@ -4,7 +4,7 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from release_observer.text import one_line, redact
+from release_observer.text import redact, redacted_line
 
 
 class _Formatter(logging.Formatter):
@@ -14,7 +14,7 @@ class _Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        level, message = record.levelname.lower(), one_line(redact(record.getMessage()))
+        level, message = record.levelname.lower(), redacted_line(record.getMessage())
         fields = dict(getattr(record, "fields", {}))
         if record.exc_info:
             fields["traceback"] = redact(self.formatException(record.exc_info))

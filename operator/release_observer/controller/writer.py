@@ -37,10 +37,13 @@ class RecordInformer(Informer[CachedRecord]):
             super().put(body, watched=watched)
 
     def remember(self, body: Json, *, may_be_new: bool = False) -> CachedRecord:
+        metadata = body["metadata"]
+        old = self.get(metadata["namespace"], metadata["uid"])
+        if old and old.resource_version == int(metadata["resourceVersion"]):
+            return old
         new = store(body)
-        old = self.get(new.workload.namespace, new.uid)
         # If it is missing, its deletion overtook this answer.
-        if (old and old.resource_version <= new.resource_version) or (old is None and may_be_new):
+        if (old and old.resource_version < new.resource_version) or (old is None and may_be_new):
             # A new record must be queued: the watch's report of it will be no news.
             self._set(new.workload.namespace, new.uid, new, watched=old is None)
         return new

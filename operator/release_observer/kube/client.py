@@ -8,7 +8,7 @@ import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from email.utils import mktime_tz, parsedate_tz
 from types import TracebackType
@@ -329,6 +329,10 @@ class Client:
 def _encode(body: object) -> bytes | None:
     if body is None:
         return None
+    # Many times faster, and nearly every body is plain ASCII.
+    with suppress(orjson.JSONEncodeError):
+        if (text := orjson.dumps(body)).isascii() and b"\x7f" not in text:
+            return text
     return _ESCAPED_FOR_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(body, ensure_ascii=False)).encode()
 
 

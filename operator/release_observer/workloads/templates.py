@@ -19,6 +19,7 @@ from release_observer.workloads.quantities import parse_quantity
 from release_observer.workloads.stamps import MARKERS, split_stamps
 
 _HASH_LABEL = "pod-template-hash"
+_HASH_BYTES = 32
 _LARGEST_EXACT_INTEGER = 2**53 - 1
 # These patterns run on canonical JSON, in which a quotation mark inside a string is always escaped.
 _QUANTITIES = re.compile(rb'"(?:(?:limits|requests|overhead)":\{[^{}]*\}|(?:sizeLimit|divisor)":"[^"]*")')
@@ -29,9 +30,9 @@ _NULL_TIME = b'"creationTimestamp":null'
 
 @dataclass(frozen=True, slots=True, weakref_slot=True)
 class Template:
-    digest: str
-    # The digests of other spellings, such as that on the other side of an upgrade from Kubernetes 1.33 to 1.34.
-    aliases: tuple[bytes, ...]
+    # Its own hash, and then those of other spellings, such as that on the other side of an upgrade from Kubernetes
+    # 1.33 to 1.34. End to end, because every old revision has a template.
+    hashes: bytes
     # Equal for templates that the controllers take as equal. An upgrade can change it by adding defaulted fields.
     fingerprint: bytes
     # Its restart stamps as (name, value), and its fingerprint without them.
@@ -39,11 +40,15 @@ class Template:
     unstamped: bytes
     # (container, image), with init containers last.
     images: tuple[tuple[str, str], ...]
-    # As JSON, which takes half the memory of a dict: every old revision has a template, and few are asked.
+    # As JSON, which takes half the memory of a dict. Few are ever asked for them.
     packed_annotations: str
     without_requests: tuple[str, ...]
     without_memory_limit: tuple[str, ...]
     liveness: tuple[LivenessProbe, ...]
+
+    @property
+    def digest(self) -> str:
+        return _spelled(self.hashes[:_HASH_BYTES])
 
     @property
     def annotations(self) -> Mapping[str, str]:
@@ -54,14 +59,15 @@ class Template:
         return self.fingerprint == other.fingerprint
 
     def has_digest(self, digest: str | None) -> bool:
-        return digest == self.digest or any(digest == _spelled(alias) for alias in self.aliases)
+        starts = range(0, len(self.hashes), _HASH_BYTES)
+        return any(digest == _spelled(self.hashes[start : start + _HASH_BYTES]) for start in starts)
 
     @property
     def unstamped_digest(self) -> str:
         return _spelled(self.unstamped)
 
 
-_interned: WeakValueDictionary[str, Template] = WeakValueDictionary()
+_interned: WeakValueDictionary[bytes, Template] = WeakValueDictionary()
 _NO_STAMPS: frozenset[tuple[str, str]] = frozenset()
 
 
@@ -80,16 +86,15 @@ def revision_template(revision: Json) -> Json:
 def project_template(template: Json) -> Template:
     """Templates are shared, because every status update of a workload or revision repeats the same one."""
     canonical = _canonical(template)
-    key = _spelled(_hash(canonical))
-    known = _interned.get(key)
+    hashes = _hash(canonical) + _hash(_across_upgrade(canonical))
+    known = _interned.get(hashes)
     if known is None:
         containers = containers_of(template["spec"])
         resources = {container["name"]: container.get("resources") or {} for container in containers}
         fingerprint = _fingerprint(template)
         bare, stamps = split_stamps(template) if any(mark in canonical for mark in MARKERS) else (template, _NO_STAMPS)
-        known = _interned[key] = Template(
-            digest=key,
-            aliases=(_hash(_across_upgrade(canonical)),),
+        known = _interned[hashes] = Template(
+            hashes=hashes,
             fingerprint=fingerprint,
             stamps=stamps,
             unstamped=_fingerprint(bare) if stamps else fingerprint,
@@ -102,13 +107,14 @@ def project_template(template: Json) -> Template:
             without_memory_limit=tuple(
                 name for name, given in resources.items() if "memory" not in (given.get("limits") or {})
             ),
-            liveness=liveness_probes(template["spec"], containers),
+            liveness=_shared_probes(liveness_probes(template["spec"], containers)),
         )
     return known
 
 
 def with_aliases(template: Template, *spellings: Json) -> Template:
-    return replace(template, aliases=tuple(_hash(_canonical(spelling)) for spelling in spellings))
+    aliases = (_hash(_canonical(spelling)) for spelling in spellings)
+    return replace(template, hashes=b"".join([template.hashes[:_HASH_BYTES], *aliases]))
 
 
 def containers_of(pod_spec: Json) -> list[Json]:
@@ -118,6 +124,11 @@ def containers_of(pod_spec: Json) -> list[Json]:
 @lru_cache(maxsize=1024)
 def _shared(container: str, image: str) -> tuple[str, str]:
     return sys.intern(container), image
+
+
+@lru_cache(maxsize=256)
+def _shared_probes(probes: tuple[LivenessProbe, ...]) -> tuple[LivenessProbe, ...]:
+    return probes
 
 
 def _canonical(template: Json) -> bytes:
@@ -149,6 +160,8 @@ def _without_hash_label(template: Json) -> Json:
 
 
 def _without_null_times(text: bytes) -> bytes:
+    if _NULL_TIME not in text:
+        return text
     return text.replace(_NULL_TIME + b",", b"").replace(b"," + _NULL_TIME, b"").replace(_NULL_TIME, b"")
 
 

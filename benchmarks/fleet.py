@@ -1,11 +1,13 @@
-"""How long `status -A`, `report -A` and the board's pages take on a real control plane. Fails if a target is missed."""
+"""`status`, `report`, `history`, the board and the operator's start, on a real control plane with a large fleet.
+
+Fails if a target is missed.
+"""
 
 import argparse
 import asyncio
 import http.client
 import os
 import platform
-import resource
 import statistics
 import subprocess
 import sys
@@ -16,16 +18,44 @@ from yarl import URL
 
 from benchmarks.bench.load import Load, each, place
 from benchmarks.bench.lookout import lookout_on
+from benchmarks.bench.process import Usage, usage_of
+from benchmarks.bench.start import cpu_to_ready, json_seconds
+from benchmarks.bench.table import print_table
 from release_observer.kube.client import Client
 from release_observer.kube.credentials import load_credentials
 from release_observer.kube.resources import RECORDS
 from release_observer.sandbox.operator_process import RELOBS
+from release_observer.sandbox.programs import program
 from tests.harness.cluster import simulated_cluster
 from tests.harness.namespace import merged
 
 EARLIER_RELEASES = 4
-STATUS_SECONDS = 3
-PAGE_SECONDS = 0.3
+PAGES = ("/", "/workloads", "/figures")
+KUBECTL = "kubectl get releaseobservations -A -o json"
+# Those that read every record.
+LISTINGS = ("report -A", "history -A", "history -A -o json")
+OTHERS = {"status -A": 3, "status -n default": 0.4, "history deploy/web-0 -n healthy-0": None}
+ROWS = [
+    (KUBECTL, f"`{KUBECTL}` (s)", None),
+    *(
+        row
+        for name in LISTINGS
+        for row in (
+            (name, f"`{name}` (s)", None),
+            (f"{name} cpu", "The same: its own CPU (s)", None),
+            (f"{name} ratio", "The same: over kubectl's time", 1.2),
+            (f"{name} mib", "The same: peak memory (MiB)", 150),
+        )
+    ),
+    *(
+        row
+        for name, most in OTHERS.items()
+        for row in ((name, f"`{name}` (s)", most), (f"{name} cpu", "The same: its own CPU (s)", None))
+    ),
+    *((path, f"Board page `{path}`, slowest load (s)", 0.3) for path in PAGES),
+    ("start_cpu", "The operator's CPU to ready, less an empty cluster's (s)", None),
+    ("start_ratio", "The same: over `json.loads` of the same lists", 1.5),
+]
 
 
 async def populate(cluster, workloads):
@@ -60,14 +90,25 @@ async def add_earlier_release(client, workload, model, number):
     await client.request("PUT", RECORDS.path(*place(created), "status"), body=created | {"status": status})
 
 
-def timed(cluster, *arguments, runs):
-    """The median seconds, and the median of the command's own CPU seconds."""
-    samples = []
-    for _ in range(runs):
-        started, cpu = time.monotonic(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.run([*RELOBS, *arguments], env=cluster.env, check=True, capture_output=True)
-        samples.append((time.monotonic() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu))
-    return [statistics.median(column) for column in zip(*samples, strict=True)]
+def commands(cluster, runs):
+    """Medians. The commands take turns, so that a change in the machine's speed touches them alike."""
+    lines = {KUBECTL: [program("kubectl"), *KUBECTL.split()[1:]]}
+    lines |= {name: [*RELOBS, *name.split()] for name in (*LISTINGS, *OTHERS)}
+    rounds = [{name: usage_of(line, cluster.env) for name, line in lines.items()} for _ in range(runs)]
+    figures = {}
+    for name in lines:
+        used = Usage(*map(statistics.median, zip(*(each[name] for each in rounds), strict=True)))
+        figures |= {name: used.seconds, f"{name} cpu": used.cpu_seconds, f"{name} mib": used.peak_mib}
+        figures[f"{name} ratio"] = used.seconds / figures[KUBECTL]
+    return figures
+
+
+def start_seconds(cluster):
+    operator = cluster.new_operator()
+    try:
+        return cpu_to_ready(operator)
+    finally:
+        operator.kill()
 
 
 def board_pages(cluster, runs):
@@ -77,9 +118,7 @@ def board_pages(cluster, runs):
     ) as board:
         try:
             url = URL(board.stdout.readline().strip())
-            return {
-                path: max(fetch_seconds(url, path) for _ in range(runs)) for path in ("/", "/workloads", "/figures")
-            }
+            return {path: max(fetch_seconds(url, path) for _ in range(runs)) for path in PAGES}
         finally:
             board.terminate()
 
@@ -102,27 +141,14 @@ def main():
         parser.error("--workloads must be at least 20, and --runs at least 1")
 
     with simulated_cluster(nodes=10) as cluster:
-        started = time.monotonic()
+        empty, started = start_seconds(cluster), time.monotonic()
         asyncio.run(populate(cluster, options.workloads))
         print(f"filled in {time.monotonic() - started:.0f} s", file=sys.stderr)
+        figures = commands(cluster, options.runs) | board_pages(cluster, options.runs)
+        figures["start_cpu"] = start_seconds(cluster) - empty
+        figures["start_ratio"] = figures["start_cpu"] / json_seconds(cluster.kubeconfig)
         print(f"Kubernetes {cluster.plane.version}, Python {platform.python_version()}, {os.cpu_count()} cores\n")
-        print("| Measure | Seconds | Of its own CPU | Target |\n|---|---|---|---|")
-        missed = False
-
-        def row(name, seconds, cpu=None, most=None):
-            nonlocal missed
-            missed |= (over := most is not None and seconds > most)
-            print(
-                f"| {name} | {seconds:.2f} | {f'{cpu:.2f}' if cpu else ''} | {most or ''}{' **missed**' * over} |",
-                flush=True,
-            )
-
-        row("`status -A`", *timed(cluster, "status", "-A", runs=options.runs), STATUS_SECONDS)
-        for path, seconds in board_pages(cluster, options.runs).items():
-            row(f"Board page `{path}`", seconds, most=PAGE_SECONDS)
-        for command in ("status -n default", "report -A", "history deploy/web-0 -n healthy-0"):
-            row(f"`{command}`", *timed(cluster, *command.split(), runs=options.runs))
-    return int(missed)
+    return print_table(ROWS, {f"{options.workloads:,} Deployments": figures})
 
 
 if __name__ == "__main__":

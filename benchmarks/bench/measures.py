@@ -113,9 +113,10 @@ class Run:
         self.note(fairness_worst_ms=max(lags) * 1000, peak_memory_mib=peak_mib(self.operator.process.pid))
 
     async def new_records(self, count):
-        """Ten for each of many workloads that have rolled out, so that each gets its verdict in one write."""
+        """Ten for each of many workloads that have stayed up, so that each gets its verdict in one write."""
         bodies = await self.load.deployments("recorded", count // 10, 1)
         await self.lookout.rolled_out(bodies)
+        await self.lookout.reach(await each(self.load.record(body) for body in bodies), "Succeeded")
         cpu = await self._quiet()
         await self.lookout.reach(await each(self.load.record(body) for body in bodies * 10), "Succeeded")
         self.note(record_cpu_ms=(await self._quiet() - cpu) / count * 1000)

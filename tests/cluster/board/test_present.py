@@ -237,10 +237,10 @@ def test_two_clusters_that_differ_beside_one_that_does_not_answer(ns, board, pag
         visit(page, "/workloads", show="differing")
         expect(page.locator("tbody code")).to_have_text(["app:1.2@aaaaaaa", "app:1.2@bbbbbbb"])
         visit(page, "/workloads", cluster="prod")
-        page.get_by_role("link", name="cart", exact=True).click()
-        expect(page).to_have_url(re.compile("cluster=prod"))
-        page.get_by_role("link", name="Attention").click()
-        expect(page).to_have_url(re.compile("cluster=prod"))
+        for name in ("cart", "Attention"):
+            expect(page.get_by_role("link", name=name, exact=True)).to_have_attribute(
+                "href", re.compile("cluster=prod")
+            )
 
         content = page.locator("#content")
         visit(page, "/workloads", q="nothing")

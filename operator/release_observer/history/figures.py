@@ -24,7 +24,7 @@ _AFTER_SUCCESS = (FailureCause.REGRESSED, FailureCause.ROLLED_BACK)
 
 @dataclass(frozen=True, kw_only=True)
 class Figures:
-    """docs/history.md defines each. None stands for too little evidence."""
+    """docs/on-call.md defines each. None stands for too little evidence."""
 
     releases: int
     succeeded: int

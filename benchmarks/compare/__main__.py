@@ -59,12 +59,12 @@ def markdown(rows):
 
 
 @click.command(help=__doc__)
-@click.option("--only", default="", help="Run only the cases whose title holds this text.")
+@click.option("--only", default="", help="Run only the cases whose title or table matches this pattern.")
 @click.option("--tool", "tools", type=click.Choice(TOOLS), multiple=True, help="Run only this tool. May be repeated.")
 @click.option("--jobs", type=click.IntRange(1), default=10, show_default=True, help="Trials to run at once.")
 @click.option("--verbose", is_flag=True, help="Also print each tool's exit code and output.")
 def main(only, tools, jobs, verbose):
-    cases = [case for case in CASES if only.lower() in case.title.lower()]
+    cases = [case for case in CASES if re.search(only, f"{case.table}: {case.title}", re.IGNORECASE)]
     chosen = [(case, tool) for case in cases for tool in tools or TOOLS]
     if not chosen:
         raise click.UsageError(f"No case of those tools has {only!r} in its title.")
@@ -80,17 +80,21 @@ def main(only, tools, jobs, verbose):
             place = (bare, None) if pair[1] == "local" else (cluster, operator)
             try:
                 return run_trial(*pair, *place)
-            except AssertionError as error:
+            except (AssertionError, RuntimeError) as error:
                 # A race in the controller can keep a case from being staged, which says nothing about the tool.
-                click.echo(f"staging again: {pair[0].title}: {TOOLS[pair[1]]}: {error}", err=True)
-                return run_trial(*pair, *place)
+                click.echo(f"not staged: {pair[0].title}: {TOOLS[pair[1]]}: {error}", err=True)
+                return None
 
         define(cluster, "Database", viewable=True)
         define(bare, "Database")
         helm = cluster.helm("version", "--template={{.Version}}").stdout
         together = [pair for pair in chosen if not pair[0].alone]
         results = dict(zip(together, pool.map(run, together), strict=True))
-        results |= {pair: run(pair) for pair in chosen if pair[0].alone}
+        again = [pair for pair in together if results[pair] is None]
+        results |= zip(again, pool.map(run, again), strict=True)
+        results |= {pair: run(pair) or run(pair) for pair in chosen if pair[0].alone}
+    unstaged = {case for (case, _), result in results.items() if result is None}
+    results = {pair: result for pair, result in results.items() if pair[0] not in unstaged}
     for (case, tool), result in results.items() if verbose else ():
         click.echo(f"\n{case.title}: {TOOLS[tool]}: exit {result.exit_code}")
         click.echo("".join(f"    {line}\n" for line in result.output.splitlines()), nl=False)
@@ -101,6 +105,8 @@ def main(only, tools, jobs, verbose):
         f"Kubernetes {cluster.plane.version}, Helm {helm}, client timeout {TIMEOUT_SECONDS} s; "
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores; {time.monotonic() - started:.0f} s"
     )
+    if unstaged:
+        raise click.ClickException(f"left out, since they could not be staged: {[case.title for case in unstaged]}")
     if any(grade(result) == "wrong" for (_, tool), result in results.items() if tool in ("relobs", "local")):
         raise click.ClickException("relobs was wrong")
 

@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlencode
 
-import urllib3
-
 from release_observer.documents import Json
 from release_observer.kube.client import APPLY_PATCH, JSON_PATCH, MERGE_PATCH, ApiError
 from release_observer.kube.credentials import load_credentials
 from release_observer.kube.resources import Resource
+from release_observer.sandbox.programs import sandbox_dependency
 
 _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 _FIELD_MANAGER = "sandbox"
@@ -24,7 +23,9 @@ class Api:
         self.server = credentials.server
         authorization = credentials.authorization()
         self._headers = {"User-Agent": _FIELD_MANAGER, **({"Authorization": authorization} if authorization else {})}
+        urllib3 = sandbox_dependency("urllib3")
         self._pool = urllib3.PoolManager(ssl_context=credentials.tls, maxsize=16, retries=False, timeout=60)
+        self._no_answer: type[Exception] = urllib3.exceptions.HTTPError
         self._resources: dict[str, Resource] = {}
 
     def request(
@@ -44,7 +45,7 @@ class Api:
                 body=None if body is None else json.dumps(body).encode(),
                 headers={"Content-Type": "application/json", **self._headers, **(headers or {})},
             )
-        except urllib3.exceptions.HTTPError as error:
+        except self._no_answer as error:
             raise ApiError(0, f"no answer from the API server at {self.server}: {error}") from error
         is_json = "json" in response.headers.get("Content-Type", "")
         answer: Json = json.loads(response.data) if is_json else {"text": response.data.decode(errors="replace")}

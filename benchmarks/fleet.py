@@ -37,6 +37,7 @@ LISTINGS = ("report -A", "history -A", "history -A -o json")
 OTHERS = {"status -A": 3, "status -n default": 0.4, "history deploy/web-0 -n healthy-0": None}
 ROWS = [
     (KUBECTL, f"`{KUBECTL}` (s)", None),
+    (f"{KUBECTL} cpu", "The same: its own CPU (s)", None),
     *(
         row
         for name in LISTINGS

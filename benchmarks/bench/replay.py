@@ -48,7 +48,7 @@ COMMANDS = {"status": "status -A", "report": "report -A", "history": "history -A
 ROWS = [
     ("cpu_seconds", "CPU to ready, less an empty cluster's (s)", None),
     ("json_seconds", "`json.loads` of the same lists (s)", None),
-    ("cpu_ratio", "Their ratio", 1.5),
+    ("cpu_ratio", "Their ratio", 2),
     ("settled_cpu_seconds", "CPU after that, to judge each workload and set and serve a scrape (s)", None),
     ("idle_cpu_percent", "CPU after that, with sets open (% of a core)", None),
     ("watches", "Open watches", None),

@@ -6,6 +6,7 @@ import logging
 import secrets
 import signal
 import socket
+import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -175,6 +176,7 @@ class Operator:
         if not self._started and self._watches.listed:
             self._started = True
             memory_tuning.prepare_for_events()
+            log.info("the first lists are complete", extra={"fields": {"cpuSeconds": round(time.process_time(), 3)}})
         self._engine.resume(scope)
         self._sets.resume(scope)
 

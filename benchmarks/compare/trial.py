@@ -79,7 +79,7 @@ class Trial:
     def __init__(self, tool, ns, operator):
         self.ns = ns
         ns.use_default_proof()
-        self._tool, self._operator = tool, operator
+        self.tool, self._operator = tool, operator
         self._directory = ns.cluster.directory / ns.name
         self._directory.mkdir()
         self._pipeline = None
@@ -144,19 +144,18 @@ class Trial:
 
     def ask(self):
         (self._directory / "ask").touch()
-        if self._tool == "status":
+        if self.tool == "status":
             eventually(lambda: "Waiting for" in self._pipeline.log() or not self._pipeline.running, "kubectl to start")
         time.sleep(_GRACE_SECONDS)
 
-    def wait_for_answer(self, *only_from):
-        if self._tool in only_from or not only_from:
-            eventually(lambda: not self._pipeline.running, "the tool to answer")
+    def wait_for_answer(self):
+        eventually(lambda: not self._pipeline.running, "the tool to answer")
 
     def wait_until_served(self):
         eventually(lambda: self._all_ran.is_set() and is_rolled_out(self.ns.live("web")), "the rollout")
 
     def operator_away(self):
-        return self._operator.away() if self._tool == "relobs" else contextlib.nullcontext()
+        return self._operator.away() if self.tool == "relobs" else contextlib.nullcontext()
 
     def finish(self):
         self.wait_for_answer()
@@ -166,7 +165,7 @@ class Trial:
         self._witness.join()
         ending = self._pipeline.exit_code, self._pipeline.log()
         served = self._all_ran.is_set() and not self._restarted.is_set() and bool(self.also_served())
-        return Result(served, *ending, claim_of(self._tool, *ending))
+        return Result(served, *ending, claim_of(self.tool, *ending))
 
     def helm(self, *arguments):
         return [program("helm"), *arguments, "-n", self.ns.name]
@@ -182,12 +181,12 @@ class Trial:
         return self.helm("upgrade", "--install", "shop", chart)
 
     def _command(self, deploy, script):
-        if self._tool == "helm":
+        if self.tool == "helm":
             # A case's own --timeout comes later, and so wins.
             deploy = [*deploy[:2], "--wait", "--wait-for-jobs", _TIMEOUT, *deploy[2:]]
             return ["sh", "-ec", script.format(deploy=_shell(deploy))]
         steps = [script.format(deploy=f"{_shell(deploy)} || {{ echo {_DEPLOY_FAILED}; exit 1; }}"), self.barrier]
-        if self._tool in ("relobs", "local"):
+        if self.tool in ("relobs", "local"):
             return [*RELOBS, "run", _TIMEOUT, "--", "sh", "-ec", "\n".join(steps)]
         for kind, metadata in ((body["kind"], body["metadata"]) for body in self._objects if body["kind"] != "Job"):
             steps.append(f"kubectl rollout status {kind} {metadata['name']} -n {metadata['namespace']} {_TIMEOUT}")
@@ -197,7 +196,7 @@ class Trial:
         if (self._directory / "deployed").exists() or not self._pipeline.running:
             return True
         # With --wait, Helm does not end once it has written.
-        return self._tool == "helm" and _image_of(self.ns.live("web")) in map(_image_of, self._objects)
+        return self.tool == "helm" and _image_of(self.ns.live("web")) in map(_image_of, self._objects)
 
     def _look_at_pods(self):
         waiting = list(self._objects)

@@ -103,9 +103,10 @@ def _(trial):
 def _(trial):
     trial.submit(trial.deployment("green"))
     trial.wait_until_served()
-    trial.wait_for_answer("helm")
-    # A release that is replaced within seconds has not shown that it is healthy.
-    time.sleep(UP_SECONDS + 2)
+    # Only kubectl's wait is a later step. The others are part of the deploy.
+    if trial.tool != "status":
+        trial.ask()
+        trial.wait_for_answer()
     trial.ns.patch("web", {"spec": SHORT_DEADLINE})
     trial.ns.set_image("web", "amber-nopull")
     eventually(lambda: "ProgressDeadlineExceeded" in str(trial.ns.live("web")["status"]))

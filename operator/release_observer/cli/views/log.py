@@ -56,9 +56,9 @@ class ProgressLog:
         for key, each in members.items():
             phase = each.member.phase
             topic = each.state, each.member.reason == VerdictReason.SETTLING
-            silent = (
-                phase is None or (each.finished and not lingering) or (each.blockers and phase == Phase.PROGRESSING)
-            )
+            # A blocker has a line of its own.
+            blocked = each.blockers and phase in (Phase.PROGRESSING, Phase.STALLED)
+            silent = phase is None or blocked or (each.finished and not lingering)
             if not silent and self._is_news(key, topic):
                 groups.setdefault(topic, []).append(each)
         for group in groups.values():

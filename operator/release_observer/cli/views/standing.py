@@ -9,6 +9,7 @@ from release_observer.api.record import Record
 from release_observer.api.release_set import Member
 from release_observer.client.session import words
 from release_observer.client.session.records import Subject
+from release_observer.history.attention import Need
 from release_observer.sets.verdict import is_object, member_name
 
 
@@ -16,7 +17,7 @@ from release_observer.sets.verdict import is_object, member_name
 class Standing:
     name: str
     member: Member
-    # Its phase, or Regressed.
+    # Its phase, or Blocked or Regressed.
     state: str
     message: str
     # Available Pods out of those desired, if known.
@@ -51,6 +52,8 @@ def standing_of(member: Member, subject: Subject) -> Standing:
             ending += "; --fail-fast or --stall ends it sooner"
     if member.stable == StableReason.REGRESSED:
         state, message = StableReason.REGRESSED, "it rolled out, then lost availability"
+    elif member.phase == Phase.PROGRESSING and member.blocker:
+        state = Need.BLOCKED
     elif member.phase == Phase.PAUSED and "--until-pause" not in message:
         message += "; --until-pause ends a wait here"
     return Standing(name, member, state, message, pods, blockers, ending)

@@ -73,18 +73,25 @@ class SetObjects:
         kinds = {each.key[:2]: resource_of(each) for each in entries}
         reader = self._reader = self._reader or Reader(self._feeds, self._on_change)
 
-        def ask(cluster: LiveCluster) -> tuple[list[Look], list[Json] | None]:
-            looks = list(_looks(release_set, members, entries, deleted, cluster))
-            owns = self._tracked and any(not is_built_in(group) for group, _ in kinds)
-            return looks, _workloads(release_set.metadata.namespace, cluster) if owns else []
+        owns = self._tracked is not None and any(not is_built_in(group) for group, _ in kinds)
 
-        judged = self._conclude(release_set, members, *await reader.settled(ask, kinds, _READ_SECONDS))
+        def owned(cluster: LiveCluster) -> list[Json] | None:
+            return _workloads(release_set.metadata.namespace, cluster) if owns else []
+
+        def ask(cluster: LiveCluster) -> tuple[list[Look], list[Json] | None]:
+            return list(_looks(release_set, members, entries, deleted, cluster)), owned(cluster)
+
+        looks, workloads = await reader.settled(ask, kinds, _READ_SECONDS)
+        judged = self._conclude(release_set, members, looks, workloads)
         passes = all(each.state in (State.WORKING, State.UNVERIFIED) for each in judged.results)
         passes = passes and all(member.phase == Phase.SUCCEEDED for member in judged.members)
-        if passes and not self._confirmed and self._tracked and any(not is_built_in(group) for group, _ in kinds):
+        if passes and owns and not self._confirmed:
             # An operator's word can overtake the workload that it wrote just before.
             reader.read_anew(*WORKLOADS)
-            judged = self._conclude(release_set, judged.members, *await reader.settled(ask, kinds, _READ_SECONDS))
+            if (fresh := await reader.settled(owned, kinds, _READ_SECONDS)) != workloads:
+                judged = self._conclude(release_set, judged.members, looks, fresh)
+            # An object may have changed meanwhile.
+            self._on_change()
         self._confirmed = passes
         return judged
 

@@ -57,7 +57,7 @@ def measure(cluster, count, local):
             subprocess.Popen(command, env=cluster.env, stdout=subprocess.PIPE, stderr=errors) as run,
         ):
             try:
-                eventually(lambda: "ObjectWaiting" in log.read_text(), "the wait to begin", timeout=600)
+                eventually(lambda: "ready-when" in log.read_text(), "the wait to begin", timeout=180)
                 for body in bodies[1:]:
                     make_ready(ns, body)
                 # The backlog of those writes is not what is timed.

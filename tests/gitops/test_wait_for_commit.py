@@ -132,3 +132,29 @@ def test_beside_a_gate_the_answer_has_its_cause(operator, ns, app):
     spec = {"selector": {"app": "wbe"}, "ports": [{"port": 80}]}
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web", "labels": app.labels}, "spec": spec}
     assert "Service/web" in answer({"service": service}, 14)
+
+
+@pytest.mark.parametrize("app", TOOLS, indirect=True)
+def test_with_no_gate_a_commit_fails_by_its_service_and_the_one_that_mends_it_does_not_pass_for_it(
+    no_operator, ns, app, tmp_path
+):
+    web, relobs = app.workload("blue"), Commands(ns)
+
+    def service(selector, name="web"):
+        spec = {"selector": selector, "ports": [{"port": 80}]}
+        return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
+
+    ns.create(service({"app": "wbe"}, "web-svc"))
+    app.push({"web": web, "service": service({"app": "wbe"})})
+    text = relobs("wait", "--commit", app.commit, "--timeout", "90s", code=3).out
+    assert "Service/web" in text
+    assert "matches no Pod" in text
+    assert "web-svc" not in text
+
+    app.push({"service": merged(service({"app": "wbe"}), {"metadata": {"labels": {"try": "again"}}})})
+    with relobs.started(tmp_path, "wait", "--commit", app.commit, "--timeout", "90s") as waiting:
+        waiting.says("matches no Pod")
+        app.push({"service": service(web["spec"]["selector"]["matchLabels"])})
+        # It is 3 if the tool takes longer than the Service's grace.
+        assert waiting.finish(None).code in (3, 4)
+    assert "1 object: 1 Working" in relobs("wait", "--commit", app.commit, "--timeout", "90s").out

@@ -130,6 +130,14 @@ def of_service(name, step, **more):
     return release_set(name, step, objects=[service])
 
 
+def after_a_stall(body, stalled):
+    """The set, which was made at `stalled` and has just succeeded."""
+    ended = body["status"]["finishTime"]
+    condition = {"type": "Stalled", "status": "False", "reason": "Succeeded", "message": "", "observedGeneration": 1}
+    status = {"conditions": [condition | {"lastTransitionTime": ended}]}
+    return merged(body, {"metadata": {"creationTimestamp": at(stalled)}, "status": status})
+
+
 # Each is a list of moments: what is seen, and then all that it adds to the messages.
 STORIES = {
     "a success, which its twin does not repeat": [
@@ -203,6 +211,16 @@ STORIES = {
         ([60, of_service("third", "55 Succeeded")], ["third succeeded"]),
         ([80, of_service("fourth", "75 Succeeded")], ["fourth succeeded"]),
     ],
+    "an object that the next release mends is that one's success": [
+        ([20, of_service("bad", "15 Stalled/ObjectFailing")], ["bad failed"]),
+        ([50, after_a_stall(of_service("bad", "50 Succeeded"), 15)], []),
+        ([51, of_service("good", "51 Succeeded")], ["good succeeded"]),
+        ([99], []),
+    ],
+    "an object that comes to work by itself": [
+        ([20, of_service("slow", "15 Stalled/ObjectFailing")], ["slow failed"]),
+        ([52, after_a_stall(of_service("slow", "50 Succeeded"), 15)], ["slow succeeded"]),
+    ],
     "Flux makes a good set again and again": [
         ([11, GATED, GATE], ["gate succeeded"]),
         ([700, (GATE,), again("600 Succeeded", GATED)], []),
@@ -227,6 +245,26 @@ def test_each_release_and_outcome_is_told_once(receivers, story, restarts):
         stage.send()
         expected += added
         assert receivers.told() == expected
+
+
+@pytest.mark.parametrize(
+    ("verdict", "kind", "result", "why"),
+    [
+        ("Stalled/ObjectFailing", "Service", "Failing SelectsNothing", "Service/x: SelectsNothing"),
+        ("Stalled/ObjectFailing", "Secret", "Failing ConfigurationMissing", "Secret/x: ConfigurationMissing"),
+        ("Inconclusive/ConfigurationNotLoaded", "ConfigMap", "Unverified ConfigurationNotLoaded", "ConfigMap/x"),
+    ],
+)
+def test_a_release_whose_workloads_passed_names_the_object_that_failed_it(receivers, verdict, kind, result, why):
+    state, reason = result.split()
+    found = {"apiVersion": "v1", "kind": kind, "name": "x", "state": state, "reason": reason, "message": "hunter2"}
+    failed = merged(release_set("shop", f"30 {verdict}", WEB), {"status": {"objects": [found | {"stalled": True}]}})
+    stage = Stage(receivers.to("webhook"))
+    stage.see(5000, WEB, failed)
+    stage.send()
+    (told,) = receivers.taken
+    assert told.body["data"]["summary"] == f"Deployment/web in prod/billing failed: {verdict.replace('/', ', ')}, {why}"
+    assert "hunter2" not in str(told.body)
 
 
 def test_every_service_takes_the_worst_text_as_text_and_hears_nothing_that_a_container_wrote(receivers):

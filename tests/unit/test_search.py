@@ -196,19 +196,38 @@ def test_a_hash_may_be_abbreviated_and_a_tag_may_not(meant, claim, same):
     assert Sought(commit=meant).is_commit(claim) is same
 
 
-def test_a_rerun_answers_for_a_failed_run_and_another_release_that_shares_an_object_does_not():
-    def run(name, second, phase, workload):
-        metadata = {"name": name, "namespace": "shop", "uid": name, "generation": 1, "resourceVersion": "1"}
-        shared = {"apiVersion": "v1", "kind": "ConfigMap", "name": "shared", "resource": "configmaps"}
-        members = [{"target": {"kind": "Deployment", "name": workload}}, {"target": {"kind": "Job", "name": name}}]
-        return PackedSet.of(
-            {
-                "metadata": metadata | {"creationTimestamp": f"2030-01-01T00:00:0{second}Z"},
-                "spec": {"owner": "team", "source": {"commit": OURS}, "objects": [shared]},
-                "status": {"phase": phase, "members": members},
-            }
-        )
+def run(name, second, phase, workload, commit=OURS, **entry):
+    """A command's set, with an object that all of them have."""
+    metadata = {"name": name, "namespace": "shop", "uid": name, "generation": 1, "resourceVersion": "1"}
+    shared = {"apiVersion": "v1", "kind": "ConfigMap", "name": "shared", "resource": "configmaps", **entry}
+    members = [{"target": {"kind": "Deployment", "name": workload}}, {"target": {"kind": "Job", "name": name}}]
+    return PackedSet.of(
+        {
+            "metadata": metadata | {"creationTimestamp": f"2030-01-01T00:00:0{second}Z"},
+            "spec": {"owner": "team", "source": {"commit": commit}, "objects": [shared]},
+            "status": {"phase": phase, "members": members if workload else []},
+        }
+    )
 
+
+@pytest.mark.parametrize(
+    ("phase", "later", "overtaken"),
+    [
+        ("Succeeded", run("next", 2, "Succeeded", "web", NEXT), True),
+        ("Progressing", run("next", 2, "Succeeded", None, NEXT), True),
+        ("Succeeded", run("next", 2, "Succeeded", "web", NEXT, unchanged=True), False),
+        ("Succeeded", run("other-application", 2, "Succeeded", "api", NEXT), False),
+        ("Succeeded", run("second-half", 2, "Succeeded", None), False),
+        ("Succeeded", run("earlier", 0, "Succeeded", "web", OLD), False),
+        ("Inconclusive", run("next", 2, "Succeeded", "web", NEXT), False),
+    ],
+)
+def test_a_commit_whose_object_a_later_one_has_changed_is_overtaken(phase, later, overtaken):
+    finding = Search(Sought(commit=OURS)).look(survey_of([], sorted([run("ours", 1, phase, "web"), later])))
+    assert finding.overtaken == ["set next in shop has since changed ConfigMap/shared"] * overtaken
+
+
+def test_a_rerun_answers_for_a_failed_run_and_another_release_that_shares_an_object_does_not():
     sets = [run("web-1", 1, "Failed", "web"), run("api-1", 2, "Succeeded", "api"), run("web-2", 3, "Succeeded", "web")]
     for count, answering, failing in ((2, ["api-1", "web-1"], ["web-1"]), (3, ["web-2", "api-1"], [])):
         finding = Search(Sought(commit=OURS)).look(survey_of([], sets[:count]))

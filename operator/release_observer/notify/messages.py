@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from release_observer.api.phases import Phase
+from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.reasons import VerdictReason
 from release_observer.api.release_set import ReleaseSet, SetReason
 from release_observer.api.spec import Source
 from release_observer.history.attention import set_phase_since
 from release_observer.history.failures import FAILURE_PHASES
 from release_observer.notify.outcomes import Attempt, Event, Outcome
+from release_observer.sets.succession import rewritten_objects
 from release_observer.sets.verdict import has_failed, member_name, open_objects, severity
 
 # A command makes its set when it ends. If it was killed, no set comes.
@@ -70,14 +71,16 @@ def messages_of(namespace: str, attempts: Sequence[Attempt], sets: Iterable[Rele
         promised[attempt.set_name].append(attempt)
     messages: list[Message] = []
     spoken_for: set[Attempt] = set()
-    for release_set in sorted(sets, key=lambda each: each.metadata.creation_timestamp):
+    ordered = sorted(sets, key=lambda each: each.metadata.creation_timestamp)
+    for release_set in ordered:
         names = [member.name for member in release_set.spec.members if release_set.status.phase is None]
         names += [member.name or "" for member in release_set.status.members if not member.carried_over]
         members = [by_record[name] for name in names if name in by_record and by_record[name].set_name is None]
         claimed = [*promised.get(release_set.metadata.name, ()), *(each for each in members if not each.unchanged)]
         shipped = [each for each in dict.fromkeys(claimed) if each not in spoken_for]
         spoken_for.update(shipped)
-        messages += _of_set(release_set, shipped)
+        silent = Outcome.SUCCEEDED if _is_mended_by_another(release_set, ordered) else None
+        messages += (each for each in _of_set(release_set, shipped) if each.outcome != silent)
     for attempt in attempts:
         messages += () if attempt in spoken_for else _of_attempt(namespace, attempt)
     return sorted(messages, key=lambda message: message.order)
@@ -119,6 +122,7 @@ def _of_set(release_set: ReleaseSet, shipped: Sequence[Attempt]) -> Iterator[Mes
             _keys(each, other, "by its set") for each in shipped for other in _stage(outcome) if other in each.events
         )
         unchanged = not shipped and not _changed_objects(release_set)
+        hesitant = unchanged or (outcome == Outcome.SUCCEEDED and _has_recovered(release_set))
         yield Message(
             id=key_of(metadata.uid, outcome),
             outcome=outcome,
@@ -129,11 +133,28 @@ def _of_set(release_set: ReleaseSet, shipped: Sequence[Attempt]) -> Iterator[Mes
             blamed=blamed if outcome == Outcome.FAILED else tuple(each.workload for each in concerned),
             attempts=tuple(concerned),
             source=source,
-            due=event.time + _HEAD_START if unchanged else event.time,
+            due=event.time + _HEAD_START if hesitant else event.time,
             unchanged=unchanged,
             unless=tuple(_keys(each, outcome) for each in concerned) if adds_nothing else (),
             covers=frozenset().union(*silenced, *(_keys(each, outcome) for each in concerned)),
         )
+
+
+def _has_recovered(release_set: ReleaseSet) -> bool:
+    """Whether a set with objects succeeded after it had stalled."""
+    stalled = release_set.status.condition(ConditionType.STALLED)
+    if not (stalled and release_set.spec.objects and release_set.status.phase == Phase.SUCCEEDED):
+        return False
+    return stalled.last_transition_time > release_set.metadata.creation_timestamp + timedelta(seconds=1)
+
+
+def _is_mended_by_another(release_set: ReleaseSet, sets: Sequence[ReleaseSet]) -> bool:
+    """The success is then that of the release which changed the failing object, and of that one's commit."""
+    if not _has_recovered(release_set):
+        return False
+    start, end = release_set.metadata.creation_timestamp, set_phase_since(release_set) + _HEAD_START
+    meanwhile = (each for each in sets if start < each.metadata.creation_timestamp <= end)
+    return any(rewritten_objects(release_set, each) for each in meanwhile)
 
 
 def _set_events(release_set: ReleaseSet, shipped: Sequence[Attempt]) -> Iterator[tuple[Outcome, Event]]:
@@ -161,12 +182,16 @@ def _set_events(release_set: ReleaseSet, shipped: Sequence[Attempt]) -> Iterator
 
 
 def _cause(release_set: ReleaseSet) -> str | None:
-    members = (*release_set.status.members, *open_objects(release_set.status.objects))
+    status = release_set.status
+    members = (*status.members, *open_objects(status.objects))
     worst = min((each for each in members if each.phase not in (None, Phase.SUCCEEDED)), key=severity, default=None)
     if worst is None:
-        return None
-    # An object's blocker can quote its controller.
-    return f"{member_name(worst)}: {worst.blocker or worst.reason}" if worst.target else worst.name
+        # Configuration that no Pod has loaded fails a set in which every member has passed.
+        return next((str(each) for each in status.objects if each.reason == status.reason), None)
+    if worst.target:
+        return f"{member_name(worst)}: {worst.blocker or worst.reason}"
+    # An object's message can quote its controller.
+    return next((f"{each}: {each.reason}" for each in status.objects if str(each) == worst.name), worst.name)
 
 
 def _subjects(release_set: ReleaseSet) -> tuple[str, ...]:

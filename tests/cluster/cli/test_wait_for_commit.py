@@ -8,7 +8,7 @@ import yaml
 
 from release_observer.sandbox.operator_process import RELOBS
 from tests.harness.cluster import ROOT, simulated_cluster
-from tests.harness.commands import Commands, invoke
+from tests.harness.commands import Commands, core, invoke
 from tests.harness.deploy_tools import deploy, script
 from tests.harness.namespace import merged
 from tests.harness.proxy import FaultProxy
@@ -51,6 +51,19 @@ def test_a_commands_set_answers_for_its_commit_once_the_command_has_ended(operat
     assert [[each["name"] for each in found] for found in running.values()] == [["api"], ["web"]]
     absent = relobs("wait", "--commit", THIRD, "--timeout", "0", code=8).out
     assert re.search(f"no release of commit {THIRD}.*Deployment/web .* has .*green .commit {SECOND[:7]}", absent, re.S)
+
+
+def test_a_commit_that_changes_only_configuration_has_its_own_answer(operator, ns, relobs, tmp_path):
+    def release(commit, code, **data):
+        command = deploy("kubectl", tmp_path / commit, [core("ConfigMap", "settings", data=data)])
+        relobs("run", "--commit", commit, "--", *command, code=code)
+
+    release(FIRST, 0, MODE="old")
+    ns.deployment(replicas=1, container={"envFrom": [{"configMapRef": {"name": "settings"}}]}, wait=True)
+    assert "1 Working" in relobs("wait", "--commit", FIRST).out
+    release(SECOND, 7, MODE="new")
+    assert "still run with the old MODE" in relobs("wait", "--commit", SECOND, code=7).out
+    assert "has since changed ConfigMap/settings" in relobs("wait", "--commit", FIRST, code=4).out
 
 
 def test_an_image_is_awaited_on_every_workload_and_an_earlier_release_of_it_is_no_answer(

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from release_observer.api.phases import EXIT_CODES, EXIT_WAIT_TIMEOUT, Phase
 from release_observer.api.record import Record
+from release_observer.client.fleet.applied_objects import AppliedObjects
 from release_observer.client.fleet.search import Finding, Found, Search, what_is_there
 from release_observer.client.fleet.sought import Sought
 from release_observer.client.fleet.survey import Survey, survey
@@ -49,7 +50,7 @@ class Scope:
     def __init__(self, connection: Connection, sought: Sought, all_namespaces: bool, selector: str | None) -> None:
         self.connection, self.sought = connection, sought
         self._all_namespaces, self._selector = all_namespaces, selector
-        self._search = Search(sought)
+        self._search, self._objects = Search(sought), AppliedObjects(connection.client)
         self._maker = RecordMaker(connection, RecordOptions(), "wait")
         self._judged: dict[Hashable, Record] = {}
         self._seen: Survey | None = None
@@ -61,6 +62,8 @@ class Scope:
     async def look(self, *, patient: bool) -> None:
         try:
             self._seen = await survey(self.connection, all_namespaces=self._all_namespaces, selector=self._selector)
+            finding = self._search.look(self._seen)
+            finding.overtaken += await self._objects.look(self._seen, finding)
         except ApiError as error:
             # An API server that is starting up refuses requests until it has loaded its roles.
             passing = self._seen and (error.transient or self.outage)
@@ -70,14 +73,13 @@ class Scope:
                 self.connection.listener.notice(f"{error}; trying again")
             self.outage = error
         else:
-            self.finding, self.outage, self._answered = self._search.look(self._seen), None, time.monotonic()
+            self.finding, self.outage, self._answered = finding, None, time.monotonic()
 
     @property
     def identity(self) -> Hashable:
         finding = self.finding
-        return frozenset(map(_identity, finding.members.values())), frozenset(
-            each.metadata.uid for each in finding.sets
-        )
+        sets = frozenset(each.metadata.uid for each in finding.sets)
+        return frozenset(map(_identity, finding.members.values())), sets, self._objects.titles
 
     @property
     def awaited(self) -> list[str]:
@@ -94,7 +96,8 @@ class Scope:
         client, finding = self.connection.client, self.finding
         records = [found.record or await self._judge(found) for _, found in sorted(finding.members.items())]
         others = [record for each in finding.sets for record in await member_records(client, each)]
-        return Part(self.connection, records, finding.sets, others)
+        sets = [*finding.sets, *self._objects.sets(records, self.connection.now())]
+        return Part(self.connection, records, sets, others)
 
     async def _judge(self, found: Found) -> Record:
         assert found.workload is not None
@@ -186,8 +189,7 @@ class Arrival:
         return await self._judge(seconds)
 
     async def _judge(self, timeout: int | None) -> ReleaseSummary:
-        present = (each for each in self._scopes if each.finding.members or each.finding.sets)
-        self.parts = [await each.part() for each in present]
+        self.parts = [part for each in self._scopes if (part := await each.part()).sets]
         if not self.parts:
             return ReleaseSummary(outcomes=())
         outcomes, sets = await await_release(self.parts, replace(self._waiting, timeout=timeout))

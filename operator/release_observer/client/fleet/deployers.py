@@ -56,7 +56,9 @@ class Deployer:
     # Its workloads, as far as it lists them, and those of them that must exist once it is done.
     listed: frozenset[WorkloadKey] = frozenset()
     required: frozenset[WorkloadKey] = frozenset()
-    # The labels that it puts on its workloads.
+    # Its other objects in namespaces, as far as it lists them.
+    others: frozenset[WorkloadKey] = frozenset()
+    # The labels that it puts on its objects.
     labels: tuple[tuple[str, str], ...] = ()
     # The deployers that it applies, by their titles.
     children: frozenset[str] = frozenset()
@@ -72,9 +74,8 @@ class Deployer:
 
     def owns(self, key: WorkloadKey, body: Json) -> bool:
         labels = body["metadata"].get("labels") or {}
-        return key in self.listed or (
-            bool(self.labels) and all(labels.get(name) == value for name, value in self.labels)
-        )
+        labelled = bool(self.labels) and all(labels.get(name) == value for name, value in self.labels)
+        return labelled or key in self.listed or key in self.others
 
 
 async def read_deployers(client: Client, namespace: str) -> tuple[list[Deployer], list[str]]:
@@ -147,6 +148,7 @@ def _application(body: Json) -> Deployer | None:
         destination=spec["destination"].get("namespace"),
         listed=_keys(wanted) | synced,
         required=_keys(each for each in wanted if each["kind"] != "Job"),
+        others=_others(wanted),
         children=_titles(wanted),
     )
 
@@ -260,6 +262,7 @@ def _flux(
         listed=_keys(entries),
         required=_keys(each for each in entries if each["kind"] != "Job"),
         labels=((f"{resource.group}/namespace", namespace), (f"{resource.group}/name", name)),
+        others=_others(entries),
         children=_titles(entries),
     )
 
@@ -273,6 +276,11 @@ def _present_condition(body: Json, kind: str) -> Json:
 def _keys(resources: Iterable[Json]) -> frozenset[WorkloadKey]:
     workloads = (each for each in resources if (each.get("group"), each["kind"]) in _GROUPS)
     return frozenset(WorkloadKey(each["namespace"], each["kind"], each["name"]) for each in workloads)
+
+
+def _others(resources: Iterable[Json]) -> frozenset[WorkloadKey]:
+    others = (each for each in resources if each.get("namespace") and (each.get("group"), each["kind"]) not in _GROUPS)
+    return frozenset(WorkloadKey(each["namespace"], each["kind"], each["name"]) for each in others)
 
 
 def _titles(resources: Iterable[Json]) -> frozenset[str]:

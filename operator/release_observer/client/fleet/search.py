@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import takewhile
 
-from release_observer.api.names import SET_LABEL
+from release_observer.api.names import SET_KIND, SET_LABEL
 from release_observer.api.phases import ConditionType, Phase
 from release_observer.api.record import Record
-from release_observer.api.release_set import ReleaseSet, SetReason
+from release_observer.api.release_set import ReleaseSet
 from release_observer.client.fleet.deployers import Deployer, Stage, Sync, image_set_by_hand
 from release_observer.client.fleet.packed_sets import standing_failures
 from release_observer.client.fleet.sought import Sought
@@ -15,6 +16,8 @@ from release_observer.client.fleet.survey import Survey
 from release_observer.client.waiting.following import has_verdict
 from release_observer.history.releases import Release
 from release_observer.history.wording import shipped_by, short_image
+from release_observer.sets.succession import rewritten_objects
+from release_observer.sets.verdict import has_failed, listed, open_objects
 from release_observer.text import clean
 from release_observer.workloads.objects import Workload, WorkloadKey
 
@@ -39,6 +42,9 @@ class Found:
 class Finding:
     members: dict[WorkloadKey, Found] = field(default_factory=dict)
     sets: list[ReleaseSet] = field(default_factory=list)
+    # The deployers that have applied it, as they were then, and those of them that are at another commit by now.
+    done: list[Deployer] = field(default_factory=list)
+    gone_on: list[Deployer] = field(default_factory=list)
     # Each is a list of sentences: what is still to come, what a deployer failed at, and what took its place.
     awaited: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -61,11 +67,11 @@ class Search:
         self._sought = sought
         self._members: dict[WorkloadKey, Found] = {}
         self._arrivals: dict[WorkloadKey, datetime] = {}
-        # Those whose end a deployer tells.
+        # Those whose end a deployer tells, and its other objects.
         self._deployed: set[WorkloadKey] = set()
         # By title: the deployers that have a part in it, and those that have done it.
         self._concerned: set[str] = set()
-        self._done: set[str] = set()
+        self._done: dict[str, Deployer] = {}
         # Those that an Argo CD hook has gated, and so will again.
         self._gated: set[WorkloadKey] = set()
 
@@ -90,7 +96,9 @@ class Search:
         if loose - in_sets:
             self._await_quiet(survey, loose - in_sets, finding)
         if not finding.awaited:
-            finding.failures += self._failed_gates(survey)
+            finding.failures += self._failed_gates(survey, to_explain=bool(finding.failures))
+        finding.overtaken += (text for each in finding.sets for text in self._rewrites(survey, each))
+        finding.done = list(self._done.values())
         if self._done and not (finding.members or finding.sets):
             finding.remarks.append(f"{', '.join(sorted(self._done))} applied it, and has no workload here")
         return finding
@@ -115,6 +123,8 @@ class Search:
         self._inherit(survey.deployers, syncs, coming)
         for deployer in survey.deployers:
             title, sync, keys = deployer.title, syncs[deployer.title], owned[deployer.title]
+            if title in self._done and not sync:
+                finding.gone_on.append(self._done[title])
             if title in self._done or not _in_scope(deployer, keys, survey):
                 continue
             own_claims = {key: claims[key] for key in keys & claims.keys()}
@@ -129,7 +139,7 @@ class Search:
             else:
                 continue
             self._concerned.add(title)
-            self._deployed |= keys
+            self._deployed |= keys | deployer.others
 
     def _inherit(self, deployers: list[Deployer], syncs: dict[str, Sync | None], coming: set[str]) -> None:
         """A commit also reaches a deployer of another source, such as a chart's, through the one that applies it."""
@@ -177,7 +187,7 @@ class Search:
         elif missing := sorted(key for key in deployer.required if survey.covers(key) and key not in survey.bodies):
             finding.failures += (f"{key.kind}/{key.name} of {deployer.title} does not exist" for key in missing)
         elif not finding.overtaken:
-            self._done.add(deployer.title)
+            self._done[deployer.title] = deployer
 
     def _take_past(
         self, survey: Survey, deployer: Deployer, claims: dict[WorkloadKey, Release], finding: Finding
@@ -241,12 +251,30 @@ class Search:
                 covered |= keys | holds
         return covered & loose
 
-    def _failed_gates(self, survey: Survey) -> Iterable[str]:
-        """A set in the manifests also judges the other objects, and Flux does not repeat what it says."""
-        for packed in standing_failures(survey.sets):
-            ours = any(WorkloadKey(packed.namespace, *subject) in self._deployed for subject in packed.subjects)
-            found = packed.load() if ours and survey.selector is None else None
-            if found and found.spec.selector and found.status.reason == SetReason.OBJECT_FAILING and has_verdict(found):
+    def _rewrites(self, survey: Survey, ours: ReleaseSet) -> Iterable[str]:
+        """A set's objects are judged as they stand, so another commit that mends one would pass for this one."""
+        if not (self._sought.commit and ours.spec.objects) or has_failed(ours.status):
+            return
+        beside = [each for each in survey.sets if each.namespace == ours.metadata.namespace]
+        subjects = {(each.kind, each.name) for each in ours.spec.objects}
+        for packed in takewhile(lambda each: each.name != ours.metadata.name, reversed(beside)):
+            if packed.subjects.isdisjoint(subjects) or not (later := packed.load()):
+                continue
+            same = self._sought.is_commit(later.spec.source.commit if later.spec.source else None)
+            if not same and (rewritten := rewritten_objects(ours, later)):
+                yield f"set {packed.name} in {packed.namespace} has since changed {listed(list(map(str, rewritten)))}"
+                return
+
+    def _failed_gates(self, survey: Survey, *, to_explain: bool) -> Iterable[str]:
+        """Flux does not repeat what a set in the manifests says. A workload that fails tells its own cause."""
+        for packed in standing_failures(survey.sets) if survey.selector is None else ():
+            names = ((SET_KIND, packed.name), *packed.subjects)
+            found = (
+                packed.load() if any(WorkloadKey(packed.namespace, *each) in self._deployed for each in names) else None
+            )
+            if not (found and found.spec.selector and has_verdict(found)) or any(map(has_failed, found.status.members)):
+                continue
+            if to_explain or any(map(has_failed, open_objects(found.status.objects))):
                 yield f"set {packed.name} in {packed.namespace} is {packed.phase}: {found.status.message}"
 
     def _await_quiet(self, survey: Survey, keys: set[WorkloadKey], finding: Finding) -> None:

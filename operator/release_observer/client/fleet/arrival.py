@@ -35,6 +35,8 @@ _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 5
 _PAUSE_PER_LOOK = 4
 # Once a deployer has failed, how long the members get to show why.
 _COURTESY_SECONDS = 3
+# CI systems end a job that is silent for ten minutes.
+_SILENCE_SECONDS = 240
 
 
 class _ReadingBackend(JudgingBackend):
@@ -140,6 +142,7 @@ class Arrival:
         self._judging: asyncio.Task[ReleaseSummary] | None = None
         self._identity: Hashable = None
         self._said: list[str] = []
+        self._spoke = self._started
         self.parts: list[Part] = []
 
     async def run(self) -> ReleaseSummary:
@@ -151,7 +154,7 @@ class Arrival:
                 await asyncio.gather(*(each.look(patient=self._deadline < math.inf) for each in self._scopes))
                 if summary := await self._conclude(verdict):
                     return summary
-                self._say_what_is_awaited()
+                self._say_what_is_awaited(verdict)
                 await self._pause(time.monotonic() - began)
         finally:
             await self._stop_judging()
@@ -208,12 +211,17 @@ class Arrival:
         else:
             await asyncio.sleep(seconds)
 
-    def _say_what_is_awaited(self) -> None:
-        awaited = self._placed(lambda each: each.awaited)
-        for sentence in awaited:
-            if sentence not in self._said:
-                self._scopes[0].connection.listener.step(f"Waiting: {sentence}.")
-        self._said = awaited
+    def _say_what_is_awaited(self, verdict: ReleaseSummary | None) -> None:
+        lines = [f"Waiting: {sentence}." for sentence in self._placed(lambda each: each.awaited)]
+        # The judging leaves a success to the summary, which may be a long way off.
+        if lines and verdict and verdict.sets and self._judging and self._judging.done():
+            lines.append(f"Succeeded so far: {verdict.title}.")
+        overdue = time.monotonic() - self._spoke > _SILENCE_SECONDS
+        for text in lines:
+            if overdue or text not in self._said:
+                self._scopes[0].connection.listener.step(text)
+                self._spoke = time.monotonic()
+        self._said = lines
 
     def _sentences(self, name: str) -> list[str]:
         return self._placed(lambda each: getattr(each.finding, name))

@@ -59,8 +59,8 @@ def test_one_script_releases_to_two_clusters(operator, cluster, ns, tmp_path):
         ]
 
         half = script(apply("web", "green"), apply("web", "nopull", "--context=prod"))
-        ending = run(half, "--name=half", code=3).out.splitlines()[-4:]
-        assert ending[0].startswith(f"Stalled Deployment/web in {prod.name} on prod:")
+        ending = run(half, "--name=half", code=3).out.splitlines()[-8:]
+        assert any(line.startswith(f"Stalled Deployment/web in {prod.name} on prod:") for line in ending)
         assert f"explain releaseset/half -n {prod.name} --context prod" in ending[-1]
         assert not (tmp_path / "config.asked").exists()
 

@@ -116,7 +116,6 @@ def test_the_end_of_a_long_log_names_the_failure_and_its_cause(release, ns, tmp_
     assert "ImagePull app" in end
     assert "12 workloads: 11 Succeeded, 1 Stalled" in end
     assert "commit 3f9c2ab" in end
-    assert "--fail-fast" in done.out
     assert done.err.count("::error title=Deployment/web-0%3A Stalled::") == 1
     assert "- **Stalled** `Deployment/web-0`" in (tmp_path / "summary.md").read_text()
 

@@ -148,6 +148,14 @@ def test_a_loss_of_readiness_that_nobody_saw_counts():
     proof.succeeds_at(12 + 10)
 
 
+@pytest.mark.parametrize(("containers_since", "verdict"), [(5, SUCCEEDED), (9, SETTLING)])
+def test_an_unseen_loss_of_readiness_is_its_nodes_if_its_containers_stayed_ready(containers_since, verdict):
+    proof = Proof().ready(0, 1).ready(1, 5)
+    proof.look(5)
+    back = [condition("Ready", True, 11), condition("ContainersReady", True, containers_since)]
+    assert proof.ready(1, 11, started=5, conditions=back).look(12) == verdict
+
+
 def test_a_pod_that_its_node_made_unready_is_not_on_probation():
     proof = Proof().ready(0, 1).ready(1, 5)
     proof.look(5)

@@ -86,6 +86,8 @@ class Pod:
     # If it is ready: when the last of its containers started, and since when it has been ready without a restart.
     started: datetime | None = None
     up_since: datetime | None = None
+    # Set if its containers have been ready for longer than it has, as after a silence of its node.
+    containers_since: datetime | None = None
     restarts: int
     # (container, image) from the spec, and (container, imageID) from the status.
     images: Pairs
@@ -151,6 +153,7 @@ def project_pod(body: Json) -> Pod | None:
         ready_since=since if is_ready else None,
         started=started,
         up_since=clock.at_latest(max(since, started or since)) if is_ready else None,
+        containers_since=_containers_since(body, ready, clock) if is_ready else None,
         restarts=restarts,
         images=_shared(tuple((container["name"], container.get("image", "")) for container in containers_of(spec))),
         image_ids=_shared(tuple((entry["name"], entry["imageID"]) for entry in containers if entry.get("imageID"))),
@@ -160,6 +163,11 @@ def project_pod(body: Json) -> Pod | None:
         evicted_for_own_use=own_use,
         clock_skew=clock.skew,
     )
+
+
+def _containers_since(body: Json, ready: Json, clock: NodeClock) -> datetime | None:
+    text = (find_condition(body, "ContainersReady") or {}).get("lastTransitionTime")
+    return clock.read(text) if text and text < (ready.get("lastTransitionTime") or "") else None
 
 
 def _last_restarted(body: Json, clock: NodeClock, since: datetime) -> ContainerStatus | None:

@@ -77,7 +77,9 @@ def set_ready(api, pod, ready):
     now = _time_on(api.get("Node", pod["spec"]["nodeName"]))
     started = pod["status"].get("startTime", now)
     container = {"name": "app", "ready": ready, "state": {"running": {"startedAt": started}}}
-    conditions = [_condition(kind, ready, now) for kind in ("Ready", "ContainersReady")]
+    # A condition keeps its time until it changes, and a node's death changes only Ready.
+    held = {entry["type"] for entry in pod["status"]["conditions"] if entry["status"] == str(ready)}
+    conditions = [_condition(kind, ready, now) for kind in ("Ready", "ContainersReady") if kind not in held]
     _report(api, pod, conditions, phase="Running", startTime=started, containerStatuses=[container])
 
 

@@ -63,12 +63,13 @@ def track_lapses(earlier: Clocks, snapshot: Snapshot, evidence: Evidence) -> tup
         heirs = (pod for pod in active.values() if ended.time <= pod.created <= ended.time + _REPLACED_WITHIN)
         falls += [(pod.uid, ended.time, ended.seconds) for pod in heirs]
     if earlier.settling:
-        # A Pod that was ready at completion, and has become so since, was unready while nobody saw it.
+        # Containers that were ready at completion, and have become so since, were unready while nobody saw it.
         start, known = earlier.settling.start_time, {uid for uid, _, _ in falls}
         counted = whole_second(earlier.cohort.time if earlier.cohort else start)
         for pod in active.values():
-            if pod.uid not in known and pod.created < counted and pod.ready_since and start < pod.ready_since:
-                falls.append((pod.uid, pod.ready_since, 0))
+            since = pod.containers_since or pod.ready_since
+            if pod.uid not in known and pod.created < counted and since and start < since:
+                falls.append((pod.uid, since, 0))
     merged: dict[str, tuple[datetime, int]] = {}
     for uid, time, seconds in falls:
         if uid in active:

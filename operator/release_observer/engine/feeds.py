@@ -49,7 +49,8 @@ class Feed:
         self.error: ExplainedError | None = None
         # On the event loop's clock: when the last reading that is complete began, and when the present one did.
         self.as_of = self.begun = 0.0
-        self.listeners: set[Callable[[], None]] = set()
+        # A dict, so that they hear in the order in which they joined.
+        self.listeners: dict[Callable[[], None], None] = {}
         self.task: asyncio.Task[None] | None = None
         self._client = client
         self._source = source
@@ -142,14 +143,14 @@ class Feeds:
         """A watch may lag, so one that began before `since` is begun again."""
         if (feed := self._feeds.get(source)) is None:
             feed = self._feeds[source] = Feed(self.client, source, ListWatch.run if source.name else self._follow)
-        feed.listeners.add(listener)
+        feed.listeners[listener] = None
         if feed.begun < since:
             feed.read_anew()
         return feed
 
     def leave(self, source: Source, listener: Callable[[], None]) -> None:
         feed = self._feeds[source]
-        feed.listeners.discard(listener)
+        feed.listeners.pop(listener, None)
         if not feed.listeners and self._feeds.pop(source).task:
             assert feed.task
             feed.task.cancel()

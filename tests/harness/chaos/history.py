@@ -94,6 +94,8 @@ class Workload:
     attempts: list = field(default_factory=list)
     # When each generation was written.
     generations: dict = field(default_factory=dict)
+    # Those that ask for no replica.
+    zeroes: set = field(default_factory=set)
     numberings: list = field(default_factory=list)
     # When the controller began to report an exceeded deadline, each time.
     deadline_reports: list = field(default_factory=list)
@@ -177,6 +179,8 @@ class History:
         assert generation <= len(workload.generations) + 1, f"the log has a gap before {metadata}"
         workload.generations.setdefault(generation, event.version)
         workload.desired = spec.get("replicas")
+        if workload.desired == 0:
+            workload.zeroes.add(generation)
         if event.deleted or "deletionTimestamp" in metadata:
             workload.deleted = workload.attempts[-1].end = min(workload.deleted, event.version)
         elif not workload.attempts or workload.attempts[-1].release != release:

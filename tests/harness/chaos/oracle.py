@@ -1,4 +1,4 @@
-"""Which records disagree with what really happened. docs/correctness.md lists the checks and the limits allowed."""
+"""Which records disagree with what really happened."""
 
 import math
 from collections import defaultdict
@@ -108,10 +108,10 @@ class Case:
             yield "false success" if phase == "Succeeded" else "wrong binding", "it is bound to another attempt"
         if binding and "revision" in binding and binding["revision"] not in _numbers_of(own):
             yield "wrong revision", f"it names revision {binding['revision']}, not {_numbers_of(own)}"
-        if (phase == "Succeeded" or held["RolloutComplete"] == "True") and not had_run(own, moment):
-            yield "false success", "its Pods had never all been ready"
-        if phase == "Succeeded" and self._must_prove and not self._stayed_up(own, moment):
-            yield "false success", "no Pod of it had stayed ready"
+        if (phase == "Succeeded" or held["RolloutComplete"] == "True") and (
+            why := self._why_not_run(own, moment, status)
+        ):
+            yield "false success", why
         if phase == "Superseded" and not self._was_replaced(own, binding, moment):
             yield "false Superseded", "nothing had replaced it"
         if phase == "TargetLost" and own.workload.deleted > moment:
@@ -128,6 +128,15 @@ class Case:
             yield "false regression", "none of its Pods had failed by itself"
         if phase in ("Rejected", "Refused", "Abandoned", "Failed"):
             yield "false verdict", "nothing in its spec leads there"
+
+    def _why_not_run(self, own, moment, status):
+        if status["reason"] == "ScaledToZero":
+            meant = self.record.spec.get("acceptScaledToZero") and _was_at_zero(own, moment)
+            return None if meant else "nobody had meant it to have no Pods"
+        if not had_run(own, moment):
+            return "its Pods had never all been ready"
+        unproven = status["phase"] == "Succeeded" and self._must_prove and not self._stayed_up(own, moment)
+        return "no Pod of it had stayed ready" if unproven else None
 
     def _stayed_up(self, own, moment):
         return own.workload.longest_run(own.release, self._history.times[moment]) >= _PROOF_SECONDS
@@ -272,6 +281,13 @@ class Case:
 
 def had_run(attempt, moment):
     return any(each.ran < moment for each in one_rollout(attempt))
+
+
+def _was_at_zero(attempt, moment):
+    """Only the author of the templates scales to zero: the weather's autoscaler never does."""
+    workload = attempt.workload
+    zeroes = (generation for generation in workload.zeroes if workload.generations[generation] < moment)
+    return any(workload.attempt_at(generation) in one_rollout(attempt) for generation in zeroes)
 
 
 def one_rollout(attempt):

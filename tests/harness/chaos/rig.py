@@ -121,14 +121,17 @@ class Rig:
     @contextlib.contextmanager
     def permission_revoked(self, plural):
         api = self.cluster.api
-        rules = api.get("ClusterRole", _OPERATOR)["rules"]
-        narrowed = (rule | {"resources": [name for name in rule["resources"] if name != plural]} for rule in rules)
-        api.patch("ClusterRole", _OPERATOR, {"rules": [rule for rule in narrowed if rule["resources"]]})
+        # The operator may also read whatever is aggregated to `view`, as the records are.
+        roles = {name: api.get("ClusterRole", name)["rules"] for name in (_OPERATOR, f"{_OPERATOR}-view")}
+        for role, rules in roles.items():
+            narrowed = (rule | {"resources": [name for name in rule["resources"] if name != plural]} for rule in rules)
+            api.patch("ClusterRole", role, {"rules": [rule for rule in narrowed if rule["resources"]]})
         try:
             eventually(lambda: self.cut_watches() or "forbidden" in self.operator.get("/readyz")[1], "a refusal")
             yield
         finally:
-            api.patch("ClusterRole", _OPERATOR, {"rules": rules})
+            for role, rules in roles.items():
+                api.patch("ClusterRole", role, {"rules": rules})
 
     @contextlib.contextmanager
     def status_write_held(self, suffix="/status"):

@@ -42,7 +42,6 @@ _BY_TESTS = {
             "workload.generation == _binding(candidate).generation",
             "newest_number == _binding(candidate).revision",
         ),
-        Mutant("A revision is bound only once it is renumbered", "workloads/snapshot:numbered", "self.current"),
         Mutant("The template must meet the intent", "evaluation/identity/matching:intent_not_applied"),
         _own_pods("Deployment"),
         Mutant(
@@ -102,6 +101,7 @@ _BY_TESTS = {
         Mutant("A selector takes other objects too", "sets/members:selected_objects", "[]"),
     ),
     "tests/unit/test_binding_rules.py": (
+        Mutant("A revision is bound only once it is renumbered", "workloads/snapshot:numbered", "self.current"),
         Mutant("Another template supersedes", "evaluation/identity/supersession:another_template"),
         Mutant("A, B, A supersedes", "evaluation/identity/supersession:revision_renumbered"),
         Mutant("A replacement that was watched supersedes", "evaluation/identity/supersession:seen_replaced"),
@@ -189,6 +189,7 @@ _BY_TESTS = {
             "time",
             "max(time, whole_second(min(quiet_since, snapshot.time)))",
         ),
+        Mutant("A rollback leaves a number vacant", "workloads/snapshot:_has_vacant_number", "True"),
         Mutant("Weather that has just begun is no stall", "diagnosis/faults:is_weather", "False"),
         Mutant(
             "Weather that lasts is a stall",
@@ -225,6 +226,7 @@ _BY_TESTS = {
         Mutant("A Pod that has failed is on probation", "evaluation/progress/proof:probation", "{}"),
         Mutant("The proof waits for the liveness probes", "evaluation/progress/proof:_probe_waits", "()"),
         Mutant("A failed liveness probe holds the proof", "diagnosis/containers:liveness_failures"),
+        Mutant("An unseen silence of its node is no fault of a Pod", "workloads/pods:_containers_since"),
         Mutant("A loss of readiness is remembered", "diagnosis/readiness_losses:note_change", "losses"),
         Mutant("A moment of readiness lifts no stall", "evaluation/progress/facts:keeps_failing", "False"),
         Mutant(

@@ -160,6 +160,15 @@ def test_a_slow_controllers_late_revision_of_an_earlier_template_proves_nothing(
     assert story.edit().edit().finish(3).look(record, 60) == "Inconclusive/GenerationPassed"
 
 
+def test_a_rollback_is_not_bound_to_the_number_that_its_revision_had_before():
+    story = Story().begin("green", -50).finish(-40).edit(tag="blue")
+    record = story.pinned()
+    story.look(record, 0)
+    assert "revision" not in record.status["binding"]
+    vars(story.sets["blue"]).update(number=3, history="1")
+    assert (story.finish().look(record, 1), record.status["binding"]["revision"]) == ("Succeeded/RolledOut", 3)
+
+
 def test_a_reused_revisions_completion_needs_a_live_read():
     story = Story().begin("green", -50).begin("blue")
     record = story.pinned()

@@ -205,6 +205,7 @@ def test_what_a_tool_writes_around_the_proxy_is_judged_where_it_is_watched(ns, r
     done = run(script(kubectl("get", "pods"), around(web(ns, "nopull"))), "--stall=1s", code=3, output="text")
     assert "Deployment/web (seen, not proven to be this command's)" in done.out
     ns.delete("web")
+    assert "around the proxy" not in run(kubectl("apply", "-f", tmp_path / "absent"), code=14, output="text").out
     with ns.cluster.namespace() as other:
         assert "kubectl went around the proxy" in str(run(around(web(other)), code=7).json["remarks"])
         labelled = web(other, "green", metadata={"labels": {"part-of": other.name}})

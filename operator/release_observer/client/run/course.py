@@ -107,7 +107,7 @@ class Run:
                     parts.append((site.recorder.connection, each.records, sets))
         for error in unrecorded.values():
             self._listener.notice(str(error))
-        remarks = [remark for each in recordings for remark in each.remarks] + self._blind_spots()
+        remarks = [remark for each in recordings for remark in each.remarks] + self._blind_spots(failed)
         if not (parts or unrecorded or refusals):
             remarks.append(_UNUSED if with_proxy and not self._proxy.used else _NO_MEMBER)
         return RecordedRun(parts, submission, remarks, end.interruption)
@@ -188,7 +188,7 @@ class Run:
         await site.lookout.close()
         return await site.recorder.finish(command_failed=command_failed)
 
-    def _blind_spots(self) -> list[str]:
+    def _blind_spots(self, command_failed: bool) -> list[str]:
         """Sentences about what may have been released unseen, or was asked for in vain."""
         lookouts = [site.lookout for site in self._sites.opened]
         seen = {tool for lookout in lookouts for tool in lookout.seen}
@@ -197,7 +197,8 @@ class Run:
         remarks = [
             f"{tool.name} went around the proxy, and nothing that it released was seen; {why}"
             for tool in self._tools.around_proxy()
-            if is_deploy_tool(tool) and tool not in seen
+            # A tool that fails may never have got as far as a request.
+            if is_deploy_tool(tool) and tool not in seen and not command_failed
         ]
         met = {named for site in self._sites.opened for named in site.recorder.recording.contents.matched}
         remarks += [

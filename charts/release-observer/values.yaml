@@ -82,7 +82,7 @@ serviceAccount:
 # The port of /metrics, /healthz and /readyz.
 port: 8080
 
-# The request covers about 2,000 Deployments with full history (docs/performance.md#sizing).
+# The request covers about 2,000 Deployments with full history (docs/evidence.md#sizing).
 # There is no CPU limit, since throttling delays the renewal of the Lease.
 resources:
   requests:

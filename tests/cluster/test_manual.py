@@ -16,7 +16,7 @@ from tests.harness.other_tools import RECIPES
 from tests.harness.receivers import SLACK_PATH, Receivers
 
 # The first installs the chart, and so follows the README. The commands of the others are the benchmarks.
-_APART = ("operations.md", "evidence.md", "correctness.md")
+_APART = ("operations.md", "evidence.md")
 PAGES = [
     f"docs/{page.name}"
     for page in sorted(ROOT.glob("docs/*.md"))

@@ -3,6 +3,7 @@
 import pytest
 
 from release_observer.kube.client import ApiError
+from tests.harness.proxy import FaultProxy
 from tests.harness.sets import PART_OF, SET, create_set, member_phases, set_of, wait_set
 from tests.harness.waiting import eventually
 
@@ -116,6 +117,20 @@ def test_only_what_is_left_from_an_earlier_release_may_be_pruned(operator, ns, e
     wait_set(ns, "shop", "Progressing")
     ns.delete("old")
     assert ("old" in member_phases(wait_set(ns, "shop", phase))) != earlier
+
+
+def test_what_is_pruned_just_after_the_set_has_listed_it_fails_nothing(no_operator, cluster, ns):
+    labelled(ns, "web", "blue")
+    ns.record("old", labelled(ns, "old", "blue-nopull"))
+    with FaultProxy(cluster.kubeconfig) as proxy, cluster.new_operator(kubeconfig=proxy.kubeconfig):
+        ns.wait_phase("old", "Progressing")
+        # The other objects are listed after the workloads.
+        with proxy.hanging(lambda request: request.path.endswith(f"/{ns.name}/services")):
+            create_set(ns, "shop")
+            eventually(lambda: any(each.path.endswith(f"/{ns.name}/services") for each in proxy.requests), "the list")
+            ns.delete("old")
+            ns.wait_phase("old", "TargetLost")
+        assert member_phases(wait_set(ns, "shop", "Succeeded")) == {"web": "Succeeded"}
 
 
 @pytest.mark.parametrize(

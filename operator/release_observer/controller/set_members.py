@@ -113,7 +113,7 @@ class SetMembers:
         if late := written_after(target, written, release_set):
             return late
         awake = (cached.load() for cached in self._cache.records(workload.key) if not cached.dormant)
-        first = first_record_of(workload, awake)
+        first = first_record_of(workload, awake) or self._record_if_pruned(workload)
         member = Member(target=target, carried_over=is_carried_over(written, first, release_set) or None)
         name = first.metadata.name if first else _record_name(workload)
         if first is None and (uid := await self._create_record(release_set, workload, name)):
@@ -122,6 +122,16 @@ class SetMembers:
         member = member.model_copy(update={"name": name, "tracking": tracking})
         self._tracked.refresh(release_set, member, workload)
         return member
+
+    def _record_if_pruned(self, workload: Workload) -> Record | None:
+        """A tool can prune a workload just after it was listed. Its record still tells whose release it was."""
+        live = self._cache.workload(workload.key)
+        if live and not live.deleting:
+            return None
+        attempt = workload.uid, hash(workload.template.digest)
+        own = (each for each in self._cache.records(workload.key) if (each.workload_uid, each.template) == attempt)
+        first = min(own, key=lambda each: each.created, default=None)
+        return first.load() if first else None
 
     async def _create_record(self, release_set: ReleaseSet, workload: Workload, name: str) -> str | None:
         """Its UID; None if another set, or an earlier try, has just made it."""

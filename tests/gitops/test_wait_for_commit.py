@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness.commands import Commands
-from tests.harness.gitops.flux import NAMESPACE, Kustomization
+from tests.harness.gitops.flux import NAMESPACE, HelmRelease, Kustomization
 from tests.harness.namespace import merged
 from tests.harness.waiting import consistently, eventually
 
@@ -45,8 +45,11 @@ def test_a_commit_gets_its_own_answer_and_never_that_of_the_one_before(request, 
     first, text = answer({"web": app.workload("blue"), "api": app.workload("blue", "api")}, 0)
     assert "2 Succeeded" in text
     assert "taken as whole" not in text
-    _, text = answer({"web": merged(app.workload("green-nopull"), QUICK)}, 3)
+    # With no record, nothing ties a workload to the commit until Helm has given up.
+    unseen = isinstance(app, HelmRelease) and records == "none"
+    _, text = answer({"web": merged(app.workload("green-nopull"), {} if unseen else QUICK)}, 14 if unseen else 3)
     assert "ImagePull" in text
+    assert "--timeout" not in text
     app.result()
     relobs("wait", "--commit", first, "--timeout", "5s", code=4)
 

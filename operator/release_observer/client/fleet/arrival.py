@@ -116,6 +116,13 @@ def _identity(found: Found) -> Hashable:
     )
 
 
+def _cut_short(summary: ReleaseSummary) -> ReleaseSummary:
+    """The time that ran out was the courtesy, and not the user's --timeout."""
+    outcomes = [replace(each, note=None) if each.exit_code == EXIT_WAIT_TIMEOUT else each for each in summary.outcomes]
+    sets = [replace(each, note=None) if each.exit_code == EXIT_WAIT_TIMEOUT else each for each in summary.sets]
+    return replace(summary, outcomes=outcomes, sets=sets)
+
+
 @contextlib.asynccontextmanager
 async def open_scopes(
     clusters: Sequence[Cluster], listener: Listener, sought: Sought, *, all_namespaces: bool, selector: str | None
@@ -168,7 +175,7 @@ class Arrival:
         if overtaken:
             return ReleaseSummary(outcomes=(), remarks=overtaken, stopped_with=EXIT_CODES[Phase.SUPERSEDED])
         if failures:
-            return replace(verdict or await self._judge_briefly(_COURTESY_SECONDS), other_failures=failures)
+            return replace(verdict or _cut_short(await self._judge_briefly(_COURTESY_SECONDS)), other_failures=failures)
         if verdict and (verdict.exit_code or whole):
             return replace(verdict, remarks=self._sentences("remarks") if whole else ())
         if time.monotonic() >= self._deadline:

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from tests.harness.gitops.progressive import BAD, GOOD, UNSURE
+from tests.harness.verdicts import wait_older_than
 from tests.harness.waiting import consistently, eventually
 
 HALF, HOLD = {"setWeight": 50}, {"pause": {}}
@@ -297,7 +298,8 @@ def test_a_manual_pause_no_replicas_and_an_invalid_spec_are_each_said(operator, 
     rollouts.set_image("green", paused=True)
     observe(ns, "green")
     ns.wait_phase("green", "Paused")
-    rollouts.patch(paused=False, replicas=0)
+    # Zero from whoever wrote the template would be meant, and pass.
+    ns.kubectl("patch", ROLLOUT, "--type=merge", "-p", '{"spec": {"paused": false, "replicas": 0}}')
     ns.wait_phase("green", "Inconclusive", "NoReplicas")
     rollouts.set_image("amber", replicas=1, strategy={"canary": {"stableService": "missing"}})
     observe(ns, "amber", "--stall", "2s")
@@ -328,6 +330,8 @@ def test_a_timed_promotion_is_progress_and_spends_no_budget(operator, ns, rollou
 def test_a_promotion_without_a_deciding_analysis_is_a_success(operator, ns, rollouts):
     analysis = rollouts.template() | {"dryRun": [{"metricName": "error-rate"}]}
     rollouts.create(steps=[HALF, {"analysis": analysis}], spec={"rollbackWindow": {"revisions": 3}})
+    # The controller knows a rollback by the ReplicaSets' ages, in whole seconds.
+    wait_older_than(ns.items("ReplicaSet")[0], 1)
     rollouts.analysis.result = BAD
     rollouts.set_image("green")
     observe(ns, "green")

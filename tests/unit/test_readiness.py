@@ -4,16 +4,15 @@ import json
 
 import pytest
 import yaml
-from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from release_observer.cli.commands.explain import explain
 from release_observer.readiness.declared import kind_rules
 from release_observer.readiness.expressions import ExpressionError, parse
 from release_observer.readiness.judge import RULES, judge
 from release_observer.readiness.saved import judge_saved
 from release_observer.readiness.scene import Cluster, Objects, Scene
+from tests.harness.commands import invoke
 
 
 def thing(kind="example.com/v1/Widget", name="it", text="", **metadata):
@@ -385,9 +384,8 @@ def test_no_object_stops_the_judge_or_reaches_the_terminal_raw(kind, spec, state
 def test_explain_judges_a_file_in_its_order_with_no_cluster(tmp_path):
     path = tmp_path / "saved.yaml"
     path.write_text(yaml.safe_dump_all([thing(name="b", text=status("Ready=False/Failed")), thing("v1/Secret", "a")]))
-    result = CliRunner().invoke(explain, ["-f", str(path), "-o", "json", "--kubeconfig", str(tmp_path / "none")])
-    assert result.exit_code == 0
-    first, second = json.loads(result.stdout)["objects"]
+    result = invoke("explain", "-f", path, "-o", "json", "--kubeconfig", tmp_path / "none")
+    first, second = result.json["objects"]
     assert first == {
         "apiVersion": "example.com/v1",
         "kind": "Widget",
@@ -397,4 +395,4 @@ def test_explain_judges_a_file_in_its_order_with_no_cluster(tmp_path):
         "message": "Ready is False (Failed)",
     }
     assert (second["name"], second["state"]) == ("a", "Working")
-    assert CliRunner().invoke(explain, []).exit_code == 2
+    invoke("explain", code=2)

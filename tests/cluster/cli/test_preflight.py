@@ -38,7 +38,8 @@ def test_it_finds_the_gates_that_only_a_pod_meets_and_changes_nothing(cluster, n
 
     clean = relobs.preflight(ns.manifest(kind, container=SIZED), "-o", "json")
     assert [check for check, *_ in notes(clean, "Passed")] == ["object", "record", "pod", "quota"]
-    assert notes(clean, "Warning") == []
+    # The StatefulSet names a Service that is not there.
+    assert notes(clean, "Warning") == [("references",)] * (kind == "StatefulSet")
     assert "app has no cpu request, no memory request, no memory limit" in relobs.preflight(ns.manifest(kind)).out
 
     assert refusals(pod={"serviceAccountName": "runner"}) == [("pod", "MissingReference", "runner")]

@@ -134,7 +134,7 @@ def test_wrong_usage_is_exit_2_with_the_remedy(line, message):
     ],
 )
 def test_flags_are_read_as_kubectl_reads_them(line, meant):
-    group = click.Context(main.relobs)
+    group = click.Context(main.relobs, **main.relobs.context_settings)
     name, command, words = main.relobs.resolve_command(group, subcommand_first(shlex.split(line)))
     assert command.make_context(name, words, group).params.items() >= meant.items()
 

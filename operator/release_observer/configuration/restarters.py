@@ -44,6 +44,8 @@ def _wave_watches(user: User, change: Change) -> bool:
 def _reloader_watches(user: User, change: Change) -> bool:
     """Any key of the object counts, used or not."""
     kind, name = change.source.kind.lower(), change.source.name
+    if not user.uses_of(change.source) and f"{kind}.{_RELOADER}" not in user.annotation_prefixes:
+        return False
     marks, own = change.content.reloader if change.content else {}, annotations_of(user.holder)
     excluded = _listed(own.get(f"{kind}s.exclude.{_RELOADER}/reload"))
     if marks.get(f"{_RELOADER}/ignore") == "true" or name in excluded:

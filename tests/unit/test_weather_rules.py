@@ -522,6 +522,22 @@ def test_only_the_releases_own_faults_or_the_loss_of_every_pod_restart_the_settl
     assert fleet.verdict(record, 31).startswith("Succeeded") == settles
 
 
+@pytest.mark.parametrize(
+    ("second_pod", "verdict"),
+    [
+        (lambda fleet: fleet.put(1, created=0, ready_since=699), "Progressing/RollingOut"),
+        (lambda fleet: fleet.put(1, crashing(time=699), created=0), "Stalled/NoProgress"),
+    ],
+)
+def test_counters_that_trail_a_pod_which_is_back_are_no_stall_late_in_a_settle_time(second_pod, verdict):
+    fleet = Fleet().healthy()
+    record = fleet.record(settleSeconds=1500)
+    fleet.verdict(record, 1)
+    second_pod(fleet)
+    fleet.counters["numberAvailable"] = 1
+    assert fleet.verdict(record, 700) == verdict
+
+
 def test_losing_the_only_pod_late_in_a_settle_time_is_no_stall():
     fleet = Fleet(replicas=1).healthy(1)
     record = fleet.record(settleSeconds=1500)

@@ -219,7 +219,7 @@ def _track_settling(
     cohort: Cohort | None,
     rolled_out: bool,
 ) -> tuple[Settling | None, bool]:
-    """The settle clock, and whether evictions or scaling alone have just stopped it."""
+    """The settle clock, and whether it has just stopped with nothing of the release's own in the way."""
     spec, status = record.spec, record.status
     if spec.settle_seconds == 0 or status.verification or snapshot.workload.kind.runs_to_completion:
         return None, False
@@ -228,6 +228,8 @@ def _track_settling(
     if earlier is None or verify_artifact(spec.intent, snapshot).holds is False:
         return fresh, False
     if clocks.is_upset(earlier, cohort.time if cohort else earlier.start_time, snapshot, evidence, blockers):
-        return fresh, False
+        # Pods that are all back lack only the controller's count of them, which needs a moment.
+        back = sum(map(snapshot.is_available, snapshot.pods)) >= snapshot.workload.desired
+        return fresh, fresh is None and back and not obstacles(blockers)
     continued = clocks.continue_settling(earlier, snapshot, spec.min_available_replicas)
     return continued or fresh, continued is None

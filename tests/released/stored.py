@@ -71,11 +71,8 @@ def _fill_objects(ns):
         ns.create(body)
     volumes = [{"name": "settings", "configMap": {"name": "settings"}}]
     mounts = {"volumeMounts": [{"name": "settings", "mountPath": "/settings"}]}
-    _automatic(
-        ns,
-        ns.deployment("mounts", replicas=1, container=mounts, pod={"volumes": volumes}, wait=True)["metadata"]["name"],
-        1,
-    )
+    ns.deployment("mounts", replicas=1, container=mounts, pod={"volumes": volumes}, wait=True)
+    ns.wait_phase(_automatic(ns, "mounts", 1), "Succeeded")
     bodies = [core("ConfigMap", "settings", data={"LEVEL": "debug"}), service("mounts")]
     command = script(deploy("kubectl", ns.cluster.directory, bodies), kubectl("delete", "serviceaccount", "old"))
     ns.relobs("run", "--name", "objects", "--", *command)
@@ -111,8 +108,9 @@ def _fill_kind(ns, kind):
 
     idle = f"{kind.lower()}-inconclusive"
     ns.record(idle, ns.workload(kind, idle, replicas=0, **(_NO_PODS if kind == "DaemonSet" else {})))
-    for record in (idle, _automatic(ns, idle, 1)):
-        ns.wait_phase(record, "Inconclusive")
+    ns.wait_phase(idle, "Inconclusive")
+    # An automatic record accepts a zero that was written along with the template.
+    ns.wait_phase(_automatic(ns, idle, 1), "Inconclusive" if kind == "DaemonSet" else "Succeeded")
 
 
 def _fill_healthy(ns, kind):

@@ -98,6 +98,8 @@ _BY_TESTS = {
             "handling.interrupted",
         ),
         Mutant("The writes before the last are only steps", "client/release/recorder:_mark_steps"),
+    ),
+    "tests/cluster/test_set_objects.py -k objects_of_its_sync": (
         Mutant("A selector takes other objects too", "sets/members:selected_objects", "[]"),
     ),
     "tests/unit/test_binding_rules.py": (

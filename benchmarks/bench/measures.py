@@ -17,6 +17,8 @@ from tests.harness.proxy import FaultProxy
 
 _LANES = 4
 _A_DAY = 86400
+# The proof's wait would hide the operator's own delay. benchmarks/proof.py times it.
+_NO_PROOF = {"settle_seconds": 0}
 
 
 def percentile(values, share):
@@ -165,7 +167,7 @@ class Run:
     async def _release(self, deployment):
         """Seconds from the Deployment's completion to the verdict."""
         response = await self.load.edit(deployment, next(self._tags))
-        uid = await self.load.record(response)
+        uid = await self.load.record(response, **_NO_PROOF)
         await self.lookout.reach([uid], "Succeeded")
         await self.lookout.rolled_out([response])
         return self.lookout.succeeded[uid] - self.lookout.completed[attempt_of(response)]
@@ -173,7 +175,7 @@ class Run:
     async def _race_kubectl(self, deployment):
         """Seconds from kubectl's exit to the verdict. The Pod takes a second, so that kubectl is watching by then."""
         response = await self.load.edit(deployment, f"{next(self._tags)}-slow1")
-        uid = await self.load.record(response)
+        uid = await self.load.record(response, **_NO_PROOF)
         namespace, name = place(deployment)
         kubectl = await asyncio.create_subprocess_exec(
             *(program("kubectl"), "rollout", "status", "-n", namespace, f"deployment/{name}"),

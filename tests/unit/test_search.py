@@ -52,6 +52,15 @@ def helm_release(observed):
     return flux("HelmRelease", "api", {"chart": {"spec": {}}}, status, "True", observed=observed)
 
 
+def upgraded_helm_release(next_status, our_status):
+    versions = [f"1.0.0+{commit[:12]}" for commit in (NEXT, OURS)]
+    history = [
+        {"chartVersion": versions[0], "status": next_status},
+        {"chartVersion": versions[1], "status": our_status},
+    ]
+    return merged(helm_release(1), {"status": {"lastAttemptedRevision": versions[0], "history": history}})
+
+
 def deployment(name):
     labels = {"helm.toolkit.fluxcd.io/name": name, "helm.toolkit.fluxcd.io/namespace": "shop"}
     metadata = {
@@ -118,6 +127,8 @@ STORIES = {
         ([application(NEXT, op=(NEXT, "Succeeded", WEB, API))], "overtaken web"),
     ],
     "it came and went": [([application(NEXT, past=[OURS, NEXT])], "overtaken")],
+    "Helm has gone on": [([upgraded_helm_release("deployed", "superseded")], "overtaken")],
+    "Helm has gone on, and failed": [([upgraded_helm_release("failed", "deployed")], "overtaken")],
     "another Application of the branch has yet to poll": [
         ([application(OURS, resources=[WEB]), application(OLD, name="api", resources=[API])], "waits web"),
         ([application(OURS, resources=[WEB]), application(OURS, name="api", resources=[API])], "whole api web"),

@@ -230,11 +230,13 @@ def _helm_release(body: Json) -> Deployer | None:
         stage, message = Stage.FAILED, released["message"] if released["status"] == "False" else message
     applied &= stage != Stage.UNDER_WAY and not _present_condition(body, "Remediated")
     chart = dig(body, "spec", "chart", "spec") or {}
+    # Until a later upgrade succeeds, Helm still calls the last good one deployed.
+    passed = (each for each in history[1:] if each["status"] in ("superseded", "deployed"))
     return _flux(
         body,
         HELM_RELEASES,
         Sync(commits=_commits(attempted), stage=stage, applied=None if applied else frozenset(), message=message),
-        past=_commits(*(each["chartVersion"] for each in history[1:] if each["status"] == "superseded")),
+        past=_commits(*(each["chartVersion"] for each in passed)),
         source=chart["sourceRef"] if chart.get("reconcileStrategy") == "Revision" else None,
         entries=[],
     )

@@ -169,6 +169,10 @@ def test_a_rerun_is_judged_by_what_the_first_release_stored():
     assert reach(uses, NEW, content(A="2", B="2"), earlier=earlier) == "NotLoaded"
     assert reach(uses, writes=[], earlier=earlier, pods=[pod(uses, started=1)]) == "Loaded"
 
+    same_second = pod(uses, started=0)
+    assert reach(uses, writes=[write(NEW, at=0.5)], earlier=earlier, pods=[same_second]) == "Loaded"
+    assert reach(uses, writes=[write(NEW, same_second, at=0.5)], earlier=earlier, pods=[same_second]) == "NotLoaded"
+
 
 def test_a_result_stays_within_its_schema_and_holds_no_value():
     uses = spec({"envFrom": [WHOLE]})

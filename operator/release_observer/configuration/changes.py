@@ -113,7 +113,10 @@ class Change:
         """Whether a container that requires the object has waited for this command to create it."""
         return self.created and len(self.writes) == 1 and self.began is not None and started >= whole_second(self.began)
 
-    def missed_earlier(self, user: tuple[str, str], started: datetime) -> frozenset[str]:
+    def missed_earlier(self, user: tuple[str, str], run: Run, started: datetime) -> frozenset[str]:
+        # A start in the very second of an earlier change is after it, if it is after this command's write.
+        if self.writes and not self.writes[0].came_after(run, started):
+            return frozenset()
         later = (each for each in self.unfinished_for(user) if started <= each.time)
         return frozenset(key for each in later for key in self._stored_keys(each))
 

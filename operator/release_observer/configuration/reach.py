@@ -76,7 +76,7 @@ def _missed(change: Change, user: User, pod: Json, contents: Contents) -> Iterat
                 continue
             at_start = use.at_start or frozen
             keys = change.missed_now(run, started)
-            keys |= change.missed_earlier(user.key, started) if at_start else frozenset()
+            keys |= change.missed_earlier(user.key, run, started) if at_start else frozenset()
             yield from ((key, at_start) for key in use.keys_read(keys, contents))
 
 

@@ -90,7 +90,7 @@ class Case:
     def violations(self, undisturbed):
         found = {}
         for moment, status in self.record.changes:
-            for kind, problem in self._check(moment, status):
+            for kind, problem in self._check(moment, status, undisturbed):
                 found.setdefault(kind, f"{problem} at {moment} ({status['phase']}/{status['reason']})")
         status = self.record.status
         if self.record.exists and status.get("phase") not in FINAL and (problem := self._why_not_open(status)):
@@ -101,7 +101,7 @@ class Case:
         subject = f"{self.record.namespace}/{self.record.name}"
         return [Violation(kind, subject, problem + context) for kind, problem in found.items()]
 
-    def _check(self, moment, status):
+    def _check(self, moment, status, undisturbed):
         phase, binding, held = status["phase"], status.get("binding"), conditions(status)
         own = self._attempt_of(binding) if binding else self.meant
         if binding and not self._may_bind(own):
@@ -112,7 +112,8 @@ class Case:
             why := self._why_not_run(own, moment, status)
         ):
             yield "false success", why
-        if phase == "Superseded" and not self._was_replaced(own, binding, moment):
+        undecidable = not undisturbed and binding and _looks_like_a_return(own, binding, moment)
+        if phase == "Superseded" and not undecidable and not self._was_replaced(own, binding, moment):
             yield "false Superseded", "nothing had replaced it"
         if phase == "TargetLost" and own.workload.deleted > moment:
             yield "false TargetLost", "the workload existed"
@@ -318,6 +319,13 @@ def _may_be_overtaken(history, attempt):
         for other in history.workloads.values()
         if (other.kind, other.namespace, other.name) == (own.kind, own.namespace, own.name) and other is not own
     )
+
+
+def _looks_like_a_return(attempt, binding, moment):
+    """While it awaited its revision, a slow controller numbered the template before it, and two edits followed."""
+    workload = attempt.workload
+    late = any(each.release != attempt.release and attempt.start < each.moment < moment for each in workload.numberings)
+    return "revision" not in binding and late and workload.generations.get(binding["generation"] + 2, math.inf) < moment
 
 
 def _check_automatic(history, workload, cases, undisturbed):

@@ -44,13 +44,15 @@ def _wave_watches(user: User, change: Change) -> bool:
 def _reloader_watches(user: User, change: Change) -> bool:
     """Any key of the object counts, used or not."""
     kind, name = change.source.kind.lower(), change.source.name
-    if not user.uses_of(change.source) and f"{kind}.{_RELOADER}" not in user.annotation_prefixes:
+    used, by_name = user.uses_of(change.source), f"{kind}.{_RELOADER}/reload"
+    # Most pairs of a workload and an object end here, and a large release has thousands.
+    if not (used or by_name in annotations_of(user.holder) or by_name in annotations_of(user.pod_template)):
         return False
     marks, own = change.content.reloader if change.content else {}, annotations_of(user.holder)
     excluded = _listed(own.get(f"{kind}s.exclude.{_RELOADER}/reload"))
     if marks.get(f"{_RELOADER}/ignore") == "true" or name in excluded:
         return False
-    options = (f"{_RELOADER}/auto", f"{kind}.{_RELOADER}/auto", f"{_RELOADER}/search", f"{kind}.{_RELOADER}/reload")
+    options = (f"{_RELOADER}/auto", f"{kind}.{_RELOADER}/auto", f"{_RELOADER}/search", by_name)
     chosen = own if own.keys() & set(options) else annotations_of(user.pod_template)
     auto, auto_for_kind, search, named = map(chosen.get, options)
     # Under --auto-reload-all no annotation is needed, and only the stamp of an earlier restart shows it.
@@ -61,7 +63,7 @@ def _reloader_watches(user: User, change: Change) -> bool:
         or (search == "true" and marks.get(f"{_RELOADER}/match") == "true")
         or (unasked and any(stamp_writer(stamp) == RELOADER for stamp, _ in user.template.stamps))
     )
-    return bool(wanted and user.uses_of(change.source)) or any(_matches(each, name) for each in _listed(named))
+    return bool(wanted and used) or any(_matches(each, name) for each in _listed(named))
 
 
 def _listed(text: str | None) -> list[str]:

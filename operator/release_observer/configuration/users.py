@@ -42,12 +42,6 @@ class User:
     def uses(self) -> list[Use]:
         return uses_of(self.pod_template["spec"])
 
-    @cached_property
-    def annotation_prefixes(self) -> frozenset[str]:
-        """Those of the workload's annotations and of its template's."""
-        names = (*annotations_of(self.holder), *annotations_of(self.pod_template))
-        return frozenset(name.partition("/")[0] for name in names)
-
     def uses_of(self, source: Source) -> list[Use]:
         return [use for use in self.uses if use.source == source]
 

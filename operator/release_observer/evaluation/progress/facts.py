@@ -229,7 +229,7 @@ def _track_settling(
         return fresh, False
     if clocks.is_upset(earlier, cohort.time if cohort else earlier.start_time, snapshot, evidence, blockers):
         # Pods that are all back lack only the controller's count of them, which needs a moment.
-        back = sum(map(snapshot.is_available, snapshot.pods)) >= snapshot.workload.desired
+        back = count_replicas(snapshot).available >= snapshot.workload.desired
         return fresh, fresh is None and back and not obstacles(blockers)
     continued = clocks.continue_settling(earlier, snapshot, spec.min_available_replicas)
     return continued or fresh, continued is None

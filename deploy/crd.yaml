@@ -817,12 +817,6 @@ spec:
             - owner
             type: object
             x-kubernetes-validations:
-            - message: 'spec.members is immutable: a set is one attempt, so create a new set under another name'
-              rule: has(self.members) == has(oldSelf.members) && (!has(self.members) || self.members == oldSelf.members)
-            - message: 'spec.objects is immutable: a set is one attempt, so create a new set under another name'
-              rule: has(self.objects) == has(oldSelf.objects) && (!has(self.objects) || self.objects == oldSelf.objects)
-            - message: 'spec.deleted is immutable: a set is one attempt, so create a new set under another name'
-              rule: has(self.deleted) == has(oldSelf.deleted) && (!has(self.deleted) || self.deleted == oldSelf.deleted)
             - message: 'spec.selector is immutable: a set is one attempt, so create a new set under another name'
               rule: has(self.selector) == has(oldSelf.selector) && (!has(self.selector) || self.selector == oldSelf.selector)
             - message: 'spec.submission is immutable: a set is one attempt, so create a new set under another name'
@@ -1583,6 +1577,25 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec
+          message: 'spec.members is immutable: a set is one attempt, so create a new set under another name'
+          rule: '!(has(self.status.message) == has(oldSelf.status.message) && (!has(self.status.message) || self.status.message
+            == oldSelf.status.message)) || !(has(self.status.summary) == has(oldSelf.status.summary) && (!has(self.status.summary)
+            || self.status.summary == oldSelf.status.summary)) || has(self.spec.members) == has(oldSelf.spec.members) && (!has(self.spec.members)
+            || self.spec.members == oldSelf.spec.members)'
+        - fieldPath: .spec
+          message: 'spec.objects is immutable: a set is one attempt, so create a new set under another name'
+          rule: '!(has(self.status.message) == has(oldSelf.status.message) && (!has(self.status.message) || self.status.message
+            == oldSelf.status.message)) || !(has(self.status.summary) == has(oldSelf.status.summary) && (!has(self.status.summary)
+            || self.status.summary == oldSelf.status.summary)) || has(self.spec.objects) == has(oldSelf.spec.objects) && (!has(self.spec.objects)
+            || self.spec.objects == oldSelf.spec.objects)'
+        - fieldPath: .spec
+          message: 'spec.deleted is immutable: a set is one attempt, so create a new set under another name'
+          rule: '!(has(self.status.message) == has(oldSelf.status.message) && (!has(self.status.message) || self.status.message
+            == oldSelf.status.message)) || !(has(self.status.summary) == has(oldSelf.status.summary) && (!has(self.status.summary)
+            || self.status.summary == oldSelf.status.summary)) || has(self.spec.deleted) == has(oldSelf.spec.deleted) && (!has(self.spec.deleted)
+            || self.spec.deleted == oldSelf.spec.deleted)'
     selectableFields:
     - jsonPath: .status.phase
     - jsonPath: .spec.owner

@@ -47,6 +47,11 @@ def rule(expression: str, message: str) -> dict[str, Any]:
     return {"rule": expression, "message": message}
 
 
+def unchanged(path: str) -> str:
+    """A CEL expression that holds if a write leaves that field as it was, set or unset."""
+    return f"has(self{path}) == has(oldSelf{path}) && (!has(self{path}) || self{path} == oldSelf{path})"
+
+
 def keyed_by(*keys: str) -> Any:
     return schema(list_type="map", list_map_keys=list(keys))
 

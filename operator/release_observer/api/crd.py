@@ -9,7 +9,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import ModelSchema
 
-from release_observer.api.base import MAX_INT32, Model, rule
+from release_observer.api.base import MAX_INT32, Model, rule, unchanged
 from release_observer.api.names import (
     GROUP,
     KIND,
@@ -21,7 +21,7 @@ from release_observer.api.names import (
     VERSION,
 )
 from release_observer.api.phases import FINAL_PHASES
-from release_observer.api.release_set import SetSpec, SetStatus
+from release_observer.api.release_set import SET_RULES, SetSpec, SetStatus
 from release_observer.api.spec import Spec
 from release_observer.api.status import Status
 
@@ -81,6 +81,7 @@ def release_set_definition() -> Schema:
     """The definition of ReleaseSet."""
     root = _root_schema(SET_KIND, SetSpec, SetStatus, frozen=("phase", "reason", "finishTime"))
     root["description"] = "One release of an application, and the lasting verdict on all of its workloads and Jobs."
+    root["x-kubernetes-validations"] = SET_RULES
     return _definition(SET_KIND, SET_PLURAL, "relset", root, _SET_COLUMNS, (".status.phase", ".spec.owner"))
 
 
@@ -139,8 +140,7 @@ def _frozen_when_final(field: str) -> dict[str, str]:
     # The status default turns `status: null` into an object, so these rules also run when it is removed.
     final = sorted(str(phase) for phase in FINAL_PHASES)
     return rule(
-        f"!has(oldSelf.phase) || !(oldSelf.phase in {final})"
-        f" || (has(self.{field}) == has(oldSelf.{field}) && (!has(self.{field}) || self.{field} == oldSelf.{field}))",
+        f"!has(oldSelf.phase) || !(oldSelf.phase in {final}) || ({unchanged(f'.{field}')})",
         f"the verdict is final: status.{field} cannot be changed or removed",
     )
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from release_observer.api.base import Count, Model, Name, Reason, Seconds, Text, Time, Uid, rule, schema
+from release_observer.api.base import Count, Model, Name, Reason, Seconds, Text, Time, Uid, rule, schema, unchanged
 from release_observer.api.names import API_VERSION, SET_KIND
 from release_observer.api.objects import MAX_OBJECTS, ObjectReference, Reports, Result
 from release_observer.api.phases import FINAL_PHASES, Phase
@@ -116,13 +116,21 @@ class MemberPause(Model):
 
 
 _SPEC_RULES = [
-    *(immutable(field, "set") for field in ("members", "objects", "deleted", "selector", "submission", "source")),
+    *(immutable(field, "set") for field in ("selector", "submission", "source")),
     rule("!(has(self.members) && has(self.selector))", "spec takes members or a selector, not both"),
     rule("!(has(self.objects) && has(self.selector))", "spec takes objects or a selector, not both"),
     rule(
         "!(has(oldSelf.claimed) && oldSelf.claimed) || (has(self.claimed) && self.claimed)",
         "spec.claimed is immutable once it is true: a set is one release, so delete it and create a new one",
     ),
+]
+
+# The API server checks every rule at every write, and comparing a long list is half of what storing a status takes.
+# No write changes both the spec and the status, so one that changes the status need not be compared.
+_STATUS_WRITE = " || ".join(f"!({unchanged(path)})" for path in (".status.message", ".status.summary"))
+SET_RULES = [
+    {**each, "rule": f"{_STATUS_WRITE} || {each['rule']}", "fieldPath": ".spec"}
+    for each in (immutable(field, "set", within=".spec") for field in ("members", "objects", "deleted"))
 ]
 
 

@@ -18,6 +18,7 @@ from release_observer.api.base import (
     keyed_by,
     rule,
     schema,
+    unchanged,
 )
 
 WorkloadKind = Literal["Deployment", "StatefulSet", "DaemonSet", "Job", "Rollout"]
@@ -169,10 +170,10 @@ class Source(Model):
     """What shipped it, such as helm or kubectl."""
 
 
-def immutable(field: str, noun: str = "record") -> dict[str, Any]:
+def immutable(field: str, noun: str = "record", within: str = "") -> dict[str, Any]:
     # On the parent, because a rule on the field itself does not run when the field is added or removed.
     return rule(
-        f"has(self.{field}) == has(oldSelf.{field}) && (!has(self.{field}) || self.{field} == oldSelf.{field})",
+        unchanged(f"{within}.{field}"),
         f"spec.{field} is immutable: a {noun} is one attempt, so create a new {noun} under another name",
     )
 

@@ -79,3 +79,19 @@ def test_news_that_can_wait_is_merged_and_urgent_news_overtakes_it():
         assert len(queue) == 0
 
     asyncio.run(play())
+
+
+def test_news_after_a_calm_does_not_wait_and_what_follows_it_is_merged():
+    async def play():
+        queue = filled("")
+        queue.add_promptly(key("a1"))
+        assert len(queue) == 1
+        running = await queue.take()
+        queue.add_promptly(key("a2"))
+        assert len(queue) == 0
+        queue.done(running)
+        queue.add_promptly(key("a3"))
+        assert len(queue) == 0
+        assert await take(queue, 2) == "a2 a3"
+
+    asyncio.run(play())

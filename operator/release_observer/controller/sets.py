@@ -115,11 +115,11 @@ class SetController:
             assert record is not None
             if self._may_act(key.namespace):
                 self._members_of(key).see(record)
-            self._queue.add_soon(key)
+            self._queue.add_promptly(key)
 
     def _members_of(self, key: SetKey) -> SetMembers:
         if key not in self._members:
-            on_change = functools.partial(self._queue.add_soon, key)
+            on_change = functools.partial(self._queue.add_promptly, key)
             self._members[key] = SetMembers(self._client, self._cache, self._writer, self._feeds, on_change)
         return self._members[key]
 

@@ -5,7 +5,8 @@ import contextlib
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Set
 from typing import NamedTuple, TypeVar
 
-from release_observer.documents import Json, dig
+from release_observer.documents import Json
+from release_observer.engine.answers import AnswerBudget, Answers, NotedListing, Read
 from release_observer.engine.packing import PackedBodies
 from release_observer.errors import ExplainedError
 from release_observer.kube.client import ApiError, Client
@@ -15,7 +16,7 @@ from release_observer.kube.shared_watch import SharedWatch
 from release_observer.kube.tasks import cancel
 from release_observer.readiness.fields import group_of, name_of, namespace_of
 from release_observer.readiness.resources import DEFINITIONS, PODS, SECRETS, WORKLOADS, is_configuration
-from release_observer.readiness.scene import Cluster, Objects, UnreadableError
+from release_observer.readiness.scene import Cluster, Listing, Objects, UnreadableError
 from release_observer.readiness.slim import slim
 from release_observer.workloads.resources import Resource
 
@@ -49,8 +50,8 @@ class Feed:
         self.error: ExplainedError | None = None
         # On the event loop's clock: when the last reading that is complete began, and when the present one did.
         self.as_of = self.begun = 0.0
-        # A dict, so that they hear in the order in which they joined.
-        self.listeners: dict[Callable[[], None], None] = {}
+        # They hear in the order in which they joined.
+        self.listeners: dict[Callable[[], None], Answers] = {}
         self.task: asyncio.Task[None] | None = None
         self._client = client
         self._source = source
@@ -64,13 +65,17 @@ class Feed:
         self.task = asyncio.create_task(self._run())
 
     def put(self, body: Json, *, watched: bool) -> None:
-        self.objects.put(slim(body, self._source.resource))
-        if watched:
-            self._tell()
+        old, new = self.objects.get(name_of(body)), slim(body, self._source.resource)
+        if old != new:
+            self.objects.put(new)
+            self._note_change([old, new] if old else [new])
+            if watched:
+                self._tell()
 
     def delete(self, body: Json, *, watched: bool) -> None:
-        if dig(self.objects.get(name_of(body)), "metadata", "uid") == body["metadata"]["uid"]:
+        if (old := self.objects.get(name_of(body))) and old["metadata"]["uid"] == body["metadata"]["uid"]:
             self.objects.remove(name_of(body))
+            self._note_change([old])
             self._tell()
 
     def sweep(self, present: Set[str]) -> None:
@@ -118,7 +123,13 @@ class Feed:
 
     def _complete(self, error: ExplainedError | None) -> None:
         self.error, self.as_of = error, self.begun
+        for answers in self.listeners.values():
+            answers.forget()
         self._tell()
+
+    def _note_change(self, versions: list[Json]) -> None:
+        for answers in self.listeners.values():
+            answers.note_change(self, versions)
 
     def _tell(self) -> None:
         for listener in self.listeners:
@@ -132,6 +143,7 @@ class Feeds:
         """Without `most_watches`, nothing is ever watched in all namespaces."""
         self.client = client
         self.operator = operator
+        self.budget = AnswerBudget()
         self._most_watches = most_watches
         self._feeds: dict[Source, Feed] = {}
         self._shared: dict[Resource, SharedWatch] = {}
@@ -139,11 +151,11 @@ class Feeds:
     def __len__(self) -> int:
         return len(self._feeds)
 
-    def join(self, source: Source, listener: Callable[[], None], since: float) -> Feed:
+    def join(self, source: Source, listener: Callable[[], None], answers: Answers, since: float) -> Feed:
         """A watch may lag, so one that began before `since` is begun again."""
         if (feed := self._feeds.get(source)) is None:
             feed = self._feeds[source] = Feed(self.client, source, ListWatch.run if source.name else self._follow)
-        feed.listeners[listener] = None
+        feed.listeners[listener] = answers
         if feed.begun < since:
             feed.read_anew()
         return feed
@@ -170,6 +182,7 @@ class Reader:
 
     def __init__(self, feeds: Feeds, on_change: Callable[[], None] = lambda: None) -> None:
         self.feeds = feeds
+        self.answers = Answers()
         self._on_change = on_change
         self._changed = asyncio.Event()
         self._settling = False
@@ -182,7 +195,7 @@ class Reader:
         since = self._since.get(source.resource, self._start)
         feed = self._joined.get(source)
         if feed is None or feed.begun < since:
-            feed = self._joined[source] = self.feeds.join(source, self._hear, since)
+            feed = self._joined[source] = self.feeds.join(source, self._hear, self.answers, since)
         return feed if feed.as_of >= since else None
 
     def names_asked(self, resource: Resource) -> list[str]:
@@ -190,22 +203,23 @@ class Reader:
 
     def read_anew(self, *resources: Resource) -> None:
         self._since |= dict.fromkeys(resources, _loop_time())
+        self.answers.forget()
 
     async def settled(self, ask: Callable[["LiveCluster"], T], kinds: Kinds, seconds: float) -> T:
         """What `ask` answers once all that it asks for has been read, or when the time is up."""
         deadline = _loop_time() + seconds
         while True:
             answer = ask(cluster := LiveCluster(self, kinds))
-            if not cluster.awaited:
+            self.feeds.budget.used(self.answers)
+            if not cluster.awaited or _loop_time() >= deadline:
                 return answer
             self._settling = True
             try:
-                async with asyncio.timeout_at(deadline):
-                    while not all(map(self.feed, cluster.awaited)):
-                        self._changed.clear()
-                        await self._changed.wait()
-            except TimeoutError:
-                return ask(LiveCluster(self, kinds))
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout_at(deadline):
+                        while not all(map(self.feed, cluster.awaited)):
+                            self._changed.clear()
+                            await self._changed.wait()
             finally:
                 self._settling = False
 
@@ -213,6 +227,8 @@ class Reader:
         for source in self._joined:
             self.feeds.leave(source, self._hear)
         self._joined.clear()
+        self.answers.forget()
+        self.feeds.budget.used(self.answers)
 
     def _hear(self) -> None:
         self._changed.set()
@@ -229,20 +245,27 @@ class LiveCluster(Cluster):
         self.awaited: set[Source] = set()
         # Counts of the look-ups that were refused, and of those that came too soon.
         self.refusals = self.delays = 0
+        self._reads: list[Read] = []
         self._reader = reader
         self._kinds = kinds
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        def counted() -> tuple[T, int, int]:
-            before = self.refusals, self.delays
-            return compute(), self.refusals - before[0], self.delays - before[1]
-
-        answer, refusals, delays = super().once(key, counted)
+        answer, refusals, delays, reads = super().once(key, lambda: self._traced(compute))
         self.refusals += refusals
         self.delays += delays
+        self._reads += reads
         return answer
 
-    def all(self, resource: Resource, namespace: str | None) -> Objects:
+    def lasting(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """An answer for later moments too, until something that it read changes. It must depend on nothing else."""
+        answer: T | None = self._reader.answers.get(key)
+        if answer is None:
+            answer, _, delays, reads = self._traced(compute)
+            if not delays:
+                self._reader.answers.keep(key, answer, reads)
+        return answer
+
+    def all(self, resource: Resource, namespace: str | None) -> Listing:
         return self._objects(Source(resource, namespace if resource.namespaced else None))
 
     def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
@@ -277,7 +300,11 @@ class LiveCluster(Cluster):
                 return self.get(DEFINITIONS, None, f"{resource.plural}.{resource.group}")
         return None
 
-    def _objects(self, source: Source) -> Objects:
+    def _traced(self, compute: Callable[[], T]) -> tuple[T, int, int, list[Read]]:
+        refusals, delays, reads = self.refusals, self.delays, len(self._reads)
+        return compute(), self.refusals - refusals, self.delays - delays, self._reads[reads:]
+
+    def _objects(self, source: Source) -> Listing:
         if self._reader.feeds.operator and is_configuration(source.resource):
             self.refusals += 1
             raise UnreadableError(source.resource, "the operator never reads them")
@@ -286,7 +313,7 @@ class LiveCluster(Cluster):
             self.delays += 1
             raise UnreadableError(source.resource, "the API server has not answered")
         if feed.error is None:
-            return feed.objects
+            return NotedListing(feed, feed.objects, self._reads)
         if _code(feed.error) == 404:
             raise UnreadableError(source.resource, f"{source.resource.api_version} does not serve them", unserved=True)
         self.refusals += 1

@@ -1,6 +1,7 @@
 """A de-duplicating work queue with one timer for each key, in which namespaces take turns."""
 
 import asyncio
+import math
 from collections import Counter
 from typing import Generic, Protocol, TypeVar
 
@@ -31,6 +32,7 @@ class WorkQueue(Generic[Key]):
         self._merging: dict[Key, asyncio.TimerHandle] = {}
         self._slots = asyncio.Semaphore(0)
         self._idle_workers = 0
+        self._last_done = -math.inf
 
     def __len__(self) -> int:
         return sum(map(len, self._waiting.values()))
@@ -51,6 +53,11 @@ class WorkQueue(Generic[Key]):
             seconds = min(seconds, _LONGEST_MERGE_SECONDS)
             self._merging[key] = asyncio.get_running_loop().call_later(seconds, self.add, key)
 
+    def add_promptly(self, key: Key) -> None:
+        """As `add_soon`, but news that follows a calm has nothing to be merged with, and does not wait."""
+        calm = asyncio.get_running_loop().time() - self._last_done > _SHORTEST_MERGE_SECONDS
+        (self.add if calm and not (self._running or self._merging) else self.add_soon)(key)
+
     def set_timer(self, key: Key, seconds: float | None) -> None:
         """Replaces the key's timer. None only cancels it."""
         if timer := self._timers.pop(key, None):
@@ -68,6 +75,7 @@ class WorkQueue(Generic[Key]):
 
     def done(self, key: Key) -> None:
         self._running.remove(key)
+        self._last_done = asyncio.get_running_loop().time()
         self._running_in -= Counter([key.namespace])
         if key in self._again:
             self._again.remove(key)

@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from release_observer.api.objects import ObjectReference, Result, State
@@ -20,7 +21,7 @@ from release_observer.readiness.judge import RULES
 from release_observer.readiness.judgement import STORED
 from release_observer.readiness.resources import WORKLOADS, is_built_in
 from release_observer.readiness.scene import Scene, UnreadableError
-from release_observer.readiness.slim import slim
+from release_observer.readiness.slim import has_custom_owner, slim
 from release_observer.sets.members import is_pruned_object, is_selectable, owned_members
 from release_observer.sets.objects import NOT_READ, Look, look_at, resource_of, results_of
 from release_observer.workloads.objects import Settings
@@ -55,6 +56,8 @@ class SetObjects:
         self._on_change = on_change
         self._reader: Reader | None = None
         self._confirmed = False
+        # What the reader's answers took the release's workloads, and those left out, to be.
+        self._release: object = None
 
     def rest(self) -> None:
         """Stops its watches, until it is next asked to judge."""
@@ -70,16 +73,29 @@ class SetObjects:
         if entries is None:
             entries = spec.objects or [each.reference for each in status.objects if each.reference]
         deleted = [each for each in spec.deleted if each.held or each.configuration]
-        kinds = {each.key[:2]: resource_of(each) for each in entries}
+        one_of_each = {(each.api_version, each.kind): each for each in entries}.values()
+        kinds = {each.key[:2]: resource_of(each) for each in one_of_each}
         reader = self._reader = self._reader or Reader(self._feeds, self._on_change)
-
+        namespace = release_set.metadata.namespace
+        released = {(each.target.kind, each.target.name) for each in members if each.target and not each.owned_by}
+        skipped = {(kind, name) for kind, _, name in (each.partition("/") for each in spec.skipped)}
+        if self._release != (released, skipped):
+            self._release = released, skipped
+            reader.answers.forget()
         owns = self._tracked is not None and any(not is_built_in(group) for group, _ in kinds)
 
         def owned(cluster: LiveCluster) -> list[Json] | None:
-            return _workloads(release_set.metadata.namespace, cluster) if owns else []
+            return _workloads(namespace, cluster) if owns else []
 
         def ask(cluster: LiveCluster) -> tuple[list[Look], list[Json] | None]:
-            return list(_looks(release_set, members, entries, deleted, cluster)), owned(cluster)
+            scene = Scene(cluster, released, skipped)
+            looks = [
+                cluster.lasting(
+                    (place, entry.key), partial(_look, entry, namespace, scene, cluster, place >= len(entries))
+                )
+                for place, entry in enumerate((*entries, *deleted))
+            ]
+            return looks, owned(cluster)
 
         looks, workloads = await reader.settled(ask, kinds, _READ_SECONDS)
         judged = self._conclude(release_set, members, looks, workloads)
@@ -146,30 +162,19 @@ async def _listed(client: Client, path: str, selector: str) -> list[Json]:
         return []
 
 
-def _looks(
-    release_set: ReleaseSet,
-    members: Sequence[Member],
-    entries: Sequence[ObjectReference],
-    deleted: Sequence[ObjectReference],
-    cluster: LiveCluster,
-) -> Iterator[Look]:
-    workloads = {(each.target.kind, each.target.name) for each in members if each.target and not each.owned_by}
-    skipped = {(kind, name) for kind, _, name in (each.partition("/") for each in release_set.spec.skipped)}
-    scene = Scene(cluster, workloads, skipped)
-    for place, entry in enumerate((*entries, *deleted)):
-        refusals, delays = cluster.refusals, cluster.delays
-        own = replace(scene, selected_before=True) if entry.selected_before else scene
-        look = look_at(entry, release_set.metadata.namespace, own, deleted=place >= len(entries))
-        if cluster.delays > delays:
-            yield Look(entry, NOT_READ)
-        else:
-            yield look._replace(unread=True) if cluster.refusals > refusals and look.judgement != STORED else look
+def _look(entry: ObjectReference, namespace: str, scene: Scene, cluster: LiveCluster, deleted: bool) -> Look:
+    refusals, delays = cluster.refusals, cluster.delays
+    own = replace(scene, selected_before=True) if entry.selected_before else scene
+    look = look_at(entry, namespace, own, deleted=deleted)
+    if cluster.delays > delays:
+        return Look(entry, NOT_READ)
+    return look._replace(unread=True) if cluster.refusals > refusals and look.judgement != STORED else look
 
 
 def _workloads(namespace: str, cluster: LiveCluster) -> list[Json] | None:
-    """Those that have an owner; None until they have been read."""
-    delays, found = cluster.delays, []
+    """Those that a custom resource owns; None until they have been read."""
+    delays, found = cluster.delays, list[Json]()
     for resource in WORKLOADS:
         with contextlib.suppress(UnreadableError):
-            found += [each for each in cluster.all(resource, namespace) if each["metadata"].get("ownerReferences")]
+            found += filter(has_custom_owner, cluster.all(resource, namespace))
     return found if cluster.delays == delays else None

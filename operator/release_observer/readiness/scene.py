@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from release_observer.documents import Json
 from release_observer.readiness.fields import asks_to_be_skipped, labels_of, name_of
@@ -20,8 +20,18 @@ class UnreadableError(Exception):
         self.unserved = unserved
 
 
+class Listing(Protocol):
+    """The objects of one kind in one namespace, by name and by label."""
+
+    def __iter__(self) -> Iterator[Json]: ...
+
+    def get(self, name: str) -> Json | None: ...
+
+    def labelled(self, labels: Mapping[str, Any]) -> list[Json]: ...
+
+
 class Objects:
-    """Those of one kind in one namespace, by name and by label."""
+    """A listing that can be changed."""
 
     def __init__(self, bodies: Iterable[Json] = (), holder: Callable[[], MutableMapping[str, Json]] = dict) -> None:
         self._bodies = holder()
@@ -75,7 +85,7 @@ class Cluster:
             self._known[key] = compute()
         return cast(T, self._known[key])
 
-    def all(self, resource: Resource, namespace: str | None) -> Objects:
+    def all(self, resource: Resource, namespace: str | None) -> Listing:
         """Raises UnreadableError."""
         raise UnreadableError(resource, "no cluster was asked")
 

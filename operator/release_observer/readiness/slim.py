@@ -13,7 +13,7 @@ def slim(body: Json, resource: Resource) -> Json:
     metadata = mapping(body, "metadata")
     writes = [_only(each, "time", "subresource") for each in mappings(metadata, "managedFields")]
     annotations = {key: value for key, value in annotations_of(body).items() if key != _LAST_APPLIED}
-    head = {
+    head: Json = {
         "apiVersion": resource.api_version,
         "kind": resource.kind,
         "metadata": metadata | {"managedFields": writes, "annotations": annotations},
@@ -33,14 +33,21 @@ def slim(body: Json, resource: Resource) -> Json:
             _only(each, "type", "status") for each in mappings(status, "conditions") if each.get("type") == "Ready"
         ]
         return head | {"spec": _pod_spec(spec), "status": {"phase": status.get("phase"), "conditions": ready}}
-    # One that a custom resource owns may become a member.
-    if resource in WORKLOADS and all(is_built_in(group_of(each)) for each in owners):
+    if resource in WORKLOADS and not has_custom_owner(body):
+        # Without what every write of its status changes, such a write is no news.
+        del head["metadata"]["managedFields"]
+        head["metadata"].pop("resourceVersion", None)
         template = {
             "metadata": mapping(spec, "template", "metadata"),
             "spec": _pod_spec(mapping(spec, "template", "spec")),
         }
         return head | {"spec": _only(spec, "selector", "serviceName") | {"template": template}}
     return body | head
+
+
+def has_custom_owner(workload: Json) -> bool:
+    """Such a workload may become a member, and so is kept whole."""
+    return not all(is_built_in(group_of(each)) for each in mappings(workload, "metadata", "ownerReferences"))
 
 
 def _pod_spec(spec: Json) -> Json:

@@ -143,7 +143,7 @@ def owned_members(
         if look is None or result is None or (member and not member.owned_by) or not is_selected(body):
             continue
         workload = project_workload(body["kind"], body)
-        written = write_time(look.body or {}) or release_set.metadata.creation_timestamp
+        written = look.written or release_set.metadata.creation_timestamp
         fresh = (write_time(body) or written) >= written
         # A Job that is older, or that a schedule made, is not the write's doing.
         chore = workload.kind.runs_to_completion and (not fresh or _SCHEDULES.search(look.entry.kind))

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import orjson
 
 from release_observer.api.base import whole_second
+from release_observer.api.names import STALL_ANNOTATION
 from release_observer.api.objects import MAX_OBJECT_TEXT, ObjectKey, ObjectReference, Reports, Result, State
 from release_observer.api.reasons import VerdictReason
 from release_observer.api.release_set import Member, ReleaseSet, SetReason
@@ -22,7 +23,7 @@ from release_observer.readiness.resources import is_built_in, is_configuration
 from release_observer.readiness.scene import Scene, UnreadableError
 from release_observer.sets.verdict import is_under_way
 from release_observer.text import cap
-from release_observer.workloads.objects import Settings, own_keys
+from release_observer.workloads.objects import Settings
 from release_observer.workloads.resources import Resource
 
 # Ten seconds after a write, whose time is cut to the second.
@@ -43,9 +44,12 @@ class Look(NamedTuple):
 
     entry: ObjectReference
     judgement: Judgement
-    body: Json | None = None
     # Whether it, or something that it needs, may not be read.
     unread: bool = False
+    # The rest is unset unless the object was found.
+    generation: int | None = None
+    written: datetime | None = None
+    stall_seconds: int | None = None
 
 
 def resource_of(entry: ObjectReference) -> Resource:
@@ -99,7 +103,14 @@ def look_at(entry: ObjectReference, namespace: str, scene: Scene, *, deleted: bo
         return Look(entry, failing(VerdictReason.REPLACED, "it was deleted, and another object has its name"))
     judgement = judge(body, scene)
     stale = entry.earlier_status and judgement != STORED and earlier_status(body, resource) == entry.earlier_status
-    return Look(entry, _EARLIER_STATUS if stale and judgement.state == State.WORKING else judgement, body)
+    stall = annotations_of(body).get(STALL_ANNOTATION)
+    return Look(
+        entry,
+        _EARLIER_STATUS if stale and judgement.state == State.WORKING else judgement,
+        generation=dig(body, "metadata", "generation"),
+        written=write_time(body),
+        stall_seconds=_stall_seconds({STALL_ANNOTATION: stall}) if stall else None,
+    )
 
 
 def results_of(
@@ -120,7 +131,7 @@ def results_of(
     for look in looks:
         judgement = look.judgement
         if judgement.provisional:
-            end = min(write_time(look.body or {}) or now, release_set.metadata.creation_timestamp) + PATIENCE
+            end = min(look.written or now, release_set.metadata.creation_timestamp) + PATIENCE
             # Its controller may be one of the workloads that are still starting.
             judgement = after_patience(judgement, over=end <= now and not busy)
             moments += [end] if end > now else []
@@ -128,8 +139,9 @@ def results_of(
             judgement = _as_reported(look, judgement, reported.get(look.entry.key), before.get(look.entry.key), awaited)
         judgements.append(judgement)
     supplying = busy or any(each.state == State.WAITING for each in judgements)
+    stall = (_stall_seconds(namespace.annotations) if namespace else None) or _DEFAULT_STALL_SECONDS
     results = [
-        _result(release_set, look, _supplied(judgement) if supplying else judgement, before, busy, now, namespace)
+        _result(release_set, look, _supplied(judgement) if supplying else judgement, before, busy, now, stall)
         for look, judgement in zip(looks, judgements, strict=True)
     ]
     moments += [each.stall_time for each in results if not each.stalled]
@@ -168,10 +180,10 @@ def _result(
     results: dict[ObjectKey, Result],
     busy: bool,
     now: datetime,
-    namespace: Settings | None,
+    default_stall: int,
 ) -> Result:
     entry, state, before = look.entry, judgement.state, results.get(look.entry.key)
-    generation = dig(look.body, "metadata", "generation")
+    generation = look.generation
     fields: Json = {
         "state": state,
         "reason": judgement.reason,
@@ -185,7 +197,7 @@ def _result(
         # A wait that ends by itself is no stall.
         since = None if busy or judgement.provisional else (before and before.waiting_time) or second
         failing_since = (before and before.failing_time) or second if state == State.FAILING else None
-        limit = _stall_seconds(release_set, look.body, namespace)
+        limit = timedelta(seconds=release_set.spec.stall_seconds or look.stall_seconds or default_stall)
         ends = [since and since + limit, failing_since and failing_since + FAILING_GRACE]
         if entry.configuration and state == State.FAILING:
             ends.append(failing_since)
@@ -198,10 +210,8 @@ def _result(
     return Result.model_validate({"api_version": entry.api_version, "kind": entry.kind, "name": entry.name, **fields})
 
 
-def _stall_seconds(release_set: ReleaseSet, body: Json | None, namespace: Settings | None) -> timedelta:
-    sources = {"object": Settings({}, own_keys(annotations_of(body or {}))), "namespace": namespace}
-    options = fill_options(RecordOptions(stall=release_set.spec.stall_seconds), sources)
-    return timedelta(seconds=options.stall or _DEFAULT_STALL_SECONDS)
+def _stall_seconds(annotations: Mapping[str, str]) -> int | None:
+    return fill_options(RecordOptions(), {"object": Settings({}, annotations)}).stall
 
 
 def _within_size(results: Sequence[Result]) -> Iterator[Result]:

@@ -81,17 +81,18 @@ def test_news_that_can_wait_is_merged_and_urgent_news_overtakes_it():
     asyncio.run(play())
 
 
-def test_news_after_a_calm_does_not_wait_and_what_follows_it_is_merged():
+def test_news_after_a_calm_does_not_wait_and_a_stream_of_it_is_merged(monkeypatch):
     async def play():
-        queue = filled("")
-        queue.add_promptly(key("a1"))
+        queue, clock = filled(""), [100.0]
+        monkeypatch.setattr(asyncio.get_running_loop(), "time", lambda: clock[0])
+        for name in ("a1", "a1", "a2", "a3", "a4", "a5", "a6"):
+            queue.add_promptly(key(name))
+        assert len(queue) == 4
+        assert await take(queue, 4) == "a1 a2 a3 a4"
+        clock[0] += 0.5
+        for name in ("a6", "a7"):
+            queue.add_promptly(key(name))
         assert len(queue) == 1
-        running = await queue.take()
-        queue.add_promptly(key("a2"))
-        assert len(queue) == 0
-        queue.done(running)
-        queue.add_promptly(key("a3"))
-        assert len(queue) == 0
-        assert await take(queue, 2) == "a2 a3"
+        assert await take(queue, 2) == "a6 a5"
 
     asyncio.run(play())

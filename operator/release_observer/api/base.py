@@ -22,7 +22,11 @@ class Model(BaseModel):
 
 def _without_empty_lists(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_empty_lists(item) for key, item in value.items() if item != []}
+        return {
+            key: item if isinstance(item, str) else _without_empty_lists(item)
+            for key, item in value.items()
+            if item != []
+        }
     if isinstance(value, list):
         return [_without_empty_lists(item) for item in value]
     return value

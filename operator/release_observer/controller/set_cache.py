@@ -3,6 +3,7 @@
 import zlib
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from release_observer.api.names import CREATED_BY_LABEL
@@ -41,7 +42,13 @@ class CachedSet:
         return SetKey(self.namespace, self.uid)
 
     def load(self) -> ReleaseSet:
-        return ReleaseSet.model_validate_json(zlib.decompress(self._packed))
+        return _unpacked(self._packed)
+
+
+# A set is looked at many times between its writes, and parsing a large one takes longer than judging it.
+@lru_cache(maxsize=2)
+def _unpacked(packed: bytes) -> ReleaseSet:
+    return ReleaseSet.model_validate_json(zlib.decompress(packed))
 
 
 def pack_set(body: Json) -> CachedSet:

@@ -1,13 +1,15 @@
 """A de-duplicating work queue with one timer for each key, in which namespaces take turns."""
 
 import asyncio
-import math
 from collections import Counter
 from typing import Generic, Protocol, TypeVar
 
 _SHORTEST_MERGE_SECONDS = 0.05
 _MERGE_SECONDS_PER_KEY = 0.025
 _LONGEST_MERGE_SECONDS = 5.0
+# One change of a Pod is several events: its own, its EndpointSlice's, its budget's and its record's.
+_PROMPT_BURST = 4
+_PROMPT_SECONDS = 0.5
 
 
 class Namespaced(Protocol):
@@ -32,7 +34,8 @@ class WorkQueue(Generic[Key]):
         self._merging: dict[Key, asyncio.TimerHandle] = {}
         self._slots = asyncio.Semaphore(0)
         self._idle_workers = 0
-        self._last_done = -math.inf
+        # When every turn that `add_promptly` has taken will have been earned again.
+        self._calm_at = 0.0
 
     def __len__(self) -> int:
         return sum(map(len, self._waiting.values()))
@@ -54,9 +57,15 @@ class WorkQueue(Generic[Key]):
             self._merging[key] = asyncio.get_running_loop().call_later(seconds, self.add, key)
 
     def add_promptly(self, key: Key) -> None:
-        """As `add_soon`, but news that follows a calm has nothing to be merged with, and does not wait."""
-        calm = asyncio.get_running_loop().time() - self._last_done > _SHORTEST_MERGE_SECONDS
-        (self.add if calm and not (self._running or self._merging) else self.add_soon)(key)
+        """As `add`, for the first few changes after a calm. In a stream of them, as `add_soon`."""
+        if key in self._again or key in self._waiting.get(key.namespace, ()):
+            return
+        now = asyncio.get_running_loop().time()
+        if self._calm_at - now > (_PROMPT_BURST - 1) * _PROMPT_SECONDS:
+            self.add_soon(key)
+        else:
+            self._calm_at = max(self._calm_at, now) + _PROMPT_SECONDS
+            self.add(key)
 
     def set_timer(self, key: Key, seconds: float | None) -> None:
         """Replaces the key's timer. None only cancels it."""
@@ -75,7 +84,6 @@ class WorkQueue(Generic[Key]):
 
     def done(self, key: Key) -> None:
         self._running.remove(key)
-        self._last_done = asyncio.get_running_loop().time()
         self._running_in -= Counter([key.namespace])
         if key in self._again:
             self._again.remove(key)

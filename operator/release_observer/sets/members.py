@@ -118,9 +118,9 @@ def selected_objects(
 
 def is_pruned_object(look: Look, release_set: ReleaseSet, now: datetime) -> bool:
     """Whether a selector found it left from an earlier release, and it has been deleted since."""
-    recent = now - release_set.metadata.creation_timestamp < PRUNE_GRACE
-    gone = look.judgement.reason == VerdictReason.DELETED
-    return gone and release_set.spec.selector is not None and (recent or bool(look.entry.unchanged))
+    if release_set.spec.selector is None or look.judgement.reason != VerdictReason.DELETED:
+        return False
+    return now - release_set.metadata.creation_timestamp < PRUNE_GRACE or bool(look.entry.unchanged)
 
 
 def owned_members(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from release_observer.api.base import whole_second
 from release_observer.api.objects import ObjectReference, Result, State
@@ -50,7 +51,7 @@ _MOST_TOLD = 100
 _STABLE_ORDER = (StableReason.REGRESSED, StableReason.WATCHING)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Membership:
     """What the rules for a set read."""
 
@@ -63,7 +64,7 @@ class Membership:
     deleted: Sequence[ObjectReference] = ()
     strict: bool = False
 
-    @property
+    @cached_property
     def everyone(self) -> list[Member]:
         """The workloads, and then the objects that do not pass."""
         return [*self.members, *open_objects(self.objects or ())]

@@ -42,13 +42,12 @@ def report_summary(
     if summary.judged:
         report_to_github(summary)
     if output == "json":
-        records, sets = map(outcome_json, summary.outcomes), map(set_json, summary.stored_sets)
-        result: dict[str, Any] = {"exitCode": summary.exit_code, "records": [*records], "sets": [*sets]}
+        records, sets = [*map(outcome_json, summary.outcomes)], [*map(set_json, summary.sets)]
+        stored = [told for each, told in zip(summary.sets, sets, strict=True) if is_stored(each.release_set)]
+        result: dict[str, Any] = {"exitCode": summary.exit_code, "records": records, "sets": stored}
         for field in ("objects", "deleted"):
             # A set that is not stored has them too.
-            result[field] = [
-                {**item, "namespace": each["namespace"]} for each in map(set_json, summary.sets) for item in each[field]
-            ]
+            result[field] = [{**item, "namespace": each["namespace"]} for each in sets for item in each[field]]
         logs = {
             each.member.name: summary.logs[each.member.uid]
             for each in summary.members
@@ -100,7 +99,7 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
 def set_json(outcome: SetOutcome) -> dict[str, Any]:
     release_set = outcome.release_set
     status = release_set.status.to_json() if is_answered(release_set) else {}
-    members = status.get("members") or release_set.spec.to_json().get("members", [])
+    members = status.get("members") or [each.to_json() for each in release_set.spec.members]
     return {
         "name": release_set.metadata.name,
         "namespace": release_set.metadata.namespace,

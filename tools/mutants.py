@@ -102,6 +102,16 @@ _BY_TESTS = {
     "tests/cluster/test_set_objects.py -k objects_of_its_sync": (
         Mutant("A selector takes other objects too", "sets/members:selected_objects", "[]"),
     ),
+    "tests/cluster/test_answers.py": (
+        Mutant("An object is judged again when what it read has changed", "engine/answers:_is_stale", "False"),
+        Mutant(
+            "An object that loses a label changes the answers about it",
+            "engine/feeds:put",
+            "[new]",
+            "[old, new] if old else [new]",
+        ),
+        Mutant("A new list voids the answers from before it", "engine/feeds:_complete", "pass", "answers.forget()"),
+    ),
     "tests/unit/test_binding_rules.py": (
         Mutant("A revision is bound only once it is renumbered", "workloads/snapshot:numbered", "self.current"),
         Mutant("Another template supersedes", "evaluation/identity/supersession:another_template"),

@@ -14,6 +14,7 @@ from release_observer.kube.list_watch import ListWatch
 from release_observer.kube.resources import Resource
 from release_observer.kube.tasks import race
 from tests.harness.proxy import FaultProxy
+from tests.harness.waiting import until
 
 CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap")
 
@@ -52,11 +53,6 @@ class Scene:
 
 def is_later_page(request):
     return "continue" in request.query
-
-
-async def until(condition):
-    while not condition():  # noqa: ASYNC110
-        await asyncio.sleep(0.01)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from release_observer.kube.client import ApiError
 from tests.harness.chart import CHART, NAME, RESTRICTED, operator_of
 from tests.harness.cluster import simulated_cluster
 from tests.harness.namespace import RECORD
+from tests.harness.sets import assert_lists_are_fixed
 from tests.harness.waiting import eventually
 
 OLDEST = "1.30.3"
@@ -50,6 +51,7 @@ def test_the_api_server_guards_the_intent_and_the_verdict(ns):
             ns.api.patch(RECORD, "blue", patch, ns.name, subresource="status" if "status" in patch else None)
     with pytest.raises(ApiError, match="intent needs at least one of"):
         ns.record("empty", intent={})
+    assert_lists_are_fixed(ns)
 
 
 def test_each_kind_succeeds_stalls_and_is_superseded(ns):

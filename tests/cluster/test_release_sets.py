@@ -4,7 +4,7 @@ import pytest
 
 from release_observer.kube.client import ApiError
 from tests.harness.proxy import FaultProxy
-from tests.harness.sets import PART_OF, SET, create_set, member_phases, set_of, wait_set
+from tests.harness.sets import PART_OF, SET, assert_lists_are_fixed, create_set, member_phases, set_of, wait_set
 from tests.harness.waiting import eventually
 
 
@@ -151,6 +151,10 @@ def test_the_claim_is_switched_on_and_cannot_be_switched_off(operator, ns):
     for spec in ({"claimed": False}, {"claimed": None}, {"selector": {"matchLabels": {"a": "b"}}}):
         with pytest.raises(ApiError, match="is immutable"):
             ns.api.patch(SET, "shop", {"spec": spec}, ns.name)
+
+
+def test_no_write_changes_what_a_set_is_made_of(ns):
+    assert_lists_are_fixed(ns)
 
 
 def test_a_set_is_deleted_after_its_ttl(operator, ns):

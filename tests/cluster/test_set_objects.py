@@ -123,6 +123,18 @@ def test_another_object_of_the_same_name_cannot_answer(operator, ns):
     assert ns.get(SET, "shop")["status"]["summary"]["ready"] == "0/1"
 
 
+def test_an_object_is_judged_again_when_its_set_leaves_a_workload_out(operator, ns):
+    ns.deployment("web", "blue-unready", 1)
+    ns.create(objects.service("web"))
+    eventually(lambda: any(each.get("endpoints") for each in ns.items("EndpointSlice")), "the unready endpoint")
+    create_set(
+        ns, "shop", members=[], objects=[{"apiVersion": "v1", "kind": "Service", "resource": "services", "name": "web"}]
+    )
+    wait_set(ns, "shop", "Progressing", holds=lambda status: states(status)["Service/web"][1] == "NoEndpoints")
+    ns.api.patch(SET, "shop", {"spec": {"skipped": ["Deployment/web"]}}, ns.name)
+    assert states(wait_set(ns, "shop", "Succeeded")) == {"Service/web": ("Unverified", "NoEndpoints")}
+
+
 def test_preflight_and_explain_name_broken_references(ns, tmp_path):
     ns.deployment("web", wait=True)
     ns.create(objects.service("web"))

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from release_observer.api.phases import FINAL_PHASES
+from release_observer.kube.client import ApiError
 from release_observer.kube.resources import SETS
 from tests.harness.waiting import eventually
 
@@ -41,3 +42,20 @@ def wait_set(ns, name, phase, *, holds=lambda status: True):
 
 def member_phases(status):
     return {member["target"]["name"]: member.get("phase") for member in status["members"]}
+
+
+def assert_lists_are_fixed(ns):
+    """A write that changes the status is spared the rule, so none may change both."""
+    entry = {"apiVersion": "v1", "kind": "Service", "resource": "services", "name": "a"}
+    lists = {"members": [{"name": "a", "uid": "1"}], "objects": [entry], "deleted": [entry]}
+    create_set(ns, "full", **lists)
+    create_set(ns, "empty", members=None)
+    edits = [("full", {field: new}) for field, (old,) in lists.items() for new in (None, [old | {"name": "b"}])]
+    edits += [("empty", {field: value}) for field, value in lists.items()]
+    for number, (name, spec) in enumerate(edits):
+        before, status = ns.get(SET, name)["spec"], {"message": str(number), "summary": {"ready": f"{number}/9"}}
+        for patch in ({"spec": spec}, {"spec": spec, "status": status}, {"spec": spec, "status": None}):
+            with pytest.raises(ApiError, match=f"spec.{next(iter(spec))} is immutable"):
+                ns.api.patch(SET, name, patch, ns.name)
+        written = ns.api.patch(SET, name, {"spec": spec, "status": status}, ns.name, subresource="status")
+        assert (written["spec"], written["status"]["message"]) == (before, str(number))

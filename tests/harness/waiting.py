@@ -1,5 +1,6 @@
 """Waiting for conditions."""
 
+import asyncio
 import time
 
 from release_observer.kube.client import ApiError
@@ -37,3 +38,9 @@ def consistently(probe, what="the condition", *, seconds=1.0):
         if time.monotonic() > deadline:
             return
         time.sleep(0.1)
+
+
+async def until(condition):
+    """Inside an event loop, whose caller sets the time limit."""
+    while not condition():  # noqa: ASYNC110
+        await asyncio.sleep(0.01)

@@ -146,6 +146,16 @@ def test_a_custom_resource_is_judged_with_the_workload_that_its_operator_makes(n
         assert bool(body["spec"]["reports"].get("objects")) == (kind == "Hidden")
 
 
+def test_a_workload_that_a_built_in_object_owns_is_no_member(ns, run, kinds, tmp_path):
+    anchor = objects.manifest("v1", "ConfigMap", "anchor")
+    reference = {"apiVersion": "v1", "kind": "ConfigMap", "name": "anchor", "uid": ns.apply(anchor)["metadata"]["uid"]}
+    ns.deployment("tool", metadata={"ownerReferences": [reference]}, wait=True)
+    ns.apply(database := objects.custom("Database", "db"))
+    objects.answer(ns, "Database", "db", True)
+    done = run(deploy("kubectl", tmp_path, [anchor, database]), "--timeout", "30s")
+    assert done.json["sets"][0]["members"] == []
+
+
 def test_a_status_from_before_the_write_is_no_evidence(ns, run, kinds, tmp_path):
     ns.apply(objects.custom("Database", "db", {"version": 1}))
     objects.answer(ns, "Database", "db", True, observes=False)

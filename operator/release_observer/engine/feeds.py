@@ -122,6 +122,9 @@ class Feed:
         self._complete(None)
 
     def _complete(self, error: ExplainedError | None) -> None:
+        # A kind that is absent or forbidden is tried again and again, and the same answer is no news.
+        if error and (str(error), self.begun) == (str(self.error), self.as_of):
+            return
         self.error, self.as_of = error, self.begun
         for answers in self.listeners.values():
             answers.forget()

@@ -56,6 +56,8 @@ COMPLETION_VARIABLE = "_RELOBS_COMPLETE"
 EXIT_INTERRUPTED = 130
 EXIT_CLOSED_PIPE = 141
 
+# Python's default of 700 spends much of a large list or release on looking through what has been parsed.
+_ALLOCATIONS_PER_COLLECTION = 100_000
 _MAX_ERROR_CHARS = 4000
 # The others talk only to API servers, each with the authority that its kubeconfig names.
 _USING_SYSTEM_TRUST = ("verify", *SECTIONS["Run and try"])
@@ -122,6 +124,7 @@ def _import(command: str) -> ModuleType:
             return importlib.import_module(name)
     finally:
         gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         gc.enable()
 
 

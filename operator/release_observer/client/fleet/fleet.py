@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime, timedelta
 
@@ -12,9 +11,6 @@ from release_observer.client.fleet.watched_cluster import WatchedCluster
 from release_observer.client.session.connection import Cluster
 from release_observer.history.report import ClusterHistory, DeliveryReport, Grouping
 from release_observer.kube.tasks import cancel
-
-# Python's default of 700 spends much of a large list on looking through what has been parsed.
-_ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 class Fleet:
@@ -63,8 +59,7 @@ async def open_fleet(
     clusters: Sequence[Cluster], *, all_namespaces: bool, model: type[ClusterModel] = WatchedCluster
 ) -> AsyncIterator[Fleet]:
     """Yields once each cluster is loaded or has a problem. It only reads."""
-    fleet, thresholds = Fleet(clusters, model), gc.get_threshold()
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    fleet = Fleet(clusters, model)
     settled = [asyncio.Event() for _ in clusters]
     tasks = [
         asyncio.create_task(cluster.run(event, all_namespaces=all_namespaces))
@@ -77,5 +72,4 @@ async def open_fleet(
                 task.result()
         yield fleet
     finally:
-        gc.set_threshold(*thresholds)
         await cancel(*tasks)

@@ -119,7 +119,7 @@ def measure(cluster, make_load, count, local):
         if run.returncode:
             raise RuntimeError(f"relobs run exited with {run.returncode}:\n{log.read_text()[-2000:]}")
         counted = reads(cluster, load.counted) - before
-    # Nor is the deletion of these objects.
+    # Deleting these objects would slow the next run.
     eventually(lambda: not cluster.api.find("Namespace", ns.name), "the namespace to go", timeout=300)
     return seconds, counted
 

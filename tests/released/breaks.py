@@ -8,12 +8,11 @@ _LOST_DEFAULTS = (".spec.settleSeconds",)
 # What a container wrote is no longer stored.
 _LOST_FIELDS = (".firstFailure.message", ".lastFailure.message")
 _RULES = "x-kubernetes-validations"
-# These stand at the root of a set's schema now, and the cluster tests show that they hold there.
-_MOVED_RULES = tuple(f"spec.{field} is immutable: a set" for field in ("members", "objects", "deleted"))
 
 
 def schema_breaks(old, new, path=""):
     """An OpenAPI schema may gain optional fields and enum values, and may loosen its limits."""
+    old, new = _rules_at_their_fields(old), _rules_at_their_fields(new)
     for keyword in _FIXED:
         if old.get(keyword) != new.get(keyword) and not (keyword == "default" and path.endswith(_LOST_DEFAULTS)):
             yield f"{path}: {keyword} was {old.get(keyword)!r}, and is {new.get(keyword)!r}"
@@ -38,12 +37,21 @@ def schema_breaks(old, new, path=""):
             yield from schema_breaks(old[keyword], new.get(keyword, {}), f"{path}[]")
 
 
+def _rules_at_their_fields(schema):
+    """A rule with a fieldPath counts as that field's, since that is where the API server reports it."""
+    own, fields = [], dict(schema.get("properties", {}))
+    for rule in schema.get(_RULES, ()):
+        if (name := rule.get("fieldPath", "").removeprefix(".")) in fields:
+            moved = {"message": rule["message"], "rule": rule["rule"]}
+            fields[name] = fields[name] | {_RULES: [*fields[name].get(_RULES, ()), moved]}
+        else:
+            own.append(rule)
+    return schema | {_RULES: own, "properties": fields}
+
+
 def _rule_breaks(old, new, added_fields, path):
     """CEL cannot be compared, so rules are known by their messages. A new one must be about a new field."""
-    before, after = (
-        {rule["message"]: rule["rule"] for rule in rules if not rule["message"].startswith(_MOVED_RULES)}
-        for rules in (old, new)
-    )
+    before, after = ({rule["message"]: rule["rule"] for rule in rules} for rules in (old, new))
     yield from (f"{path}: the rule {message!r} is gone" for message in before if message not in after)
     for message, rule in after.items():
         if message not in before and not any(f".{name}" in rule for name in added_fields):
